@@ -1,0 +1,6 @@
+"""`python -m crowdjury`."""
+
+from crowdjury.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,5 @@
+"""The `analyze` command."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,44 @@
+"""The `crowdjury` command."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from crowdjury import __version__
+from crowdjury.cli import analyze, compounds, market, overlap, score
+from crowdjury.errors import CrowdjuryError
+
+app = typer.Typer(
+    help="Human evaluation of language systems: outputs go in, people judge them, a paper's table comes out.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for group in (analyze, score, overlap):
+    app.add_typer(group.app)
+app.add_typer(compounds.app, name="compounds")
+app.add_typer(market.app, name="market")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"crowdjury {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    """Run a command; a fault that the user can mend ends it with a message and no traceback."""
+    try:
+        app(prog_name="crowdjury")
+    except (CrowdjuryError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(1)

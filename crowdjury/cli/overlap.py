@@ -1,0 +1,5 @@
+"""The `overlap` command."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,1 @@
+"""The requester: publishes, polls, reviews and pays through the plain MTurk API."""

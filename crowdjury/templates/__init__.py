@@ -1,0 +1,1 @@
+"""The HIT pages and their renderer."""
