@@ -1,0 +1,188 @@
+"""Systems' outputs, references and lists of items, from tables or from aligned text files."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from crowdjury.errors import InputError
+from crowdjury.files.names import plain
+from crowdjury.files.tables import HeaderError, Source, Table, read_table
+from crowdjury.files.text import read_lines
+
+Sources = Source | Sequence[Source]
+Columns = Mapping[str, str] | None
+
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".json", ".jsonl", ".ndjson")
+_INPUT_STEMS = ("source", "sources", "src", "input", "inputs", "items")
+_ITEM_COLUMNS = ("item", "input", "modifier", "head")
+_SEMEVAL_GOLD = ("modifier", "head", "reference", "count")
+
+
+def read_outputs(
+    sources: Sources | Mapping[str, Source],
+    *,
+    system: Sequence[str] = (),
+    inputs: Source | None = None,
+    optional: Sequence[str] = (),
+    columns: Columns = None,
+    encoding: str | None = None,
+) -> pd.DataFrame:
+    """Return `item`, `system` and `output` (the text), with `input` and the `optional` columns where there are any.
+
+    `system` lists the columns that together name a system. A file without such a column is one system, named after
+    the file or by its key in `sources`. In a text file without a header, line N is the output for item "N", whose
+    input is line N of `inputs`. Repeated and empty outputs are kept.
+    """
+    named = list(sources.items()) if isinstance(sources, Mapping) else [("", source) for source in _listed(sources)]
+    if inputs is None and len(named) > 1:
+        inputs = next((s for _, s in named if _may_be_lines(s) and Path(str(s)).stem.lower() in _INPUT_STEMS), None)
+        named = [(name, source) for name, source in named if source is not inputs]
+    system = system_columns(system)
+    frames, aligned = [], {}
+    for (name, source), stem in zip(named, _stems([source for _, source in named]), strict=True):
+        table = _table(source, "output", (*(system or ["system"]), *optional), columns, encoding, system)
+        if table is None:
+            frame = aligned[str(source)] = _numbered(source, "output", encoding)
+        else:
+            frame = _one_per_row(table, "output")
+            if parts := system or ["system"] * ("system" in frame):
+                table.filled(parts[0])
+                frame["system"] = name_systems(frame, parts)
+        frames.append(frame.assign(system=name or stem) if name or "system" not in frame else frame)
+    lines = None
+    if inputs is not None and aligned:
+        lines = aligned[str(inputs)] = _numbered(inputs, "input", encoding)
+    _check_aligned(aligned)
+    outputs = pd.concat(frames, ignore_index=True)
+    if inputs is not None:
+        known = read_items(inputs, encoding=encoding) if lines is None else lines
+        outputs["input"] = outputs["item"].map(known.set_index("item", drop=False).iloc[:, -1])
+    return outputs[["item", "system", "output", *(c for c in ("input", *optional) if c in outputs)]].fillna("")
+
+
+def read_references(sources: Sources, *, columns: Columns = None, encoding: str | None = None) -> pd.DataFrame:
+    """Return `item` and `reference`, with `count` where a file says how many people wrote each.
+
+    In a text file without a header, line N is a reference for item "N", unless the file is SemEval-2013 gold data.
+    Repeated references are kept and empty ones dropped.
+    """
+    frames, aligned = [], {}
+    for source in _listed(sources):
+        table = _table(source, "reference", ("count",), columns, encoding, headerless=_SEMEVAL_GOLD)
+        if table is None:
+            aligned[str(source)] = _numbered(source, "reference", encoding)
+            frames.append(aligned[str(source)])
+            continue
+        if "count" in table.frame:
+            table = replace(table, frame=table.frame.assign(count=table.numbers("count")))
+        frames.append(_one_per_row(table, "reference"))
+    _check_aligned(aligned)
+    found = pd.concat(frames, ignore_index=True)
+    references = found[["item", "reference"]]
+    if "count" in found:
+        references = references.assign(count=found["count"].fillna(1).astype(int))
+    return references[references["reference"] != ""].reset_index(drop=True)
+
+
+def read_items(source: Source, *, columns: Columns = None, encoding: str | None = None) -> pd.DataFrame:
+    """Return each distinct `item` in order, with its `input` where there is one. A text file has an item per line."""
+    table = _table(source, None, (), columns, encoding, headerless=_SEMEVAL_GOLD)
+    frame = _numbered(source, "text", encoding)[["text"]].set_axis(["item"], axis=1) if table is None else table.frame
+    frame = frame[[column for column in ("item", "input") if column in frame]]
+    return frame[frame["item"] != ""].drop_duplicates("item", ignore_index=True)
+
+
+def system_columns(choices: Sequence[str]) -> list[str]:
+    """Return the columns that name a system, given one by one or joined by commas."""
+    joined = choices if isinstance(choices, str) else ",".join(choices)
+    return [name.strip() for name in joined.split(",") if name.strip()]
+
+
+def name_systems(frame: pd.DataFrame, parts: Sequence[str]) -> pd.Series:
+    """Name each row's system by the columns `parts`: "gpt-4" by one, "gpt-4 (shots 3)" by two."""
+    if len(parts) == 1:
+        return frame[parts[0]]
+    details = f"{parts[1]} " + frame[parts[1]]
+    for part in parts[2:]:
+        details += f", {part} " + frame[part]
+    return frame[parts[0]] + " (" + details + ")"
+
+
+def _listed(sources: Sources) -> list[Source]:
+    listed = [sources] if isinstance(sources, str | PathLike | pd.DataFrame) else list(sources)
+    if not listed:
+        raise InputError("No file was given. Name at least one.")
+    return listed
+
+
+def _may_be_lines(source: Source) -> bool:
+    return (
+        not isinstance(source, pd.DataFrame) and Path(str(source).split("#")[0]).suffix.lower() not in _TABLE_SUFFIXES
+    )
+
+
+def _stems(sources: list[Source]) -> list[str]:
+    """Name each source by as little of its path as tells it from the others."""
+    paths = [Path(f"system{n}" if isinstance(s, pd.DataFrame) else s) for n, s in enumerate(sources, 1)]
+    for names in ([p.stem for p in paths], [p.name for p in paths], [p.absolute().parent.name for p in paths]):
+        if len(set(names)) == len(names):
+            return names
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError("The same file is given twice, which would count its outputs twice. Name it once.")
+    return [path.with_suffix("").as_posix() for path in paths]
+
+
+def _table(
+    source: Source,
+    text: str | None,
+    optional: Sequence[str],
+    columns: Columns,
+    encoding: str | None,
+    required: Sequence[str] = (),
+    headerless: Sequence[str] = (),
+) -> Table | None:
+    """Read a table that has items and the column `text`, or return None for a text file without a header."""
+    needed = [*required, *([text] if text else [])]
+    rest = [name for name in (*_ITEM_COLUMNS, *optional) if plain(name) not in map(plain, needed)]
+    try:
+        table = read_table(source, needed, rest, columns=columns, headerless=headerless, encoding=encoding)
+        frame = table.frame
+        if "item" not in frame and "input" in frame:
+            frame = frame.rename(columns={"input": "item"})
+        elif "item" not in frame and {"modifier", "head"} <= set(frame):
+            table.filled("modifier", "head")
+            frame = frame.assign(item=frame["modifier"] + " " + frame["head"])
+        elif "item" not in frame:
+            read_table(source, ["item"], columns=columns, encoding=encoding)  # raises, listing the header
+    except HeaderError:
+        if _may_be_lines(source):
+            return None
+        raise
+    if frame.empty:
+        raise InputError(f"{table.name} has a header but no rows. Add them or name another file.")
+    table = replace(table, frame=frame, headers={"item": table.headers.get("input", "item"), **table.headers})
+    table.filled("item")
+    return table
+
+
+def _one_per_row(table: Table, column: str) -> pd.DataFrame:
+    if not table.frame[column].str.startswith("[").any():
+        return table.frame.reset_index(drop=True)
+    frame = table.frame.assign(**{column: table.lists(column)}).explode(column, ignore_index=True)
+    return frame.dropna(subset=column).astype({column: "str"})
+
+
+def _numbered(source: Source, column: str, encoding: str | None) -> pd.DataFrame:
+    lines = read_lines(str(source), encoding)
+    if not any(lines):
+        raise InputError(f"{source} is empty. Put one text on each line.")
+    return pd.DataFrame({"item": [str(n) for n in range(1, len(lines) + 1)], column: lines}, dtype="str")
+
+
+def _check_aligned(files: Mapping[str, pd.DataFrame]) -> None:
+    if len({len(lines) for lines in files.values()}) > 1:
+        sizes = ", ".join(f"{name} has {len(lines):,}" for name, lines in files.items())
+        raise InputError(f"Aligned files need the same number of lines, but {sizes}. Keep a line for every item.")

@@ -1,0 +1,210 @@
+"""The one reader of users' tables: any common format in, text columns under our names out."""
+
+import re
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count, islice
+from os import PathLike
+
+import numpy as np
+import pandas as pd
+
+from crowdjury.errors import InputError
+from crowdjury.files import limits
+from crowdjury.files.formats import QuoteError, Reading, Rows, readings
+from crowdjury.files.names import Wanted
+from crowdjury.files.values import to_list, to_numbers, to_yes_no
+from crowdjury.files.writing import unguard
+
+Source = str | PathLike[str] | pd.DataFrame
+
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+
+
+class HeaderError(InputError):
+    """A table has no header with the columns that are needed."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """Text cells, "" where empty. The index of `frame` is each row's line in the source."""
+
+    name: str
+    frame: pd.DataFrame
+    headers: Mapping[str, str]  # each column's name as the source writes it
+    unit: str = "line"
+    keyed: bool = False
+
+    def error(self, line: object, message: str) -> InputError:
+        """Return an error that names the file and the line."""
+        return InputError(f"{self.name}, {self.unit} {line}: {message}")
+
+    def filled(self, *columns: str) -> None:
+        """Refuse an empty cell in any of `columns`."""
+        for column in columns:
+            if (empty := self.frame[column].eq("")).any():
+                raise self.error(empty.idxmax(), f"{self.headers[column]!r} is empty. Fill it in or remove the row.")
+
+    def numbers(self, column: str) -> pd.Series:
+        """Return a column as numbers, refusing a cell that is not one."""
+        return self._all_read(column, to_numbers, "a number. Write it as 1234.5, with no thousands separator")
+
+    def yes_no(self, column: str) -> pd.Series:
+        """Return a column as booleans, refusing a cell that is neither."""
+        return self._all_read(column, to_yes_no, "yes or no. Write yes/no, true/false or 1/0").astype(bool)
+
+    def lists(self, column: str) -> pd.Series:
+        """Return the texts of each cell: several where it is a list and the header a plural, or the source JSON."""
+        listed = self.keyed or self.headers[column].strip().lower().endswith("s")
+
+        def texts(cell: str) -> list[str]:
+            found = to_list(cell) if listed else None
+            return [cell] if found is None else found
+
+        return self.frame[column].astype(object).map(texts)
+
+    def _all_read(self, column: str, parse: Callable[[pd.Series], pd.Series], kind: str) -> pd.Series:
+        values = parse(self.frame[column])
+        if (unread := values.isna().to_numpy()).any():
+            cell = self.frame[column].iloc[unread.argmax()]
+            raise self.error(values.index[unread.argmax()], f"{cell[:60]!r} in {self.headers[column]!r} is not {kind}.")
+        return values
+
+
+def read_table(
+    source: Source,
+    required: Sequence[str] = (),
+    optional: Sequence[str] = (),
+    *,
+    names: Mapping[str, Sequence[str]] | None = None,
+    columns: Mapping[str, str] | None = None,
+    others: bool = False,
+    strip: bool = True,
+    headerless: Sequence[str] = (),
+    encoding: str | None = None,
+) -> Table:
+    """Read CSV, TSV, xlsx, JSON, JSON Lines or a DataFrame. Nothing is converted: `NA` and `007` stay text.
+
+    The `required` and `optional` columns are found under their usual names, those in `names`, or the headers that
+    the user chose in `columns`. The rest keep their own names, and are returned with `others` or when no column is
+    asked for. Rows above the header, empty rows, repeats of the header and unnamed columns are dropped.
+    A file that lacks the header but has exactly the columns in `headerless`, split by tabs, is read as those.
+    """
+    wanted = Wanted(required, optional, names or {}, columns)
+    ways = readings(source, encoding)
+    reading, skip, header = _find_header(ways, wanted)
+    if headerless and len(wanted.candidates(header)) < 2:
+        tabbed = next((way for way in ways if way.literal_rows), None)
+        if tabbed and {len(row) for _, row in _top(tabbed) if any(row)} == {len(headerless)}:
+            reading, skip, header = tabbed, 0, list(headerless)
+    if len(header) > limits.COLUMNS:
+        raise InputError(f"{reading.name} has over {limits.COLUMNS:,} columns. Drop the unused ones.")
+    places = _places(reading.name, header, wanted, others or not (required or optional))
+    try:
+        frame = _frame(reading, islice(reading.rows(), skip, None), header, places, strip)
+    except QuoteError:
+        if reading.literal_rows is None:
+            raise
+        frame = _frame(reading, islice(reading.literal_rows(), skip, None), header, places, strip)
+    return Table(reading.name, frame, {name: header[n] for name, n in places.items()}, reading.unit, reading.keyed)
+
+
+def _top(reading: Reading) -> list[tuple[int, Sequence[str]]]:
+    rows: list[tuple[int, Sequence[str]]] = []
+    with suppress(QuoteError):  # with the wrong delimiter, sound quotes look broken
+        rows.extend(islice(reading.rows(), 1 if reading.keyed else limits.ROWS_ABOVE_HEADER + 1))
+    return rows
+
+
+def _find_header(ways: list[Reading], wanted: Wanted) -> tuple[Reading, int, list[str]]:
+    """Return the reading whose top holds the best header, how many rows end with that header, and its cells."""
+    best = []
+    for reading in ways:
+        top = [[cell.strip() for cell in row] for _, row in _top(reading)]
+        sizes = [sum(map(bool, row)) for row in top]
+        if not any(sizes):
+            continue
+        # Where no name is known, the header is the first row that is about as full as the rows below it.
+        usual = np.median([size for size in sizes if size])
+        full = next(n for n, size in enumerate(sizes) if size > usual / 2 and size >= min(usual, 2))
+        merits = []
+        for n, row in enumerate(top):
+            found = wanted.candidates(row[: limits.COLUMNS])
+            known = len(found) if n <= full or len(found) > 1 else 0  # one known word in the data is chance
+            merits.append((known > 0 and set(wanted.required) <= set(found), known, n == full, -n))
+        merit = max(merits)
+        n = -merit[3]
+        regular = sum(len(row) == len(top[n]) for row in top[n:]) / len(top[n:]) > 0.9
+        best.append(((*merit[:2], sizes[n] > 1, regular, sizes[n]), reading, n, top[n]))
+    if not best:
+        next(ways[0].rows(), None)  # a broken quote on the first line explains more
+        raise HeaderError(f"{ways[0].name} is empty. Give a table with a header row.")
+    merit, reading, n, header = max(best, key=lambda entry: entry[0])
+    sheets = dict.fromkeys(other.name for found, other, _, _ in best if found[:2] == merit[:2] and found[2])
+    if len(sheets) > 1 and (merit[0] or not (wanted.required or wanted.optional)):
+        raise InputError(f"Several sheets could be the table. Name one in place of the file: {', '.join(sheets)}.")
+    return reading, n + 1, header
+
+
+def _places(name: str, header: list[str], wanted: Wanted, others: bool) -> dict[str, int]:
+    found = wanted.candidates(header)
+    asked = [column for column in wanted.chosen or () if column in wanted.optional]
+    for column in (*wanted.required, *asked):
+        if column not in found:
+            listed = ", ".join(cell[:40] for cell in header[:25] if cell) + (", ..." if len(header) > 25 else "")
+            sought = (wanted.chosen or {}).get(column, column)
+            raise HeaderError(f"{name} has no {sought!r} column; its header is: {listed}. {wanted.remedy(column)}")
+    for column, claims in found.items():
+        if len(claims) > 1:
+            rivals = " and ".join(repr(header[n]) for n in claims[:3])
+            raise InputError(f"{name}: {rivals} could each be the {column} column. {wanted.remedy(column)}")
+    places = {column: claims[0] for column, claims in found.items()}
+    taken = set(places.values())
+    for n, cell in enumerate(header if others else ()):
+        if cell and n not in taken and not re.fullmatch(r"Unnamed: \d+", cell):
+            if header.index(cell) != n:
+                raise InputError(f"{name} has two columns named {cell!r}. Rename or remove one.")
+            places.setdefault(cell, n)
+    return places
+
+
+def _frame(reading: Reading, rows: Rows, header: list[str], places: dict[str, int], strip: bool) -> pd.DataFrame:
+    # Each distinct text is stored and cleaned once, and cells are its number: votes repeat a few texts very often.
+    numbers: defaultdict[str, int] = defaultdict(count(1).__next__, {"": 0})
+    number, flat, row_ends, row_lines = numbers.__getitem__, array("i", [0]), array("i"), array("i")
+    for line, row in rows:
+        flat.extend(map(number, row))
+        row_ends.append(len(flat))
+        row_lines.append(line)
+        if len(row_lines) * len(header) > limits.CELLS:
+            raise InputError(f"{reading.name} has over {limits.CELLS:,} cells. Split it or drop unused columns.")
+    cells, ends, lines = np.asarray(flat), np.asarray(row_ends), np.asarray(row_lines)
+    starts = np.concatenate(([1], ends))[:-1]
+
+    def refuse(cell: int, message: str) -> InputError:
+        return InputError(f"{reading.name}, {reading.unit} {lines[np.searchsorted(ends, cell, 'right')]}: {message}")
+
+    for text, code in numbers.items():
+        if len(text) > limits.CELL_CHARACTERS:
+            raise refuse((cells == code).argmax(), f"a cell is over {limits.CELL_CHARACTERS:,} characters. Shorten it.")
+        if reading.keyed and _NOT_TEXT.search(text):
+            raise refuse((cells == code).argmax(), "a cell holds a NUL or half of a Unicode character. Remove it.")
+    texts = list(map(unguard, numbers)) if reading.guarded else list(numbers)
+    stripped = np.array([text.strip() for text in texts], dtype=object)
+    filled = np.cumsum((stripped != "")[cells], dtype=np.int32)
+    beyond = filled[ends - 1] > filled[np.minimum(starts + len(header), ends) - 1]
+    if beyond.any():
+        message = f"more cells than the header's {len(header)}. Put quotes around text that holds the separator."
+        raise refuse(starts[beyond.argmax()], message)
+
+    def column(place: int) -> np.ndarray:
+        return cells[np.where(starts + place < ends, starts + place, 0)]
+
+    keep = filled[ends - 1] > filled[starts - 1]
+    if len(places) > 1 and not reading.keyed:  # files joined end to end repeat their header
+        keep &= ~np.logical_and.reduce([(stripped == header[n])[column(n)] for n in list(places.values())[:4]])
+    values = pd.array(stripped if strip else texts, dtype="str")
+    return pd.DataFrame({name: values.take(column(n)[keep]) for name, n in places.items()}, index=lines[keep])

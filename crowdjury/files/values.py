@@ -1,0 +1,66 @@
+"""Numbers, yes/no answers and lists, as people write them in a cell."""
+
+import ast
+import json
+import re
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+_YES = "yes y true t 1 1.0 1,0 acceptable accept accepted correct ja oui sí si wahr vrai verdadero ✓ ✔"
+_NO = "no n false f 0 0.0 0,0 unacceptable reject rejected incorrect nein non falsch faux falso ✗ ✘"
+_YES_NO = {**dict.fromkeys(_YES.split(), 1.0), **dict.fromkeys([*_NO.split(), "not acceptable"], 0.0)}
+_NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]{1,2})?")
+_THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
+
+
+def each_distinct(cells: pd.Series, convert: Callable[[Any], Any], dtype: Any = float) -> pd.Series:
+    """Convert every cell, calling `convert` once per distinct value."""
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    converted = pd.array([convert(value) for value in distinct.tolist()], dtype=dtype)
+    return pd.Series(converted.take(codes), index=cells.index, dtype=dtype)
+
+
+def to_yes_no(cells: pd.Series) -> pd.Series:
+    """Return 1.0 for `Yes`, `TRUE`, `1` and the like, 0.0 for their opposites, and NaN for anything else."""
+    return each_distinct(cells, lambda cell: _YES_NO.get(cell.strip().casefold(), np.nan))
+
+
+def to_numbers(cells: pd.Series) -> pd.Series:
+    """Return the numbers, written with a decimal point or comma, and NaN for anything else.
+
+    `1,234` is also NaN, unless another cell shows that the column's commas are decimal.
+    """
+    commas = [cell.strip() for cell in cells.unique().tolist() if "," in cell]
+    decimal = any(_NUMBER.fullmatch(cell) and not _THOUSANDS_OR_DECIMALS.fullmatch(cell) for cell in commas)
+
+    def number(cell: str) -> float:
+        cell = cell.strip().replace("−", "-")
+        readable = len(cell) < 100 and _NUMBER.fullmatch(cell)
+        if not readable or (not decimal and _THOUSANDS_OR_DECIMALS.fullmatch(cell)):
+            return np.nan
+        return float(cell.replace(",", "."))
+
+    return each_distinct(cells, number)
+
+
+def to_literal(cell: str) -> Any:
+    """Return the value that a cell spells in JSON or as a Python literal, or None. Nothing is executed."""
+    for parse in (json.loads, ast.literal_eval):
+        try:
+            with warnings.catch_warnings(action="ignore"):  # Python warns of a stray backslash
+                return parse(cell)
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            continue
+    return None
+
+
+def to_list(cell: str) -> list[str] | None:
+    """Return the texts in a cell such as `['a', 'b']`, or None if it holds something else."""
+    value = to_literal(cell) if cell.startswith("[") else None
+    if isinstance(value, list) and all(isinstance(text, str) for text in value):
+        return [text.strip() for text in value]
+    return None

@@ -1,0 +1,64 @@
+"""Files that we write: whole or not at all, and safe to open in a spreadsheet."""
+
+import re
+import uuid
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from crowdjury.errors import InputError
+from crowdjury.files.values import each_distinct
+
+# Text that a spreadsheet would run, behind any number of apostrophes so that adding one can be undone.
+_FORMULA = re.compile(r"'*(?![+-][0-9]*[.,]?[0-9]+([eE][+-]?[0-9]+)?\Z)(\s*[=+\-@]|[\t\r])")
+
+
+def guard(cell: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run. A signed number stays a number."""
+    return "'" + cell if _FORMULA.match(cell) else cell
+
+
+def unguard(cell: str) -> str:
+    """Undo `guard`."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def csv_text(frame: pd.DataFrame) -> str:
+    """Return `frame` as CSV in which no cell is a formula, without its index."""
+    safe = frame.rename(columns=lambda name: guard(str(name)))
+    for place, dtype in enumerate(frame.dtypes):
+        if not pd.api.types.is_numeric_dtype(dtype):
+            cells = each_distinct(frame.iloc[:, place], lambda cell: "" if pd.isna(cell) else guard(str(cell)), object)
+            safe.isetitem(place, cells)
+    return safe.to_csv(index=False, lineterminator="\r\n")
+
+
+def write_csv(path: str | PathLike[str], frame: pd.DataFrame) -> Path:
+    """Write CSV that a spreadsheet shows correctly and from which `read_table` gets the original text."""
+    text = csv_text(frame)
+    # Excel reads UTF-8 only after a byte-order mark. Our reader also takes the mark as leave to undo `guard`.
+    marked = not text.isascii() or re.search(r"""(^|[,\n])"?'+(\s*[=+\-@]|[\t\r])""", text)
+    return write_text(path, "\ufeff" + text if marked else text)
+
+
+def write_text(path: str | PathLike[str], text: str) -> Path:
+    """Write UTF-8 with the line ends as given."""
+    return write_bytes(path, text.encode(errors="replace"))
+
+
+def write_bytes(path: str | PathLike[str], data: bytes) -> Path:
+    """Replace the file in one step, so that a crash leaves the old content or the new. Missing folders are made."""
+    target = Path(path)
+    draft = target.parent / f".{uuid.uuid4().hex}.part"
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_bytes(data)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        remedy = "Close it if another program has it open, or choose another place."
+        raise InputError(f"{target} cannot be written: {error.strerror}. {remedy}") from error
+    return target
