@@ -1,0 +1,1 @@
+"""Automatic metrics: outputs scored against references."""
