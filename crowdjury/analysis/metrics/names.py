@@ -1,5 +1,10 @@
 """The metrics' names, apart from their code so that a setting can be checked without loading it."""
 
+from collections.abc import Iterable
+
+from crowdjury.errors import InputError
+from crowdjury.files.names import plain
+
 METRICS = ("meteor", "rouge-l", "bertscore", "semeval")
 LEXICAL = ("meteor", "rouge-l")
 BERTSCORE_MODEL = "roberta-large"
@@ -13,3 +18,13 @@ TITLES = {
     ISOMORPHIC: "SemEval isomorphic",
     "semeval": "SemEval non-isomorphic",
 }
+
+
+def checked(names: Iterable[str]) -> tuple[str, ...]:
+    """Return each named metric once, under its own spelling: `rougeL` and `ROUGE_L` are `rouge-l`."""
+    spellings = {plain(metric): metric for metric in METRICS}
+    names = [names] if isinstance(names, str) else list(names)
+    for name in names:
+        if plain(name) not in spellings:
+            raise InputError(f"There is no metric {name!r}. Choose from: {', '.join(METRICS)}.")
+    return tuple(dict.fromkeys(spellings[plain(name)] for name in names))

@@ -7,7 +7,6 @@ from rapidfuzz.distance import LCSseq
 from rapidfuzz.process import cdist
 
 from crowdjury.analysis.metrics.groups import Group
-from crowdjury.progress import Progress, silent
 
 SETTINGS = "f1|tok:a-z0-9|case:lower|stem:no"
 
@@ -15,10 +14,10 @@ _KEPT = bytes(byte if byte in b"abcdefghijklmnopqrstuvwxyz0123456789" else 32 fo
 _MATRIX_FROM_PAIRS = 16  # below this, setting up a matrix takes longer than comparing pair by pair
 
 
-def best(groups: Sequence[Group], progress: Progress = silent) -> list[float]:
+def best(groups: Sequence[Group]) -> list[float]:
     """Return every output's score against the best of its item's references."""
     scores: list[float] = []
-    for done, (outputs, references) in enumerate(groups, 1):
+    for outputs, references in groups:
         wanted = list(map(tokens, references))
         if len(outputs) * len(wanted) < _MATRIX_FROM_PAIRS:
             for written in map(tokens, outputs):

@@ -1,0 +1,191 @@
+"""Table 3's automatic columns: the mean over items of the mean over outputs of the best reference."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crowdjury import __version__
+from crowdjury.analysis.intervals import clustered_mean
+from crowdjury.analysis.metrics import rouge, semeval
+from crowdjury.analysis.metrics.groups import Group
+from crowdjury.analysis.metrics.names import BERTSCORE_MODEL, ISOMORPHIC, LEXICAL, TITLES, checked
+from crowdjury.errors import InputError, MissingExtraError
+from crowdjury.progress import Progress, silent
+
+_EXAMPLES = 3
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Systems' automatic scores, from 0 to 100.
+
+    `systems` is ranked by the first of `columns`. It has `system`, the `items` and `outputs` scored, and each column
+    with the ends of its 95% interval over items, as in `meteor`, `meteor_low` and `meteor_high`.
+    `outputs` has `item`, `system`, `text` and each metric, for every output whose item has references.
+    `missing` has `system`, `item` and `lacks` ("references" or "outputs"); `notes` sums it up for people.
+    """
+
+    systems: pd.DataFrame
+    outputs: pd.DataFrame
+    missing: pd.DataFrame
+    signatures: dict[str, str]
+    notes: tuple[str, ...]
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The names of the scores: one for each metric, and two for SemEval."""
+        return tuple(self.signatures)
+
+    @property
+    def titles(self) -> dict[str, str]:
+        """Each column's heading."""
+        return {column: TITLES[column] for column in self.columns}
+
+
+def score_systems(
+    outputs: pd.DataFrame,
+    references: pd.DataFrame,
+    metrics: Iterable[str] = LEXICAL,
+    *,
+    model: str = BERTSCORE_MODEL,
+    layer: int | None = None,
+    device: str | None = None,
+    skip_unavailable: bool = False,
+    progress: Progress = silent,
+) -> Scores:
+    """Score `outputs` (item, system, text; best first) against `references` (item, reference, optional count).
+
+    A system is scored on the items that have both its outputs and references. SemEval instead counts an item without
+    outputs as 0, as its task did. With `skip_unavailable`, a metric that is not installed is left out with a note.
+    """
+    metrics = checked(metrics)
+    wanted = _listed_by(references["item"].tolist(), references["reference"].tolist())
+    scored = outputs.loc[outputs["item"].isin(list(wanted)), ["item", "system", "text"]].reset_index(drop=True)
+    if scored.empty:
+        raise InputError(
+            f"No item has both outputs and references. The outputs are for {_some(outputs['item'])}; "
+            f"the references are for {_some(references['item'])}. Name each item the same way in both."
+        )
+    missing = _missing(outputs, list(wanted))
+    notes = _notes(outputs, scored, missing, metrics)
+
+    # Systems often write the same text for an item, which is then scored once.
+    pairs = list(zip(scored["item"].tolist(), scored["text"].tolist(), strict=True))
+    distinct = _listed_by(*zip(*dict.fromkeys(pairs), strict=True))
+    groups = [(texts, list(dict.fromkeys(wanted[item]))) for item, texts in distinct.items()]
+    settings, by_item = {}, {}
+    for metric in metrics:
+        if metric == "semeval":
+            scored[metric], by_item[ISOMORPHIC], by_item[metric] = _semeval(scored, references, wanted, progress)
+            settings |= dict.fromkeys((ISOMORPHIC, metric), semeval.SETTINGS)
+            continue
+        try:
+            values, settings[metric], remarks = _best(metric, groups, model, layer, device, progress)
+        except MissingExtraError as error:
+            if not skip_unavailable:
+                raise
+            notes.append(f"{TITLES[metric]} is left out. {error}")
+            continue
+        of_pair = dict(zip(((item, text) for item, texts in distinct.items() for text in texts), values, strict=True))
+        scored[metric] = 100 * np.array([of_pair[pair] for pair in pairs])
+        by_item[metric] = scored.groupby(["system", "item"], sort=False)[metric].mean()
+        notes += remarks
+
+    mean = "mean:items,outputs|refs:best|ci:95,t,items"
+    signatures = {name: f"{name}|{own}|{mean}|crowdjury:{__version__}" for name, own in settings.items()}
+    return Scores(_systems(outputs["system"].unique(), scored, by_item), scored, missing, signatures, tuple(notes))
+
+
+def _best(
+    metric: str, groups: list[Group], model: str, layer: int | None, device: str | None, progress: Progress
+) -> tuple[list[float], str, list[str]]:
+    """Return a metric's value for each output, its settings, and what the user should know about the values."""
+    if metric == "rouge-l":
+        texts = (text for group in groups for side in group for text in side if not text.isascii())
+        lossy = sum(any(letter.isalpha() and not letter.isascii() for letter in text) for text in texts)
+        remark = f"Like rouge-score, ROUGE-L ignores letters beyond a to z, which are in {_count(lossy, 'text')}."
+        return rouge.best(groups), rouge.SETTINGS, [remark] if lossy else []
+    if metric == "meteor":
+        from crowdjury.analysis.metrics import meteor  # NLTK takes a second to import
+
+        settings = meteor.settings()
+        return meteor.best(groups, progress), settings, []
+    from crowdjury.analysis.metrics.bertscore import BertScore
+
+    scorer = BertScore(model, layer, device)
+    values = scorer.best(groups, progress)
+    remark = f"BERTScore read only the first {scorer.limit} tokens of {_count(scorer.cut_short, 'text')}."
+    return values, scorer.settings, [remark] if scorer.cut_short else []
+
+
+def _semeval(
+    scored: pd.DataFrame, references: pd.DataFrame, wanted: dict[str, list[str]], progress: Progress
+) -> tuple[np.ndarray, pd.Series, pd.Series]:
+    """Return each output's best value, then the isomorphic and non-isomorphic scores by system and item."""
+    counts = _listed_by(references["item"].tolist(), references.get("count", [1] * len(references)))
+    texts, best = scored["text"].to_numpy(), np.zeros(len(scored))
+    rows = _listed_by(zip(scored["system"], scored["item"], strict=True), range(len(scored)))
+    everything = pd.MultiIndex.from_product([scored["system"].unique(), list(wanted)], names=["system", "item"])
+    both = np.zeros((len(everything), 2))
+    for done, (system, item) in enumerate(everything):
+        if own := rows.get((system, item)):
+            isomorphic, best[own] = semeval.score_item(texts[own].tolist(), wanted[item], counts[item])
+            both[done] = isomorphic, best[own].mean()
+        progress("SemEval", done + 1, len(everything))
+    return 100 * best, pd.Series(100 * both[:, 0], everything), pd.Series(100 * both[:, 1], everything)
+
+
+def _systems(names: Iterable[str], scored: pd.DataFrame, by_item: dict[str, pd.Series]) -> pd.DataFrame:
+    sizes = scored.groupby("system")["item"].agg(items="nunique", outputs="size")
+    table = sizes.reindex(pd.Index(list(names), name="system"), fill_value=0)
+    for column, values in by_item.items():
+        rows = {
+            system: clustered_mean(own, np.arange(len(own)), bounds=(0, 100))
+            for system, own in values.groupby(level="system")
+        }
+        table = table.join(pd.DataFrame(rows, index=[column, f"{column}_low", f"{column}_high"]).T)
+    return table.sort_values(list(by_item)[:1], ascending=False, kind="stable").reset_index()
+
+
+def _missing(outputs: pd.DataFrame, referenced: list[str]) -> pd.DataFrame:
+    rows, known = [], set(referenced)
+    for system, items in _listed_by(outputs["system"].tolist(), outputs["item"].tolist()).items():
+        own = dict.fromkeys(items)
+        rows += [(system, item, "references") for item in own if item not in known]
+        rows += [(system, item, "outputs") for item in referenced if item not in own]
+    return pd.DataFrame(rows, columns=["system", "item", "lacks"], dtype="str")
+
+
+def _notes(outputs: pd.DataFrame, scored: pd.DataFrame, missing: pd.DataFrame, metrics: Sequence[str]) -> list[str]:
+    notes = []
+    if len(items := missing.loc[missing["lacks"] == "references", "item"].unique()):
+        notes.append(f"Left out for lack of references: {_count(len(items), 'item')} ({_some(items)}).")
+    gaps = missing[missing["lacks"] == "outputs"].groupby("system", sort=False)["item"].agg(tuple)
+    outcome = "Scored 0 by SemEval and left out of any other metric" if "semeval" in metrics else "Left out"
+    for absent, systems in _listed_by(gaps, gaps.index).items():
+        who = "any system" if 1 < len(systems) == outputs["system"].nunique() else _some(systems)
+        notes.append(f"{outcome} for lack of outputs from {who}: {_count(len(absent), 'item')} ({_some(absent)}).")
+    if empty := int(scored["text"].str.strip().eq("").sum()):
+        notes.append(f"Scored 0 for being empty: {_count(empty, 'output')}.")
+    return notes
+
+
+def _listed_by(keys: Iterable[Hashable], values: Iterable[Any]) -> dict[Any, list[Any]]:
+    listed = defaultdict(list)
+    for key, value in zip(keys, values, strict=True):
+        listed[key].append(value)
+    return dict(listed)
+
+
+def _some(names: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(names))
+    shown = ", ".join(repr(name[:60]) for name in distinct[:_EXAMPLES]) or "nothing"
+    return shown + (f" and {len(distinct) - _EXAMPLES:,} more" if len(distinct) > _EXAMPLES else "")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
