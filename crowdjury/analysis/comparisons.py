@@ -1,0 +1,62 @@
+"""Differences between systems on the items that they share, corrected for the number of pairs."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations
+from math import nan
+
+import numpy as np
+
+from crowdjury.analysis.intervals import LEVEL, Variance, mean_interval, p_value, variance
+from crowdjury.analysis.scores import Sample, Scored
+from crowdjury.analysis.votes import Name
+
+MOST_SYSTEMS = 200
+Difference = tuple[Name, float, Variance]
+
+
+def paired(systems: Iterable[Scored], span: float, unit: float = 1) -> Iterator[Name]:
+    """Compare every two systems of a test set, criterion and label. `span` is the largest possible difference."""
+    families: dict[tuple, list[Scored]] = defaultdict(list)
+    for row, sample in systems:
+        family = tuple((key, row[key]) for key in ("test_set", "criterion", "label") if key in row)
+        families[family].append((row, sample))
+    for family, scored in families.items():
+        differences = [
+            ({"system_a": a["system"], "system_b": b["system"], **dict(family)}, *_difference(of_a, of_b))
+            for (a, of_a), (b, of_b) in combinations(scored, 2)
+        ]
+        yield from corrected(differences, span, unit)
+
+
+def corrected(differences: Sequence[Difference], span: float, unit: float) -> Iterator[Name]:
+    """Yield a row for each difference in one family, with Holm's p-value and Bonferroni's interval."""
+    if not differences:
+        return
+    from statsmodels.stats.multitest import multipletests
+
+    # Items that all differ alike would promise certainty, so suppose that one of them had gone the other way.
+    spreads = [replace(v, item=(span / v.items) ** 2) if v.total <= 1e-18 * span**2 else v for _, _, v in differences]
+    p = np.array([p_value(estimate, spread) for (_, estimate, _), spread in zip(differences, spreads, strict=True)])
+    tested = ~np.isnan(p)
+    adjusted = p.copy()
+    if tested.any():
+        adjusted[tested] = multipletests(p[tested], method="holm")[1]
+    level = 1 - (1 - LEVEL) / max(tested.sum(), 1)
+    for (name, estimate, _), spread, raw, holm in zip(differences, spreads, p, adjusted, strict=True):
+        low, high = unit * np.clip(mean_interval(estimate, spread, level), -span, span)
+        test = {"p": raw, "p_adjusted": holm, "significant": bool(holm < 1 - LEVEL)}
+        yield {**name, "difference": unit * estimate, "low": low, "high": high, **test, "items": spread.items}
+
+
+def _difference(a: Sample, b: Sample) -> tuple[float, Variance]:
+    size = max(a.item.max(initial=0), b.item.max(initial=0)) + 1
+    shared = (np.bincount(a.item, a.weight, size) > 0) & (np.bincount(b.item, b.weight, size) > 0)
+    if not shared.any():
+        return nan, Variance(nan, 0, 0, 0)
+    a, b = a.where(shared[a.item]), b.where(shared[b.item])
+    influence = np.concatenate([a.influence, -b.influence])
+    weight = np.concatenate([a.weight / a.weight.sum(), b.weight / b.weight.sum()])
+    item, worker = np.concatenate([a.item, b.item]), np.concatenate([a.worker, b.worker])
+    return a.mean - b.mean, variance(influence, weight, item, worker)

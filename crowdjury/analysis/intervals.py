@@ -1,0 +1,109 @@
+"""Intervals for an estimate whose votes share items and share workers."""
+
+from dataclasses import dataclass
+from math import inf, nan, sqrt
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import stdtr, stdtrit
+
+LEVEL = 0.95
+
+
+@dataclass(frozen=True)
+class Variance:
+    """What drawing other items, and other workers, would each add to an estimate's variance.
+
+    `workers` is an effective number: it is lower than the head count when a few did most of the work.
+    """
+
+    item: float
+    worker: float
+    items: float
+    workers: float
+
+    @property
+    def total(self) -> float:
+        return self.item + self.worker
+
+    @property
+    def df(self) -> float:
+        """Degrees of freedom: the harmonic mean of the two parts', weighted by their size.
+
+        Satterthwaite's rule squares the weights, and is too bold when three workers happen to be alike.
+        """
+        of_workers = self.worker / self.total if self.worker > 0 else 0.0
+        return 1 / ((1 - of_workers) / max(self.items - 1, 1) + of_workers / max(self.workers - 1, 1))
+
+
+def variance(influence: np.ndarray, weight: np.ndarray, item: np.ndarray, worker: np.ndarray) -> Variance:
+    """Return the two-way clustered variance (Cameron, Gelbach and Miller 2011) of an estimate.
+
+    Each vote has an `influence` on the estimate (these sum to 0), a `weight` in it, and integer codes for its item
+    and worker. The item part is NaN with one item, and the worker part is 0 with one worker.
+    """
+    items = int(np.count_nonzero(np.bincount(item, weight)))
+    if items < 2:
+        return Variance(nan, 0.0, items, 1)
+    by_item = np.bincount(item, influence)
+    squares = float(by_item @ by_item)
+    correction = items / (items - 1)
+
+    share = np.bincount(worker, weight) / weight.sum()
+    concentration = float(share @ share)
+    if np.count_nonzero(share) < 2:
+        return Variance(correction * squares, 0.0, items, 1)
+
+    # A worker's total holds that worker's habit and also item noise, which the item part has counted already.
+    # Measuring the noise about each item's own total keeps this unbiased when a few workers see every item.
+    cell, cells = pd.factorize(item * len(share) + worker)
+    cell_item, cell_worker = np.divmod(cells, len(share))
+    by_cell = np.bincount(cell, influence)
+    own = by_cell * (by_cell - 2 * share[cell_worker] * by_item[cell_item])
+    noise = np.bincount(cell_worker, own) + share**2 * squares
+    excess = correction * (np.bincount(worker, influence) ** 2 - noise)
+    # As in an unbalanced analysis of variance, all workers inform one spread of habits.
+    spread = float((excess[share > 0] / share[share > 0]).sum()) / (1 - concentration)
+    return Variance(correction * squares, max(spread, 0.0) * concentration, items, 1 / concentration)
+
+
+def mean_interval(estimate: float, variance: Variance, level: float = LEVEL) -> tuple[float, float]:
+    """Return a t interval, or NaNs where the variance is unknown."""
+    reach = _critical(variance, level) * sqrt(variance.total)
+    return estimate - reach, estimate + reach
+
+
+def share_interval(share: float, variance: Variance, level: float = LEVEL) -> tuple[float, float]:
+    """Return Wilson's interval for a share from 0 to 1, at its effective sample size (Korn and Graubard 1998).
+
+    A share of 0 or 1 shows nothing of the clustering, so each item then counts as one observation.
+    """
+    spread = share * (1 - share)
+    size = spread / variance.total if spread > 1e-12 and variance.total > 1e-18 else variance.items
+    pull = _critical(variance, level) ** 2 / size
+    centre, reach = share + pull / 2, sqrt(pull * (max(spread, 0.0) + pull / 4))
+    return max(min((centre - reach) / (1 + pull), share), 0.0), min(max((centre + reach) / (1 + pull), share), 1.0)
+
+
+def p_value(estimate: float, variance: Variance) -> float:
+    """Return the two-sided p-value against 0 that goes with `mean_interval`."""
+    if variance.total == 0:
+        return 1.0 if estimate == 0 else 0.0
+    return float(2 * stdtr(variance.df, -abs(estimate) / sqrt(variance.total)))
+
+
+def clustered_mean(
+    values: ArrayLike, items: ArrayLike, *, bounds: tuple[float, float] | None = None
+) -> tuple[float, float, float]:
+    """Return the mean of `values` and its 95% interval over items, cut to `bounds`. One item gives NaN limits."""
+    value = np.asarray(values, dtype=float)
+    item, _ = pd.factorize(np.asarray(items))
+    mean = float(value.mean())
+    spread = variance((value - mean) / len(value), np.ones(len(value)), item, np.zeros_like(item))
+    low, high = np.clip(mean_interval(mean, spread), *(bounds or (-inf, inf)))
+    return mean, float(low), float(high)
+
+
+def _critical(variance: Variance, level: float) -> float:
+    return float(stdtrit(variance.df, (1 + level) / 2))

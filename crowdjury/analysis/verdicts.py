@@ -1,0 +1,76 @@
+"""One verdict for each unit, by majority, plurality or the worker model."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from crowdjury.analysis.votes import Votes
+
+STATUSES = ("decided", "tied", "incomplete", "unjudged")
+DECIDED, TIED, INCOMPLETE, UNJUDGED = range(4)
+
+
+@dataclass(frozen=True, eq=False)
+class Verdicts:
+    """Each unit's label code, or -1 where it has no verdict, and the reason."""
+
+    label: np.ndarray
+    status: np.ndarray
+    support: np.ndarray
+    confidence: np.ndarray | None = None
+
+
+def count(votes: Votes, quorum: int | None, *, plurality: bool = False) -> Verdicts:
+    """Give each unit the label that holds more than half of its votes (Coil and Shwartz 2023, section 3.3).
+
+    Votes still missing from `quorum` count against the leader, so a verdict stands whatever they turn out to be.
+    Under `plurality` the leader needs only to be out of the runner-up's reach.
+    """
+    cast, support = votes.per_unit(), _most(votes, votes.alike)
+    leader = np.full(len(cast), -1)
+    leads = votes.alike == support[votes.unit]
+    leader[votes.unit[leads]] = votes.label[leads]
+    missing = np.maximum((quorum or 0) - cast, 0)
+    against = _most(votes, votes.alike * (votes.label != leader[votes.unit])) if plurality else cast - support
+    status = np.select([cast == 0, support > against + missing, missing > 0], [UNJUDGED, DECIDED, INCOMPLETE], TIED)
+    return Verdicts(np.where(status == DECIDED, leader, -1), status, support.astype(int))
+
+
+def believe(votes: Votes, posterior: np.ndarray) -> Verdicts:
+    """Give each unit its most probable label. `posterior` needs only the rows of the entries."""
+    entry = np.arange(len(votes.units))
+    entry[votes.unit] = votes.entry
+    leader, confidence = posterior.argmax(1)[entry], posterior.max(1, keepdims=True)
+    level = np.isclose(posterior, confidence, rtol=1e-9, atol=0).sum(1)[entry] > 1
+    status = np.select([votes.per_unit() == 0, level], [UNJUDGED, TIED], DECIDED)
+    support = votes.per_unit(votes.label == leader[votes.unit]).astype(int)
+    sureness = np.where(status == UNJUDGED, np.nan, confidence[entry, 0])
+    return Verdicts(np.where(status == DECIDED, leader, -1), status, support, sureness)
+
+
+def label_ties(verdicts: Verdicts, votes: Votes, label: Hashable | None) -> Verdicts:
+    if label is None:
+        return verdicts
+    return replace(verdicts, label=np.where(verdicts.status == TIED, list(votes.labels).index(label), verdicts.label))
+
+
+def table(votes: Votes, verdicts: Verdicts) -> pd.DataFrame:
+    frame = votes.units.assign(
+        label=pd.Series(votes.labels).convert_dtypes().array.take(verdicts.label, allow_fill=True),
+        status=status_column(verdicts.status),
+        votes=votes.per_unit(),
+        support=verdicts.support,
+    )
+    return frame if verdicts.confidence is None else frame.assign(confidence=verdicts.confidence)
+
+
+def status_column(status: np.ndarray) -> pd.api.extensions.ExtensionArray:
+    return pd.array(STATUSES, dtype="str").take(status)
+
+
+def _most(votes: Votes, values: np.ndarray) -> np.ndarray:
+    most = np.zeros(len(votes.units))
+    np.maximum.at(most, votes.unit, values)
+    return most

@@ -1,0 +1,119 @@
+"""Votes as integer arrays: the form on which every statistic works."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+Scale = Literal["binary", "categorical", "rating", "choice"]
+Name = dict[str, Any]  # the columns that name a group of units, such as {"test_set": "novel", "system": "t5"}
+
+_UNNAMED = {"test_set": "", "system": "all"}
+_PER_VOTE = ("unit", "entry", "item", "worker", "label", "nth", "excluded", "place")
+
+
+@dataclass(frozen=True, eq=False)
+class Votes:
+    """Votes on *units*: outputs, or pairs of outputs, on one criterion. Each array has an element per vote."""
+
+    scale: Scale
+    units: pd.DataFrame  # the columns that name each unit, and its `text` where known
+    workers: pd.Index
+    labels: pd.Index
+    unit: np.ndarray
+    entry: np.ndarray  # the first of the units that have this text, and so share this vote
+    item: np.ndarray
+    worker: np.ndarray
+    label: np.ndarray
+    nth: np.ndarray
+    excluded: np.ndarray
+    place: np.ndarray  # from 0 at the top of a page to 1 at the bottom; in a choice, that of "a"; NaN if unknown
+
+    def __len__(self) -> int:
+        return len(self.unit)
+
+    def where(self, keep: np.ndarray) -> "Votes":
+        """Return some of the votes, by mask or by index. Units, workers and labels keep their codes."""
+        if keep.dtype == bool and keep.all():
+            return self
+        return replace(self, **{name: getattr(self, name)[keep] for name in _PER_VOTE})
+
+    def split(self, *columns: str) -> Iterator[tuple[Name, np.ndarray, "Votes"]]:
+        """Yield the name, units and votes of each group that `columns` define, in order of first appearance."""
+        group, firsts = number_rows(self.units, columns)
+        of_units, of_votes = members(group, len(firsts)), members(group[self.unit], len(firsts))
+        for first, units, votes in zip(firsts, of_units, of_votes, strict=True):
+            name = {column: _UNNAMED[column] for column in columns if column in _UNNAMED}
+            name |= {column: self.units[column].iat[first] for column in columns if column in self.units}
+            yield name, units, self if len(firsts) == 1 else self.where(votes)
+
+    def per_unit(self, values: np.ndarray | None = None) -> np.ndarray:
+        """Return each unit's sum of `values`, or its number of votes."""
+        return np.bincount(self.unit, values, minlength=len(self.units))
+
+    def unit_mean(self, values: np.ndarray) -> np.ndarray:
+        """Return, for each vote, the mean of `values` over its unit."""
+        return self.per_unit(values)[self.unit] / self.cast
+
+    @cached_property
+    def once(self) -> "Votes":
+        """The votes as they were cast: one for a text, however many outputs share it."""
+        return self.where(self.unit == self.entry)
+
+    @cached_property
+    def value(self) -> np.ndarray:
+        """Each label as a number, on the binary and rating scales."""
+        return self.labels.to_numpy(float)[self.label]
+
+    @cached_property
+    def cast(self) -> np.ndarray:
+        """For each vote, how many its unit has."""
+        return self.per_unit()[self.unit]
+
+    @cached_property
+    def alike(self) -> np.ndarray:
+        """For each vote, how many on its unit have its label, itself included."""
+        return self.tally(np.ones(len(self)))
+
+    def tally(self, weight: np.ndarray) -> np.ndarray:
+        """Return, for each vote, the sum of `weight` over those on its unit that have its label."""
+        pair = self.unit * len(self.labels) + self.label
+        if len(self.units) * len(self.labels) > 8 * len(self):  # most pairs never occur
+            pair, _ = pd.factorize(pair)
+        return np.bincount(pair, weight)[pair]
+
+    def indicators(self) -> Iterator[tuple[Name, int]]:
+        """Yield the name and code of each label whose share is reported: "yes" alone on the binary scale."""
+        if self.scale == "binary":
+            yield {}, 1
+        else:
+            yield from (({"label": label}, code) for code, label in enumerate(self.labels))
+
+
+def number_rows(frame: pd.DataFrame, columns: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Number the distinct rows of those `columns` that exist. Return each row's number and each number's first row."""
+    codes = [pd.factorize(frame[column], use_na_sentinel=False)[0] for column in columns if column in frame]
+    return number_codes(codes or [np.zeros(len(frame), np.intp)])
+
+
+def number_codes(codes: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Do as `number_rows` for columns of codes, the first of them numbered in order of appearance."""
+    number = codes[0]
+    for code in codes[1:]:
+        number, _ = pd.factorize(number * (code.max(initial=0) + 1) + code)
+    return number, np.flatnonzero(np.diff(np.maximum.accumulate(number), prepend=-1))
+
+
+def members(group: np.ndarray, groups: int) -> list[np.ndarray]:
+    """Return the positions at which each group's number occurs."""
+    if groups < 2:
+        return [np.arange(len(group))] * groups
+    order = np.argsort(group.astype(np.min_scalar_type(groups)), kind="stable")  # small integers sort in linear time
+    return np.split(order, np.bincount(group, minlength=groups).cumsum()[:-1])
+
+
+def distinct(codes: np.ndarray) -> int:
+    return int(np.count_nonzero(np.bincount(codes)))
