@@ -95,8 +95,7 @@ def score_systems(
         by_item[metric] = scored.groupby(["system", "item"], sort=False)[metric].mean()
         notes += remarks
 
-    mean = "mean:items,outputs|refs:best|ci:95,t,items"
-    signatures = {name: f"{name}|{own}|{mean}|crowdjury:{__version__}" for name, own in settings.items()}
+    signatures = {name: _signature(name, own) for name, own in settings.items()}
     return Scores(_systems(outputs["system"].unique(), scored, by_item), scored, missing, signatures, tuple(notes))
 
 
@@ -137,6 +136,11 @@ def _semeval(
             both[done] = isomorphic, best[own].mean()
         progress("SemEval", done + 1, len(everything))
     return 100 * best, pd.Series(100 * both[:, 0], everything), pd.Series(100 * both[:, 1], everything)
+
+
+def _signature(column: str, settings: str) -> str:
+    combined = "refs:one-to-one|mean:items" if column == ISOMORPHIC else "refs:best|mean:outputs,items"
+    return f"{column}|{settings}|{combined}|ci:95,t|crowdjury:{__version__}"
 
 
 def _systems(names: Iterable[str], scored: pd.DataFrame, by_item: dict[str, pd.Series]) -> pd.DataFrame:

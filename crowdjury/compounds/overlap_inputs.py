@@ -1,0 +1,142 @@
+"""The outputs whose overlap is measured, each with its test set and the verdict on it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crowdjury.errors import InputError
+from crowdjury.files.outputs import Columns, Sources, read_outputs
+from crowdjury.files.tables import HeaderError, Source, read_table
+from crowdjury.files.values import to_yes_no
+
+_REHEARSALS = ("sandbox", "simulated")
+
+
+@dataclass(frozen=True)
+class Judged:
+    """`outputs` has `item`, `system`, `test_set`, `text` and `label`: 1, 0, or NaN without a verdict."""
+
+    outputs: pd.DataFrame
+    warning: str  # what every result must say when its verdicts come from a rehearsal
+    notes: tuple[str, ...]
+
+
+def read_judged(
+    files: Sources, verdicts: Sources, system: Sequence[str], columns: Columns, encoding: str | None
+) -> Judged:
+    """Read files of outputs, which may hold their own verdicts, and lay the files of `verdicts` over them."""
+    notes: list[str] = []
+    sources = _listed(files)
+    if not sources:
+        raise InputError("No file of outputs was given. Name at least one.")
+    frames = [_outputs(source, system, columns, encoding, notes) for source in sources]
+    if len(frames) > 1:
+        frames = _as_test_sets(frames, sources)
+    outputs = pd.concat(frames, ignore_index=True)
+    for source in _listed(verdicts):
+        outputs = _with_verdicts(outputs, source, encoding, notes)
+    unjudged = int(outputs["label"].isna().sum())
+    if 0 < unjudged < len(outputs):
+        notes.append(f"Outputs without a verdict count only under 'all': {unjudged:,} of {len(outputs):,}.")
+    rehearsals = " and ".join(origin for origin in _REHEARSALS if outputs["origin"].eq(origin).any())
+    warning = f"The verdicts come from a {rehearsals} run. They are not results." if rehearsals else ""
+    return Judged(outputs, warning, tuple(notes))
+
+
+def _outputs(
+    source: Source, system: Sequence[str], columns: Columns, encoding: str | None, notes: list[str]
+) -> pd.DataFrame:
+    def read(chosen: Columns) -> pd.DataFrame:
+        optional = ("test_set", "label", "origin")
+        return read_outputs(source, system=system, optional=optional, columns=chosen, encoding=encoding)
+
+    frame = read(columns)
+    if _numbered(frame["output"]):  # as in a file of verdicts, which keeps the words in `text`
+        try:
+            frame = read({**(columns or {}), "output": "text"})
+        except HeaderError as error:
+            raise InputError(
+                f"{_name(source)} numbers its outputs but lacks their text. "
+                "Give the file that holds the text first, and this one with --verdicts."
+            ) from error
+    frame = frame.reindex(columns=["item", "system", "test_set", "output", "label", "origin"], fill_value="")
+    label = to_yes_no(frame["label"])
+    if (label.isna() & frame["label"].ne("")).any():
+        notes.append(f"The labels in {_name(source)} are not all yes or no, so they are not used as verdicts.")
+        label[:] = np.nan
+    return frame.rename(columns={"output": "text"}).assign(label=label)
+
+
+def _as_test_sets(frames: list[pd.DataFrame], sources: Sequence[Source]) -> list[pd.DataFrame]:
+    """Make each file that names no test set one of its own, unless the files are systems that share their items."""
+    if set.intersection(*(set(frame["item"]) for frame in frames)) and (
+        sum(frame["system"].nunique() for frame in frames) == pd.concat(frames)["system"].nunique()
+    ):
+        return frames
+    names = [Path(_name(source)).stem for source in sources]
+    if len(set(names)) < len(names):
+        names = [f"{_name(source)} ({number})" for number, source in enumerate(sources, 1)]
+    return [f.assign(test_set=f["test_set"].replace("", name)) for f, name in zip(frames, names, strict=True)]
+
+
+def _with_verdicts(outputs: pd.DataFrame, source: Source, encoding: str | None, notes: list[str]) -> pd.DataFrame:
+    optional = ("system", "test_set", "text", "output", "origin", "worker")
+    table = read_table(source, ("item", "label"), optional, encoding=encoding)
+    given = table.frame
+    if "worker" in given:
+        raise InputError(
+            f"{table.name} holds votes, not verdicts. Turn it into verdicts with: crowdjury analyze FILE --verdicts OUT.csv"
+        )
+    label = to_yes_no(given["label"])
+    if (unread := label.isna() & given["label"].ne("")).any():
+        cell = given["label"][unread].iloc[0]
+        raise table.error(unread.idxmax(), f"the verdict {cell[:60]!r} is not yes or no. Write 1, 0 or nothing.")
+
+    # The two files may have come by their names for a test set, or for their only system, in different ways.
+    keys = ["item", *(key for key in ("system", "test_set") if key in given and given[key].isin(outputs[key]).any())]
+    ours = outputs
+    if "text" in given or ("output" in given and not _numbered(given["output"])):
+        given, keys = given.assign(text=given["text" if "text" in given else "output"]), [*keys, "text"]
+    elif "output" in given:
+        first = 0 if given["output"].str.fullmatch("0+").any() else 1
+        ours = outputs.assign(output=(outputs.groupby(keys).cumcount() + first).astype(str))
+        given, keys = given.assign(output=given["output"].str.replace(r"^0+(?=\d)", "", regex=True)), [*keys, "output"]
+        notes.append(
+            f"{table.name} has no text, so output {first} is taken to be an item and system's first, and so on."
+        )
+    if "text" not in keys and ours.duplicated(keys).any():
+        raise InputError(
+            f"{table.name} does not say which output each verdict is for. Add `system` and `text` columns."
+        )
+
+    # Each verdict serves once, so that a text written twice but judged once is not weighted twice.
+    left, right = (side[keys].assign(nth=side.groupby(keys).cumcount()) for side in (ours, given))
+    place = left.merge(right.assign(place=range(len(right))), how="left")["place"].dropna().astype(int)
+    if place.empty:
+        raise InputError(f"No verdict in {table.name} has the {' and '.join(keys)} of an output. Check the two files.")
+    if len(place) < len(given):
+        notes.append(f"Verdicts in {table.name} that match no output: {len(given) - len(place):,} of {len(given):,}.")
+    outputs = outputs.copy()
+    outputs.loc[place.index, "label"] = label.to_numpy()[place]
+    if "origin" in given:
+        outputs.loc[place.index, "origin"] = given["origin"].to_numpy()[place]
+    if "test_set" in given:
+        of_item = outputs["item"].map(given.drop_duplicates("item").set_index("item")["test_set"]).fillna("")
+        outputs["test_set"] = outputs["test_set"].mask(outputs["test_set"] == "", of_item)
+    return outputs
+
+
+def _listed(sources: Sources) -> list[Source]:
+    return [sources] if isinstance(sources, str | PathLike | pd.DataFrame) else list(sources)
+
+
+def _numbered(outputs: pd.Series) -> bool:
+    return bool(outputs.str.fullmatch("[0-9]+").all())
+
+
+def _name(source: Source) -> str:
+    return "the DataFrame" if isinstance(source, pd.DataFrame) else str(source)
