@@ -1,0 +1,51 @@
+"""Results that cost money or time, kept in one SQLite file under everything that determines them."""
+
+import hashlib
+import json
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from crowdjury.errors import InputError
+
+
+def digest(value: Any) -> str:
+    """The SHA-256 of a JSON value."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+class Cache:
+    """Threads may share one. Each result is committed before it is returned, so a killed run loses none."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        self._lock = threading.Lock()
+        self.reused = 0
+        self.computed = 0
+
+    def remember(self, question: Any, compute: Callable[[], Any]) -> Any:
+        """Return the stored answer to `question`, or compute and store it. Both are JSON values."""
+        key = digest(question)
+        with self._lock:
+            if row := self._connection.execute("SELECT answer FROM results WHERE key = ?", (key,)).fetchone():
+                self.reused += 1
+                return json.loads(row[0])
+        answer = compute()
+        with self._lock, self._connection:
+            self._connection.execute("INSERT OR IGNORE INTO results VALUES (?, ?)", (key, json.dumps(answer)))
+            self.computed += 1
+        return answer
+
+
+@contextmanager
+def open_cache(path: Path) -> Iterator[Cache]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with closing(sqlite3.connect(path, timeout=60, check_same_thread=False)) as connection:
+            connection.execute("CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, answer TEXT NOT NULL)")
+            yield Cache(connection)
+    except sqlite3.DatabaseError as error:
+        raise InputError(f"{path} cannot be used as a cache: {error}. Move it away, or pass --cache FILE.") from error

@@ -1,0 +1,26 @@
+"""The few-shot prompt of Coil and Shwartz 2023, section 3.2."""
+
+import random
+from collections.abc import Sequence
+
+import pandas as pd
+
+from crowdjury.errors import InputError
+
+Example = tuple[str, str]
+
+
+def draw_examples(train: pd.DataFrame, shots: int, seed: int) -> list[Example]:
+    """Draw distinct compounds, each with one of its paraphrases: `shots` of them, and a spare if there is one."""
+    paraphrases = {compound: sorted(texts) for compound, texts in train.groupby("item")["reference"]}
+    if not 0 <= shots <= len(paraphrases):
+        raise InputError(f"The examples hold {len(paraphrases)} compounds, so --shots cannot be {shots}. Lower it.")
+    chance = random.Random(seed)
+    compounds = chance.sample(sorted(paraphrases), min(shots + 1, len(paraphrases)))
+    return [(compound, chance.choice(paraphrases[compound])) for compound in compounds]
+
+
+def prompt(examples: Sequence[Example], shots: int, compound: str) -> str:
+    """Ask about `compound` after `shots` examples. The spare stands in for one that would give the answer away."""
+    shown = [example for example in examples if example[0].casefold() != compound.casefold()][:shots]
+    return "\n\n".join(f"Q: what is the meaning of {asked}?\nA:{answer}" for asked, answer in (*shown, (compound, "")))

@@ -1,0 +1,121 @@
+"""Choose rare compounds for a test set, and flag the doubtful ones (Coil and Shwartz 2023, section 4.1)."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+
+import pandas as pd
+from ahocorasick_rs import AhoCorasick
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from crowdjury.analysis.metrics.wordnet import wordnet
+from crowdjury.compounds.cache import digest
+from crowdjury.compounds.corpus_phrases import words
+
+_COMPANY_FORMS = {"co", "corp", "gmbh", "inc", "llc", "llp", "ltd", "plc"}
+_FUNCTION_WORDS = re.compile(
+    "a|an|the|this|that|these|those|its|his|her|their|our|my|your|no|any|some|of|in|on|at|to|for|from|by|with|as|"
+    "and|or|but|which|who|is|are|was|were|be|has|have|had|will|would|can|may|s"
+)
+LEAST_EVIDENCE = 3  # occurrences, before their capitals or neighbours mean anything
+_USUALLY = 0.8
+_LIKELIER_SPELLING = 10  # times as frequent
+
+
+@dataclass
+class Usage:
+    """How a corpus writes a compound."""
+
+    seen: int = 0
+    capitalised: int = 0
+    within: Counter[str] = field(default_factory=Counter)  # with the word before it, and with the word after
+
+
+def rarest(occurrences: Mapping[str, int], *, most: int | None, under: int | None, seed: int) -> list[str]:
+    """Return compounds from the rarest up. The seed breaks ties, since most novel compounds never occur."""
+    ranked = sorted(occurrences, key=lambda compound: (occurrences[compound], digest([seed, compound])))
+    return [compound for compound in ranked if under is None or occurrences[compound] < under][:most]
+
+
+def respellings(compounds: Iterable[str]) -> dict[str, list[str]]:
+    """For each word that WordNet lacks, the nouns one slip of the finger away."""
+    unknown = sorted({word for compound in compounds for word in words(compound) if not wordnet().morphy(word)})
+    known = [name for name in wordnet().all_lemma_names("n") if name.isalpha()]
+    nearest = {word: process.extract(word, known, scorer=OSA.distance, score_cutoff=1, limit=None) for word in unknown}
+    return {word: [match for match, _, _ in matches] for word, matches in nearest.items()}
+
+
+def usages(compounds: Iterable[str], documents: Iterable[str]) -> dict[str, Usage]:
+    """Look at each occurrence of the compounds whose words only spaces or hyphens part."""
+    phrases = {" ".join(words(compound)): compound for compound in compounds}
+    found: dict[str, Usage] = defaultdict(Usage)
+    if not phrases:
+        return found
+    search = AhoCorasick([f" {phrase} " for phrase in phrases])
+    for document in documents:
+        for padded in set(search.find_matches_as_strings(f" {' '.join(words(document))} ", overlapping=True)):
+            usage = found[phrases[padded.strip()]]
+            for match in _pattern(padded).finditer(document):
+                usage.seen += 1
+                usage.capitalised += match[0].istitle()
+                before = re.search(r"(\w+)[ -]$", document[max(0, match.start() - 40) : match.start()])
+                after = re.match(r"[ -](\w+)", document[match.end() : match.end() + 40])
+                for neighbour, longer in ((before, "{word}{padded}"), (after, "{padded}{word}")):
+                    if neighbour and not _FUNCTION_WORDS.fullmatch(word := neighbour[1].casefold()):
+                        usage.within[longer.format(word=word, padded=padded).strip()] += 1
+    return found
+
+
+def flags(
+    compounds: Iterable[str],
+    usage: Mapping[str, Usage],
+    spellings: Mapping[str, list[str]],
+    occurrences: Mapping[str, int],
+) -> pd.DataFrame:
+    """Return each `item` with its first `flag` ("name", "misspelling", "part" or "") and the `reason`."""
+    rows = []
+    for compound in compounds:
+        parts, used = words(compound), usage.get(compound, Usage())
+        reasons = {
+            "name": _name(parts, used),
+            "misspelling": _misspelling(parts, spellings, occurrences),
+            "part": _part(used),
+        }
+        rows.append((compound, *next(((flag, reason) for flag, reason in reasons.items() if reason), ("", ""))))
+    return pd.DataFrame(rows, columns=["item", "flag", "reason"])
+
+
+def _name(parts: list[str], usage: Usage) -> str:
+    if parts[-1] in _COMPANY_FORMS:
+        return f"{parts[-1]!r} ends a company's name"
+    for word in parts:
+        bases = {word, wordnet().morphy(word, "n") or word}
+        senses = [lemma.name() for base in bases for lemma in wordnet().lemmas(base)]
+        if senses and all(name.istitle() for name in senses):
+            return f"WordNet knows {word!r} only as a name"
+    if usage.seen >= LEAST_EVIDENCE and usage.capitalised >= _USUALLY * usage.seen:
+        return f"capitalised in {usage.capitalised} of {usage.seen} occurrences"
+    return ""
+
+
+def _misspelling(parts: list[str], spellings: Mapping[str, list[str]], occurrences: Mapping[str, int]) -> str:
+    for word in filter(spellings.get, parts):
+        likeliest = max(spellings[word], key=lambda other: occurrences[other])
+        if occurrences[likeliest] >= max(1, _LIKELIER_SPELLING * occurrences[word]):
+            return f"{word!r} may be {likeliest!r}"
+    return ""
+
+
+def _part(usage: Usage) -> str:
+    for longer, times in usage.within.most_common(1):
+        if times >= max(LEAST_EVIDENCE, _USUALLY * usage.seen):
+            return f"within {longer!r} in {times} of {usage.seen} occurrences"
+    return ""
+
+
+@cache
+def _pattern(phrase: str) -> re.Pattern[str]:
+    return re.compile(r"\b" + r"[\s-]+".join(map(re.escape, phrase.split())) + r"\b", re.IGNORECASE)
