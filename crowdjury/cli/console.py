@@ -3,7 +3,7 @@
 import json
 import sys
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Any
 
@@ -47,6 +47,17 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, left: 
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
         cells = (cell + gap if n < left else gap + cell for n, (cell, gap) in enumerate(zip(line, gaps, strict=True)))
         say("  ".join(cells).rstrip())
+
+
+def asking(*, yes: bool) -> Callable[[str], bool]:
+    """Return a function that shows a quote and asks whether to go on."""
+
+    def ask(quote: str) -> bool:
+        note(quote)
+        confirm("Go on?", yes=yes)
+        return True
+
+    return ask
 
 
 def confirm(question: str, *, yes: bool) -> None:

@@ -1,0 +1,57 @@
+"""From finished or unfinished runs to tables, the report and the data."""
+
+import dataclasses
+from os import PathLike
+from pathlib import Path
+
+from crowdjury.analysis.record import Record
+from crowdjury.analysis.report.build import Report, build_report
+from crowdjury.analysis.report.bundle import write_bundle
+from crowdjury.api.recruiting import recruited_wages
+from crowdjury.api.targets import open_run
+from crowdjury.errors import InputError
+from crowdjury.files.outputs import read_outputs, read_references
+from crowdjury.hits.study import judge_scores, load_study
+from crowdjury.hits.study_file import read_settings
+from crowdjury.orchestrator.freeze import refuse_changes
+from crowdjury.orchestrator.history import record_of
+
+Folder = str | PathLike[str]
+
+
+def record(folder: Folder, *, run: str | None = None, worker_ids: bool = False) -> Record:
+    """Return what happened in a run, as DataFrames of outputs, votes and workers, with the accounts."""
+    folder = Path(folder)
+    store, settings = open_run(folder, run=run), read_settings(folder)
+    found = record_of(store, recruited=recruited_wages(store), worker_ids=worker_ids)
+    found = dataclasses.replace(found, title=settings.title, test_set=settings.test_set)
+    inputs = settings.inputs
+    if store.design.settings.collect.judge_scores or (inputs.references and inputs.outputs):
+        study = load_study(folder)
+        refuse_changes(store, study, only_items=True)  # the file must still hold the outputs that people judged
+        if store.design.settings.collect.judge_scores:
+            found = dataclasses.replace(found, outputs=judge_scores(study))
+    if inputs.references and inputs.outputs:
+        found = dataclasses.replace(
+            found,
+            all_outputs=read_outputs(folder / inputs.outputs).rename(columns={"output": "text"})[
+                ["item", "system", "text"]
+            ],
+            references=read_references(folder / inputs.references),
+            metrics=tuple(inputs.metrics or ()),
+        )
+    return found
+
+
+def report(*folders: Folder, run: str | None = None, method: str = "majority", worker_ids: bool = False) -> Report:
+    """Return Tables 3 and 4 for one or more studies, each by its live run if it has one and else its latest."""
+    if not folders:
+        raise InputError("Name at least one study's folder.")
+    return build_report([record(folder, run=run, worker_ids=worker_ids) for folder in folders], method=method)
+
+
+def export(
+    folder: Folder, out: Folder | None = None, *, run: str | None = None, worker_ids: bool = False
+) -> list[Path]:
+    """Write a bundle from which `analyze` rebuilds the tables, by default into the study's `export` folder."""
+    return write_bundle(record(folder, run=run, worker_ids=worker_ids), Path(out or Path(folder) / "export"))

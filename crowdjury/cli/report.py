@@ -1,0 +1,5 @@
+"""The commands that give results."""
+
+import typer
+
+app = typer.Typer()

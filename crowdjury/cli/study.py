@@ -1,0 +1,102 @@
+"""The commands that come before spending: `init`, `preview` and `plan`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from crowdjury.cli import console
+from crowdjury.cli.console import Encoding, Json
+from crowdjury.cli.study_options import Endpoint, Folder
+from crowdjury.errors import InputError
+
+app = typer.Typer()
+
+
+@app.command()
+def init(
+    folder: Folder,
+    files: Annotated[
+        list[Path] | None, typer.Argument(metavar="[FILE]...", help="item, system, output; or one file per system.")
+    ] = None,
+    task: Annotated[str, typer.Option(help="accept, write, likert or pairwise.")] = "accept",
+    per_system: Annotated[str | None, typer.Option(help="Outputs per system and item, or all. Default: 5.")] = None,
+    test_set: Annotated[str | None, typer.Option(help="Its name in Table 4. Default: the folder's.")] = None,
+    test: Annotated[Path | None, typer.Option(help="Qualification questions: item, output, label.")] = None,
+    checks: Annotated[Path | None, typer.Option(help="Known answers to hide on pages: item, output, label.")] = None,
+    references: Annotated[Path | None, typer.Option(help="References, for automatic metrics.")] = None,
+    set_: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any key of study.toml, as pay.cap=50.")
+    ] = None,
+    system: Annotated[list[str] | None, typer.Option(help="The columns that name a system, as model,shots.")] = None,
+    inputs: Annotated[Path | None, typer.Option(help="For aligned text files: the file of inputs.")] = None,
+    column: Annotated[list[str] | None, typer.Option(metavar="NAME=HEADER", help="Which column is which.")] = None,
+    encoding: Encoding = None,
+    json: Json = False,
+) -> None:
+    """Start a study: write a commented study.toml."""
+    from crowdjury.api import create
+    from crowdjury.files.names import parse_columns
+
+    named = {"workers.test": test, "quality.checks": checks, "inputs.references": references}
+    study = create.init(
+        folder,
+        *files or (),
+        task=task,
+        per_system=per_system,
+        test_set=test_set,
+        settings={key: path for key, path in named.items() if path} | dict(map(_setting, set_ or ())),
+        system=system or (),
+        inputs=inputs,
+        columns=parse_columns(column),
+        encoding=encoding,
+    )
+    items, systems = (len(study.items), study.systems) if study else (0, [])
+    if json:
+        return console.say_json({"study": folder / "study.toml", "task": task, "items": items, "systems": systems})
+    console.say(f"Wrote {folder / 'study.toml'}.")
+    if not study:
+        return console.say(f"Next: fill in the empty table in {folder}, then: crowdjury plan {folder}")
+    each = f", {study.settings.inputs.per_system} per item from each of: {', '.join(systems)}" if systems else ""
+    console.say(f"{items:,} items{each}.")
+    return console.say(f"Next: crowdjury preview {folder}, crowdjury plan {folder}, crowdjury run {folder} --simulate")
+
+
+@app.command()
+def preview(
+    folder: Folder, pages: Annotated[int, typer.Option(min=1, help="Pages of each round.")] = 5, json: Json = False
+) -> None:
+    """Write the pages as workers will see them."""
+    from crowdjury.api import planning
+
+    index, *written = planning.preview(folder, pages=pages)
+    if json:
+        return console.say_json({"index": index, "pages": written})
+    return console.say(f"Wrote {len(written):,} pages. Open {index.resolve().as_uri()}")
+
+
+@app.command()
+def plan(folder: Folder, endpoint: Endpoint = None, json: Json = False) -> None:
+    """Show cost, pay and power before spending."""
+    from crowdjury.api import planning
+
+    planned = planning.plan(folder, endpoint=endpoint)
+    if json:
+        return console.say_json(vars(planned))
+    console.say(str(planned))
+    for warning in planned.warnings:
+        console.say(f"Warning: {warning}")
+    return None
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    """Read KEY=VALUE, where a value that is not TOML is plain text."""
+    import tomllib
+
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"--set {text!r} needs the form KEY=VALUE, such as --set collect.way=thrifty.")
+    try:
+        return key.strip(), tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key.strip(), value

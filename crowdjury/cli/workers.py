@@ -1,0 +1,102 @@
+"""The commands about people: `review`, `top-up` and `erase`."""
+
+from typing import Annotated
+
+import typer
+
+from crowdjury.cli import console
+from crowdjury.cli.console import Json, Yes
+from crowdjury.cli.study_options import Endpoint, Folder, Live, Run, WorkerIds
+
+app = typer.Typer()
+_RAW_SHOWN = 400
+
+
+@app.command()
+def review(
+    folder: Folder,
+    worker: Annotated[str | None, typer.Option(help="Show every answer of this worker.")] = None,
+    keep: Annotated[list[str] | None, typer.Option(help="Count this worker's votes despite the rules.")] = None,
+    exclude: Annotated[list[str] | None, typer.Option(help="Leave this worker's votes out.")] = None,
+    reason: Annotated[str, typer.Option(help="Why you overrule; the report shows it.")] = "",
+    worker_ids: WorkerIds = False,
+    run: Run = None,
+    live: Live = False,
+    endpoint: Endpoint = None,
+    json: Json = False,
+) -> None:
+    """Show the evidence on each worker, and overrule the rules."""
+    from crowdjury.api import workers
+
+    with console.progress() as progress:
+        found = workers.review(
+            folder,
+            keep=keep or (),
+            exclude=exclude or (),
+            reason=reason,
+            worker=worker,
+            worker_ids=worker_ids,
+            run=run,
+            live=live,
+            endpoint=endpoint,
+            progress=progress,
+        )
+    if json:
+        return console.say_json(vars(found))
+    console.say(f"Run {found.run}: {found.state}.")
+    if found.pages is not None:
+        pages = found.pages.loc[:, (found.pages != "").any()]
+        return console.say_table(list(pages.columns), pages.to_numpy(), left=len(pages.columns))
+    rows = (
+        (
+            w.worker,
+            ("excluded" if w.excluded else "counts") + " (overruled)" * w.overruled,
+            "; ".join(filter(None, (w.reason, w.flags))),
+            w.pages,
+            f"{w.seconds / w.pages:.0f}",
+            f"{w.checks - w.checks_failed}/{w.checks}",
+            f"{w.paid * 36 / w.seconds:.2f}" if w.seconds else "",
+        )
+        for w in found.workers.sort_values(["excluded", "pages"], ascending=False).itertuples()
+    )
+    console.say_table(("Worker", "Votes", "Evidence", "Pages", "s/page", "Checks right", "Pay/hour"), rows, left=3)
+    for answer in found.unreadable.itertuples():
+        console.say(f"\nUnreadable answer {answer.assignment} by {answer.worker}: {answer.problem}")
+        console.say(f"  {answer.raw[-_RAW_SHOWN:]}")
+    return None
+
+
+@app.command()
+def top_up(
+    folder: Folder, run: Run = None, live: Live = False, endpoint: Endpoint = None, yes: Yes = False, json: Json = False
+) -> None:
+    """Bring workers up to the hourly target by bonus."""
+    from crowdjury.api import workers
+
+    with console.progress() as progress:
+        ask = console.asking(yes=yes)
+        paid = workers.top_up(folder, confirm=ask, run=run, live=live, endpoint=endpoint, progress=progress)
+    if json:
+        return console.say_json(vars(paid))
+    did = f"paid {paid.total} to {paid.workers:,} workers" if paid.workers else "nothing to pay"
+    return console.say(f"Run {paid.run}: {did}. Everyone has at least {paid.target} an hour.")
+
+
+@app.command()
+def erase(
+    folder: Folder,
+    worker: Annotated[str, typer.Argument(help="Their pseudonym or worker id.")],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    json: Json = False,
+) -> None:
+    """Erase a worker who withdraws. The accounts stay whole."""
+    from crowdjury.api import workers
+
+    console.confirm(f"Erase the id, answers and texts of {worker} for good?", yes=yes)
+    runs = workers.erase(folder, worker)
+    if json:
+        return console.say_json({"runs": runs})
+    return console.say(
+        f"Erased from the {' and '.join(runs)} run. Write any report or export again; "
+        "a remote market and backups keep their own copies."
+    )

@@ -1,0 +1,102 @@
+"""Reading and writing `study.toml`."""
+
+import difflib
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from crowdjury.errors import InputError
+from crowdjury.files.text import read_text
+from crowdjury.hits.kinds import KINDS
+from crowdjury.hits.settings import Example, Settings, Storage
+
+NAME = "study.toml"
+
+
+def read_settings(folder: Path) -> Settings:
+    return validate(_parse(folder), where=str(folder / NAME))
+
+
+def read_storage(folder: Path) -> Storage:
+    """Read only where the answers are kept, so that a slip elsewhere in the file never stands in the way of `stop`."""
+    given = _parse(folder)
+    try:
+        return Storage.model_validate(given.get("storage", {}))
+    except ValidationError:
+        return validate(given, where=str(folder / NAME)).storage
+
+
+def _parse(folder: Path) -> dict[str, Any]:
+    path = folder / NAME
+    if not path.is_file():
+        raise InputError(f"{folder} holds no {NAME}. Start a study with: crowdjury init {folder} OUTPUTS.csv")
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+
+
+def validate(given: Mapping[str, Any], *, where: str) -> Settings:
+    try:
+        return Settings.model_validate(dict(given))
+    except ValidationError as error:
+        raise InputError("\n".join(f"{where}: {_explain(fault)}" for fault in error.errors()[:5])) from None
+
+
+def tables() -> Iterator[tuple[str, type[BaseModel]]]:
+    """Yield each table of the file with its model, the nameless top one first."""
+    yield "", Settings
+    for name, field in Settings.model_fields.items():
+        if field.is_required() and field.annotation:
+            yield name, field.annotation
+
+
+def write_settings(settings: Settings) -> str:
+    """Return the text of a study file with every key that applies to its task, each under its comment."""
+    lines = ["# A crowdjury study. The first publish on a target freezes its design there.", ""]
+    values = settings.model_dump(mode="json")
+    for table, model in tables():
+        if table in KINDS and table != settings.task:
+            continue
+        if table:
+            lines += ["", f"# {model.__doc__}", f"[{table}]"]
+        for key, field in model.model_fields.items():
+            if field.is_required():
+                continue
+            value = values[table][key] if table else values[key]
+            lines.append(f"# {field.description}")
+            if value is None and field.examples:
+                lines.append(f"# {key} = {toml_value(field.examples[0])}")
+            else:
+                lines.append(f"{key} = {toml_value(value)}")
+    return "\n".join(lines) + "\n"
+
+
+def toml_value(value: Any) -> str:
+    """Write a value inline, so that the keys after it stay in their table."""
+    if isinstance(value, dict):
+        pairs = (
+            f"{tomli_w.dumps({key: 0}).removesuffix(' = 0' + chr(10))} = {toml_value(v)}" for key, v in value.items()
+        )
+        return f"{{ {', '.join(pairs)} }}"
+    if isinstance(value, list | tuple):
+        if value and isinstance(value[0], dict):
+            return "[\n" + "".join(f"    {toml_value(entry)},\n" for entry in value) + "]"
+        return f"[{', '.join(map(toml_value, value))}]"
+    return tomli_w.dumps({"v": value}, multiline_strings=True).removeprefix("v = ").removesuffix("\n")
+
+
+def _explain(fault: ErrorDetails) -> str:
+    key = ".".join(str(part) for part in fault["loc"] if part not in ("str", "literal[False]"))
+    if fault["type"] != "extra_forbidden":
+        return f"{key + ': ' if key else ''}{fault['msg'].removeprefix('Value error, ')}"
+    known = [f"{table}.{name}".lstrip(".") for table, model in tables() for name in model.model_fields]
+    known += [f"{key.rpartition('.')[0]}.{name}" for name in Example.model_fields if ".examples." in key]
+    misplaced = [name for name in known if name.rpartition(".")[2] == fault["loc"][-1]]
+    close = misplaced or difflib.get_close_matches(key, known, n=1)
+    return f"there is no key {key}." + (f" Did you mean {' or '.join(close)}?" if close else "")

@@ -1,0 +1,50 @@
+"""What a run has spent, and what it has promised."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from crowdjury.orchestrator.store import Store
+from crowdjury.orchestrator.tables import Assignment, Bonus, Hit
+
+CAP_MARGIN = 1.5  # the default cap, as a multiple of the planned cost
+
+
+def amazon_fee(amount: int, assignments: int = 1) -> int:
+    """20% and at least a cent, doubled on a HIT of ten or more assignments. Fractions of a cent round up."""
+    return max(1, -(-amount * (40 if assignments >= 10 else 20) // 100))
+
+
+@dataclass(frozen=True)
+class Spending:
+    """In cents. `promised` could still be paid: open assignments, work to approve and bonuses to send."""
+
+    rewards: int
+    bonuses: int
+    fees: int
+    promised: int
+
+    @property
+    def spent(self) -> int:
+        return self.rewards + self.bonuses + self.fees
+
+
+def spending(store: Store) -> Spending:
+    price, joined = Hit.reward + Hit.fee, Assignment.hit == Hit.id
+    approved, paid = Assignment.status == "Approved", Bonus.paid == sa.true()
+    to_approve = sa.or_(Assignment.status == "Submitted", Assignment.decision == "Approved")  # type: ignore[arg-type]
+    recruiting = store.run.charged_besides if store.run.own_account else 0
+    return Spending(
+        rewards=store.total(Assignment, Hit.reward, joined, approved),
+        bonuses=store.total(Bonus, Bonus.amount, paid),
+        fees=store.total(Assignment, Hit.fee, joined, approved) + store.total(Bonus, Bonus.fee, paid) + recruiting,
+        promised=store.total(Hit, (Hit.ordered - Hit.taken) * price, Hit.state != "closed")
+        + store.total(Assignment, price, joined, Assignment.status != "Approved", to_approve)
+        + store.total(Bonus, Bonus.amount + Bonus.fee, Bonus.paid == sa.false()),
+    )
+
+
+def room(store: Store) -> int:
+    """The cents that may still be promised under the cap."""
+    money = spending(store)
+    return store.run.cap - money.spent - money.promised
