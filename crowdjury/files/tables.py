@@ -48,9 +48,9 @@ class Table:
             if (empty := self.frame[column].eq("")).any():
                 raise self.error(empty.idxmax(), f"{self.headers[column]!r} is empty. Fill it in or remove the row.")
 
-    def numbers(self, column: str) -> pd.Series:
-        """Return a column as numbers, refusing a cell that is not one."""
-        return self._all_read(column, to_numbers, "a number. Write it as 1234.5, with no thousands separator")
+    def numbers(self, column: str, *, empty: bool = False) -> pd.Series:
+        """Return a column as numbers, refusing a cell that is not one. With `empty`, an empty cell is NaN."""
+        return self._all_read(column, to_numbers, "a number. Write it as 1234.5, with no thousands separator", empty)
 
     def yes_no(self, column: str) -> pd.Series:
         """Return a column as booleans, refusing a cell that is neither."""
@@ -66,9 +66,11 @@ class Table:
 
         return self.frame[column].astype(object).map(texts)
 
-    def _all_read(self, column: str, parse: Callable[[pd.Series], pd.Series], kind: str) -> pd.Series:
+    def _all_read(
+        self, column: str, parse: Callable[[pd.Series], pd.Series], kind: str, empty: bool = False
+    ) -> pd.Series:
         values = parse(self.frame[column])
-        if (unread := values.isna().to_numpy()).any():
+        if (unread := (values.isna() & self.frame[column].ne("") if empty else values.isna()).to_numpy()).any():
             cell = self.frame[column].iloc[unread.argmax()]
             raise self.error(values.index[unread.argmax()], f"{cell[:60]!r} in {self.headers[column]!r} is not {kind}.")
         return values

@@ -1,0 +1,1 @@
+"""From results to what a paper needs: tables, plots, prose and data."""

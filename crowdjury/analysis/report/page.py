@@ -1,0 +1,31 @@
+"""The report as one HTML file that needs nothing else."""
+
+import re
+from base64 import b64encode
+from collections.abc import Sequence
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from crowdjury import __version__
+from crowdjury.analysis.report import checklists, sentences
+from crowdjury.analysis.report.build import Report
+from crowdjury.analysis.report.plots import Plot
+
+
+def render(report: Report, plots: Sequence[Plot]) -> str:
+    loader = PackageLoader("crowdjury.analysis.report", "")
+    pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    pages.filters.update(blanks=_marked_blanks, base64=lambda data: b64encode(data).decode())
+    return pages.get_template("report.html").render(
+        report=report,
+        title=" · ".join(evaluation.title for evaluation in report.evaluations),
+        plots={plot.name: plot for plot in plots},
+        sentences=sentences,
+        checklists=checklists,
+        version=__version__,
+    )
+
+
+def _marked_blanks(text: str) -> Markup:
+    return Markup(re.sub(rf"\[{sentences.BLANK}: [^\]]*\]", r"<mark>\g<0></mark>", escape(text)))

@@ -1,0 +1,18 @@
+"""What a paper must say about its human evaluation, written from what happened."""
+
+from crowdjury.analysis.report.build import Report
+from crowdjury.analysis.report.checklists import acl_section_d, datasheet
+from crowdjury.analysis.report.sentences import methods
+from crowdjury.analysis.report.sheet import markdown_text
+
+
+def markdown(report: Report) -> str:
+    """Return the methods paragraph and both checklists for each evaluation."""
+    parts = []
+    for evaluation in report.evaluations:
+        title = f"[{evaluation.stamp}] {evaluation.title}" if evaluation.stamp else evaluation.title
+        parts += [f"# {markdown_text(title)}", "## Methods", markdown_text(methods(evaluation))]
+        for sheet in (acl_section_d(evaluation), datasheet(evaluation)):
+            parts.append(f"## {markdown_text(sheet.caption)}")
+            parts += [f"**{number}. {topic}.** {markdown_text(answer)}" for number, topic, answer in sheet.rows]
+    return "\n\n".join(parts) + "\n"

@@ -1,0 +1,158 @@
+"""Scores in the shape of Tables 3 and 4 of Coil and Shwartz 2023, and the differences between systems."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from crowdjury.analysis.report.evaluation import Evaluation, panels
+from crowdjury.analysis.report.sheet import (
+    DASH,
+    Column,
+    Sheet,
+    counted,
+    figure,
+    interval,
+    number,
+    p_text,
+    span,
+    tabulate,
+)
+
+MEASURES = {
+    "binary": "percent of outputs judged acceptable",
+    "categorical": "percent of outputs given each label",
+    "rating": "mean rating",
+    "choice": "best-worst score",
+}
+_MOST_LABELS_ACROSS = 5
+
+
+def digits(evaluation: Evaluation) -> int:
+    return 3 if evaluation.results.scale == "rating" else 2
+
+
+def scores(evaluation: Evaluation) -> Iterator[Sheet]:
+    """Yield Table 3 for each test set and criterion."""
+    scale, record = evaluation.results.scale, evaluation.record
+    for name, rows in panels(evaluation.systems):
+        measure = MEASURES[scale] + (f" ({name})" if name else "")
+        title = f"Table 3: {measure}" if record else measure[0].upper() + measure[1:]
+        columns: dict[str, Column] = {"Method" if record else "System": lambda row: row["system"]}
+        if scale == "categorical":
+            rows, more = _labels(rows)
+        else:
+            more = _metric_columns(evaluation) | _human_columns(evaluation, rows)
+        notes = _notes(evaluation, rows)
+        yield tabulate("table3", title, rows, columns | more, notes, 1 + ("Label" in more), evaluation.stamp)
+
+
+def across(evaluations: Sequence[Evaluation]) -> Iterator[Sheet]:
+    """Yield Table 4: a column for each test set and criterion, and what people wrote in the first row."""
+    for scale in ("binary", "rating", "choice"):
+        alike = [evaluation for evaluation in evaluations if evaluation.results.scale == scale]
+        cells: dict[str, dict[str, str]] = {"Human Performance": {}}
+        names = []
+        for evaluation in alike:
+            places, human = digits(evaluation), evaluation.record and evaluation.record.human_system
+            for name, rows in panels(evaluation.systems):
+                names.append(name)
+                for row in rows.to_dict("records"):
+                    cell = f"{figure(row['score'], places)} {span(row['low'], row['high'], places - 1)}"
+                    system = "Human Performance" if row["system"] == human else str(row["system"])
+                    cells.setdefault(system, {})[name] = cell.removesuffix(f" {DASH}")
+        studies = any(evaluation.record for evaluation in alike)
+        if len(names) > 1 or (names and studies and scale == "binary"):
+            body = [[system, *(row.get(name, DASH) for name in names)] for system, row in cells.items() if row]
+            title = f"{'Table 4: human evaluation' if studies else 'All scores'}, as {MEASURES[scale]} [95% interval]"
+            yield Sheet("table4", title, ["Test Set" if studies else "System", *names], body)
+
+
+def differences(evaluation: Evaluation) -> Iterator[Sheet]:
+    """Yield each pair of systems, for each test set and criterion."""
+    scale, places = evaluation.results.scale, digits(evaluation)
+    for name, rows in panels(evaluation.comparisons):
+        columns: dict[str, Column] = {
+            "A": lambda row: row["system_a"],
+            "B": lambda row: row["system_b"],
+            **({"Label": lambda row: row["label"]} if scale == "categorical" else {}),
+            "A - B": number("difference", places),
+            "95% CI": interval("low", "high", places),
+            **({"Adjusted p": lambda row: p_text(row["p_adjusted"])} if "p_adjusted" in rows else {}),
+            "Differ": lambda row: "yes" if row["significant"] else "not shown",
+            "Items": number("items", 0),
+        }
+        if "z_difference" in rows:
+            columns |= {"z: A - B": number("z_difference", 3), "z: adjusted p": lambda r: p_text(r["z_p_adjusted"])}
+        notes = ["A - B is A's wins less its losses against B, in percent of their votes."] * (scale == "choice")
+        if len(rows) > 1:
+            holm = " and p-values (Holm)" if "p_adjusted" in rows else ""
+            notes.append(f"Intervals (Bonferroni){holm} allow for the {len(rows):,} comparisons.")
+        title = "Differences on shared items" + (f" ({name})" if name else "")
+        yield tabulate("differences", title, rows, columns, notes, 2 + (scale == "categorical"), evaluation.stamp)
+
+
+def _metric_columns(evaluation: Evaluation) -> dict[str, Column]:
+    titles = {} if evaluation.metrics is None else evaluation.metrics.titles
+    return {title: number(metric) for metric, title in titles.items()}
+
+
+def _human_columns(evaluation: Evaluation, rows: pd.DataFrame) -> dict[str, Column]:
+    scale, places = evaluation.results.scale, digits(evaluation)
+    heading = {"binary": "Human", "rating": "Mean", "choice": "Best-worst"}[scale]
+    columns = {heading: number("score", places), "95% CI": interval("low", "high", places)}
+    if scale == "rating":
+        columns |= {"SD": number("sd", 3), "z": number("z", 3), "z: 95% CI": interval("z_low", "z_high", 3)}
+    if scale == "choice":
+        columns |= {"Wins": number("wins", 0), "Losses": number("losses", 0), "Ties": number("ties", 0)}
+        columns |= {"Bradley-Terry": number("strength"), "B-T: 95% CI": interval("strength_low", "strength_high")}
+    columns["n"] = number("n", 0)
+    if "undecided" in rows and rows["undecided"].any():
+        columns["Unrated" if scale == "rating" else "Undecided"] = number("undecided", 0)
+        if scale == "binary":
+            columns["Could be"] = lambda row: f"{figure(row['floor'])} to {figure(row['ceiling'])}"
+    return columns
+
+
+def _labels(rows: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Column]]:
+    """Lay a few labels out side by side, and many one below the other."""
+    labels = rows["label"].unique().tolist()
+    sizes = {"n": number("n", 0), "Undecided": number("undecided", 0)}
+    if len(labels) > _MOST_LABELS_ACROSS:
+        return rows, {
+            "Label": lambda r: r["label"],
+            "Percent": number("score"),
+            "95% CI": interval("low", "high"),
+            **sizes,
+        }
+    found = rows.set_index(["system", "label"])
+
+    def share(label: Any) -> Column:
+        def cell(row: dict[str, Any]) -> str:
+            own = found.loc[(row["system"], label)]
+            return f"{figure(own['score'])} {span(own['low'], own['high'], 1)}".removesuffix(f" {DASH}")
+
+        return cell
+
+    return rows.drop_duplicates("system"), {f"Label {label}": share(label) for label in labels} | sizes
+
+
+def _notes(evaluation: Evaluation, rows: pd.DataFrame) -> list[str]:
+    results, record, metrics = evaluation.results, evaluation.record, evaluation.metrics
+    of_quorum = f" of {counted(results.quorum, 'vote')}" if results.quorum else ""
+    rule = {"majority": f"the majority{of_quorum}", "plurality": "the most votes", "model": "a model of the workers"}
+    notes = {
+        "rating": ["Ratings are averaged per output, then over the n outputs; z is standardised within each worker."],
+        "choice": ["Best-worst is 100 x (wins - losses) / n votes. Bradley-Terry strengths are log-odds with mean 0."],
+    }.get(results.scale, [f"Each output is decided by {rule[results.method]}; n counts the decided ones."])
+    if results.tie_label is not None:
+        notes.append(f"A tie is given the label {results.tie_label}.")
+    if results.scale == "binary" and rows["undecided"].any():
+        notes.append("An undecided output is not a no: the last column is the score if all of them went one way.")
+    if record and metrics is not None:
+        scored = metrics.systems["outputs"]
+        each = f"{scored.min():,}" if scored.nunique() == 1 else f"{scored.min():,} to {scored.max():,}"
+        if metrics.columns:
+            notes.append(f"The metrics use all outputs ({each} a system); people judged the sample counted under n.")
+        notes.extend(metrics.notes)
+    return notes

@@ -1,0 +1,184 @@
+"""The methods paragraph, sentence by sentence. Each states what was measured, or leaves a blank for the researcher."""
+
+from typing import Any
+
+from crowdjury import __version__
+from crowdjury.analysis.report.evaluation import Evaluation, panels
+from crowdjury.analysis.report.quality_tables import spent
+from crowdjury.analysis.report.sheet import DASH, counted, figure, listed, span
+
+BLANK = "TO FILL IN"
+
+
+def blank(what: str) -> str:
+    return f"[{BLANK}: {what}]"
+
+
+def methods(evaluation: Evaluation) -> str:
+    stamp = f"[{evaluation.stamp}: a rehearsal, not a result.]" if evaluation.stamp else ""
+    steps = (writing, sample, recruitment, screening, collection, exclusion, aggregation, inference, reliability, pay)
+    return " ".join(filter(None, [stamp, *(step(evaluation) for step in steps), amendments(evaluation)]))
+
+
+def headline(evaluation: Evaluation) -> dict[str, str]:
+    """Return the few figures that head a report."""
+    results, record = evaluation.results, evaluation.record
+    sizes = {"Systems": evaluation.systems["system"].nunique(), "Items": results.items, "Votes": results.votes}
+    facts = {name: f"{size:,}" for name, size in (sizes | {"Workers": judges(evaluation)}).items()}
+    if record is None:
+        return facts
+    return facts | {"Cost": str(spent(record)), "Hourly wage": str(record.accounts.hourly_wage or DASH)}
+
+
+def setting(evaluation: Evaluation, table: str, key: str) -> Any:
+    """Return a value of the frozen study file, or None where there is no such study or key."""
+    values = evaluation.record.settings.get(table) if evaluation.record else None
+    return values.get(key) if isinstance(values, dict) else None
+
+
+def judges(evaluation: Evaluation) -> int:
+    """Return how many workers' votes count."""
+    workers = evaluation.results.workers
+    return int((~workers["excluded"] & (workers["votes"] > 0)).sum())
+
+
+def writing(evaluation: Evaluation) -> str:
+    if evaluation.record is None or (written := evaluation.record.written) is None:
+        return ""
+    people, items = counted(written["worker"].nunique(), "worker"), counted(written["item"].nunique(), "item")
+    judged = " These were judged as one more system, never by their own writers." * bool(evaluation.results.votes)
+    return f"First, {people} wrote {counted(len(written), 'text')} for {items}.{judged}"
+
+
+def sample(evaluation: Evaluation) -> str:
+    results = evaluation.results
+    if not results.votes:
+        return "No output has been judged."
+    judged = results.verdicts[results.verdicts["votes"] > 0]
+    criteria = judged["criterion"].unique().tolist() if "criterion" in judged else []
+    units = len(judged.drop_duplicates([c for c in results.coded.units if c not in ("criterion", "text")]))
+    systems = evaluation.systems["system"].unique().tolist()
+    what = counted(units, "pair") + " of outputs" if results.scale == "choice" else counted(units, "output")
+    whose = f" from {counted(len(systems), 'system')} ({listed(systems)})" if systems != ["all"] else ""
+    how = {
+        "binary": "as acceptable or not",
+        "categorical": f"with one of {len(results.coded.labels):,} labels",
+        "rating": "on a scale from {:g} to {:g}".format(*results.rating_range) if results.rating_range else "by rating",
+        "choice": "by choosing the better one",
+    }[results.scale]
+    on = f", for {listed(criteria)}" if criteria else ""
+    shown = " Outputs were shown without system names, in a random order for each worker." * bool(evaluation.record)
+    return f"Workers judged {what}{whose} for {counted(results.items, 'item')} {how}{on}.{shown}"
+
+
+def recruitment(evaluation: Evaluation) -> str:
+    if (record := evaluation.record) is None:
+        return blank("where the workers were recruited, and what was required of them")
+    protocol = record.protocol
+    demands = {
+        f"live in {listed(protocol.countries, 30).replace(' and ', ' or ')}": protocol.countries,
+        f"have at least {protocol.min_approval}% of their earlier work approved": protocol.min_approval,
+        f"have at least {counted(protocol.min_approved_hits, 'approved task')}": protocol.min_approved_hits,
+    }
+    required = listed([demand for demand, made in demands.items() if made])
+    who = "The workers were simulated" if record.origin == "simulated" else f"They came through {protocol.recruiter}"
+    return f"{who} and had to {required}." if required else f"{who}."
+
+
+def screening(evaluation: Evaluation) -> str:
+    if evaluation.record is None:
+        return ""
+    protocol = evaluation.record.protocol
+    if not protocol.test_questions:
+        return "There was no qualification test."
+    test = f"a qualification test of {counted(protocol.test_questions, 'question')}"
+    taken = "" if protocol.tests_passed is None else f"; {protocol.tests_passed:,} passed"
+    failed = "" if protocol.tests_failed is None else f" and {protocol.tests_failed:,} did not"
+    return f"They needed {protocol.test_pass_percent}% on {test}{taken}{failed}."
+
+
+def collection(evaluation: Evaluation) -> str:
+    results, record = evaluation.results, evaluation.record
+    if not results.votes:
+        return ""
+    cast = results.verdicts["votes"][lambda votes: votes > 0]
+    each = f"{cast.min()}" if cast.nunique() == 1 else f"{cast.min()} to {cast.max()} (mean {cast.mean():.2f})"
+    when = ""
+    if record and record.last_answer and record.origin != "simulated":
+        first, last = (f"{moment:%Y-%m-%d}" for moment in (record.started, record.last_answer))
+        when = f" on {first}" if first == last else f" between {first} and {last}"
+    way = {
+        "thrifty": " Votes were bought only until the majority was certain.",
+        "adaptive": " Further votes were bought where a model of the workers was least sure.",
+    }.get(results.way, "")
+    shared = record is not None and len(results.coded.once) < len(results.coded)
+    return (
+        f"In all, {counted(judges(evaluation), 'worker')} cast {counted(results.votes, 'vote')}{when}, "
+        f"{each} for each {'pair' if results.scale == 'choice' else 'output'}.{way}"
+        + " A text that occurred more than once for an item was shown once and credited to each occurrence."
+        * shared
+    )
+
+
+def exclusion(evaluation: Evaluation) -> str:
+    results, record = evaluation.results, evaluation.record
+    count = int((record.workers if record else results.workers)["excluded"].sum())
+    if not count:
+        return "No worker was excluded." if record else blank("whether any workers were excluded beforehand")
+    shift = results.exclusions["shift"].abs().max()
+    effect = f"; counting their votes moves no score by more than {figure(shift)}" if shift >= 0 else ""
+    return f"We excluded {counted(count, 'worker')}{effect}."
+
+
+def aggregation(evaluation: Evaluation) -> str:
+    results = evaluation.results
+    if results.scale == "rating":
+        return (
+            "Ratings were averaged for each output and then each system, both raw and as z-scores within each worker."
+        )
+    if results.scale == "choice":
+        return "Each system's score is its wins less its losses, in percent of its votes, beside a Bradley-Terry fit."
+    rule = {
+        "majority": "the label with more than half of its votes",
+        "plurality": "the label with the most votes",
+        "model": "the likeliest label under a Bayesian model of each worker's errors",
+    }[results.method]
+    ties = "" if results.tie_label is None else f", or {results.tie_label} on a tie"
+    undecided = int(results.verdicts["label"].isna().sum())
+    left = f"; {undecided:,} had none and are left out of the scores" if undecided else ""
+    return f"Each output's verdict is {rule}{ties}{left}."
+
+
+def inference(evaluation: Evaluation) -> str:
+    pairs = " Systems are compared on shared items, with Holm's correction." * bool(len(evaluation.comparisons))
+    return f"The 95% intervals (crowdjury {__version__}) treat both items and workers as random samples.{pairs}"
+
+
+def reliability(evaluation: Evaluation) -> str:
+    found = [
+        (f"for {name}, " if "criterion" in rows or evaluation.results.agreement["test_set"].nunique() > 1 else "")
+        + listed([f"{row.statistic} {figure(row.value)} {span(row.low, row.high)}" for row in rows.itertuples()])
+        for name, rows in panels(evaluation.results.agreement.dropna(subset="value"))
+    ]
+    return f"Agreement was as follows: {'; '.join(found)}." if found else ""
+
+
+def pay(evaluation: Evaluation) -> str:
+    if (record := evaluation.record) is None:
+        measured = "; ".join(f"{name[0].lower()}{name[1:]}: {value}" for name, value in evaluation.facts.items())
+        return f"The results file gives {measured}." if measured else blank("what workers were paid, and per hour")
+    accounts = record.accounts
+    written = f" and {accounts.reward_per_hit.currency} {setting(evaluation, 'write', 'reward')} for each text written"
+    bonuses = f", plus {accounts.bonuses} in bonuses" if accounts.bonuses.cents else ""
+    wage = f", a measured {accounts.hourly_wage} an hour (median worker: {accounts.median_hourly_wage})"
+    return (
+        f"The reward was {accounts.reward_per_hit} for each page judged"
+        f"{written if record.written is not None and setting(evaluation, 'write', 'reward') else ''}{bonuses}"
+        f"{wage if accounts.hourly_wage else ''}. The study cost {spent(record)}"
+        f"{' in play money' if evaluation.stamp else ''}."
+    )
+
+
+def amendments(evaluation: Evaluation) -> str:
+    changes = evaluation.record.amendments if evaluation.record else ()
+    return f"After publishing, the design was amended: {'; '.join(c.rstrip('.') for c in changes)}." if changes else ""

@@ -1,0 +1,168 @@
+"""A finished table, and its form for the terminal, Markdown and LaTeX."""
+
+import re
+import textwrap
+import unicodedata
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+DASH = "-"
+Column = Callable[[dict[str, Any]], object]
+"""Gives the cell of one row."""
+
+_LATEX = {
+    **{sign: "\\" + sign for sign in "%&$#_{}"},
+    **{sign: "{" + sign + "}" for sign in "[]*"},  # after \\ these would be read as its arguments
+    **{sign: sign for sign in "ßøØæÆœŒłŁ£€°–—‘’“”…×±"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': "''",
+    "`": r"\`{}",
+}
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Cells as they are shown. The first `left` columns are text, and the rest figures."""
+
+    key: str  # what kind of table it is, and its file's name
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    notes: Sequence[str] = ()
+    left: int = 1
+    stamp: str = ""  # says that the votes are not live ones
+
+    @property
+    def caption(self) -> str:
+        return f"[{self.stamp}] {self.title}" if self.stamp else self.title
+
+    def frame(self) -> pd.DataFrame:
+        frame = pd.DataFrame(self.rows, columns=list(self.header), dtype=object).replace(DASH, "")
+        return frame.assign(Origin=self.stamp) if self.stamp else frame
+
+    def text(self) -> str:
+        from rich.cells import cell_len
+
+        lines = [[_one_line(cell) for cell in row] for row in (self.header, *self.rows)]
+        widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+        lines.insert(1, ["-" * width for width in widths])
+
+        def padded(n: int, cell: str) -> str:
+            gap = " " * (widths[n] - cell_len(cell))
+            return cell + gap if n < self.left else gap + cell
+
+        body = ["  ".join(padded(n, cell) for n, cell in enumerate(line)).rstrip() for line in lines]
+        return "\n".join([wrapped(self.caption), *body, *map(wrapped, self.notes)])
+
+    def markdown(self) -> str:
+        rule = [":--" if n < self.left else "--:" for n in range(len(self.header))]
+        rows = [[*map(markdown_text, row[: self.left]), *row[self.left :]] for row in self.rows]
+        body = "\n".join(f"| {' | '.join(row)} |" for row in (map(markdown_text, self.header), rule, *rows))
+        return "\n\n".join([f"**{markdown_text(self.caption)}**", body, *map(markdown_text, self.notes)])
+
+    def latex(self) -> str:
+        """Return a float that needs the booktabs package and nothing else."""
+
+        def line(row: Sequence[str], left: int) -> str:
+            figures = [re.sub(r"-(?=\d)", "$-$", latex_text(cell)) for cell in row[left:]]
+            return "  " + " & ".join([*map(latex_text, row[:left]), *figures]) + r" \\"
+
+        width = sum(max(map(len, column)) + 2 for column in zip(self.header, *self.rows, strict=True))
+        place = "table*" if width > 48 else "table"  # about what one column of an ACL paper holds
+        caption = re.sub(r"Table \d: ", "", self.caption, count=1)  # LaTeX numbers tables itself
+        return "\n".join(
+            [
+                rf"\begin{{{place}}}[t]",
+                r"\centering\small",
+                rf"\begin{{tabular}}{{{'l' * self.left}{'r' * (len(self.header) - self.left)}}}",
+                r"  \toprule",
+                line(self.header, len(self.header)),
+                r"  \midrule",
+                *(line(row, self.left) for row in self.rows),
+                r"  \bottomrule",
+                r"\end{tabular}",
+                rf"\caption{{{latex_text(' '.join([caption + '.', *self.notes]))}}}",
+                rf"\end{{{place}}}",
+            ]
+        )
+
+
+def tabulate(
+    key: str,
+    title: str,
+    frame: pd.DataFrame,
+    columns: Mapping[str, Column],
+    notes: Sequence[str],
+    left: int,
+    stamp: str,
+) -> Sheet:
+    """Make a sheet with a row for each row of `frame`."""
+    rows = [[str(cell(row)) for cell in columns.values()] for row in frame.to_dict("records")]
+    return Sheet(key, title, list(columns), rows, notes, left, stamp)
+
+
+def number(name: str, digits: int = 2) -> Column:
+    return lambda row: figure(row[name], digits)
+
+
+def interval(low: str = "low", high: str = "high", digits: int = 2) -> Column:
+    return lambda row: span(row[low], row[high], digits)
+
+
+def figure(value: float, digits: int = 2) -> str:
+    """Write a number, or a dash where it cannot be estimated."""
+    return DASH if pd.isna(value) else f"{value:z,.{digits}f}"
+
+
+def span(low: float, high: float, digits: int = 2) -> str:
+    return DASH if pd.isna(low) or pd.isna(high) else f"[{figure(low, digits)}, {figure(high, digits)}]"
+
+
+def p_text(p: float) -> str:
+    return "<0.001" if p < 0.001 else figure(p, 3)
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[object], most: int = 8) -> str:
+    """Write "a, b and c", or the first few and how many more."""
+    words = [str(name) for name in names[:most]] + [f"{len(names) - most:,} more"] * (len(names) > most)
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def wrapped(text: str) -> str:
+    return textwrap.fill(text, 110, break_long_words=False, break_on_hyphens=False)
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", _one_line(text))
+
+
+def latex_text(text: str) -> str:
+    """Escape text for pdfLaTeX. A character that its standard fonts lack appears as its code point."""
+    return re.sub("-(?=-)", "-{}", "".join(map(_latex_character, unicodedata.normalize("NFC", _one_line(text)))))
+
+
+def _latex_character(character: str) -> str:
+    if character in _LATEX:
+        return _LATEX[character]
+    base, *accents = unicodedata.normalize("NFD", character)
+    if " " <= base <= "~" and ord(character) < 0x180 and "\N{COMBINING OGONEK}" not in accents:
+        return character
+    if "α" <= character <= "ω" and character not in "ος":
+        return f"$\\{unicodedata.name(character).split()[-1].lower().replace('lamda', 'lambda')}$"
+    return f"(U+{ord(character):04X})"
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())

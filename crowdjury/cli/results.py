@@ -1,0 +1,31 @@
+"""How `report`, `demo` and `analyze` print their results."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from crowdjury.cli.console import note, say, say_json
+
+if TYPE_CHECKING:
+    from crowdjury.analysis.report.build import Report
+
+Method = Annotated[
+    Literal["majority", "plurality", "model"] | None,
+    typer.Option(help="How votes become verdicts. Default: majority, or the model for votes collected adaptively."),
+]
+Format = Annotated[Literal["text", "markdown", "latex", "csv"], typer.Option(help="How to print the tables.")]
+
+
+def show_report(report: "Report", *, format: str = "text", json: bool = False, files: Sequence[Path] = ()) -> None:
+    """Print the main tables, and say where the `files` are."""
+    if json:
+        say_json({**report.summary(), "files": list(files)})
+        return
+    say(getattr(report, format)())
+    if format == "csv":
+        for remark in report.notes:
+            note(remark)
+    if files:
+        note(f"\nWrote {files[0]}" + (f" and {len(files) - 1} more files beside it." if len(files) > 1 else ""))
