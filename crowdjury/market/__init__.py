@@ -1,1 +1,1 @@
-"""A self-hosted MTurk: the Requester API, a worker site and recruiters. It knows nothing of studies."""
+"""A self-hosted MTurk: the Requester API, the worker site, and the money between them."""

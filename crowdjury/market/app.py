@@ -1,0 +1,81 @@
+"""The market as one web application."""
+
+import logging
+import time
+from typing import Any
+
+import sqlalchemy as sa
+from fastapi import FastAPI
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from crowdjury import __version__
+from crowdjury.market.gateway import Gateway, gateway_of
+from crowdjury.market.prolific import hooks
+from crowdjury.market.refusals import Denied
+from crowdjury.market.requester import endpoint
+from crowdjury.market.site import account, frame, operator, qualifying, web, work
+
+log = logging.getLogger("crowdjury.market")
+
+
+def create_app(gateway: Gateway) -> ASGIApp:
+    routes = [
+        Route("/", endpoint.answer, methods=["POST"]),
+        *frame.ROUTES,
+        *work.ROUTES,
+        *qualifying.ROUTES,
+        *account.ROUTES,
+        *operator.ROUTES,
+        Route("/static/{name}", static),
+        Route("/health", health),
+        *hooks.routes(gateway.market),
+    ]
+    handlers: dict[Any, Any] = {Denied: web.problem, 404: _no_page}
+    app = FastAPI(routes=routes, exception_handlers=handlers, openapi_url=None, redirect_slashes=False)
+    app.state.gateway = gateway
+    return _logged(app)
+
+
+async def static(request: Request) -> Response:
+    name = request.path_params["name"]
+    if name not in web.STATIC:
+        raise web.not_found()
+    kind = "text/css" if name.endswith(".css") else "text/javascript"
+    return Response(web.STATIC[name], headers={"Cache-Control": "max-age=86400"}, media_type=kind)
+
+
+async def health(request: Request) -> Response:
+    """Answer 200 if the database does, and otherwise 503."""
+    gateway = gateway_of(request)
+    try:
+        await gateway.run(lambda tx: tx.value("SELECT 1 FROM market_settings"), write=False)
+    except sa.exc.SQLAlchemyError as error:
+        log.error("The database does not answer: %s", error)
+        return JSONResponse({"status": "no database"}, 503)
+    return JSONResponse({"status": "ok", "version": __version__, "market": gateway.market.seal("health")})
+
+
+async def _no_page(request: Request, _error: Exception) -> Response:
+    return await web.problem(request, web.not_found())
+
+
+def _logged(app: ASGIApp) -> ASGIApp:
+    """Log each request by its operation or route. Addresses, paths and queries hold secrets and personal data."""
+
+    async def logged(scope: Scope, receive: Receive, send: Send) -> None:
+        started = time.perf_counter()
+
+        async def note(message: Message) -> None:
+            await send(message)
+            if message["type"] == "http.response.start":
+                what = scope.get("state", {}).get("action") or getattr(scope.get("endpoint"), "__name__", "no route")
+                log.info(
+                    "%s %s %d %.0f ms", scope["method"], what, message["status"], 1000 * (time.perf_counter() - started)
+                )
+
+        await app(scope, receive, note if log.isEnabledFor(logging.INFO) else send)
+
+    return logged

@@ -1,0 +1,77 @@
+"""Who may do what."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from crowdjury.market.hit_types import HITType
+from crowdjury.market.requirements import ADULT, LOCALE, NUMBER_APPROVED, PERCENT_APPROVED, Requirement
+from crowdjury.market.store import Row, Tx
+
+NEWCOMER_ASSIGNMENTS = 100  # below this many, MTurk read a worker's approval rate as 100
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What a recruiter confines its worker to, and which system qualifications it has checked itself."""
+
+    requester_id: str | None = None
+    admits: Callable[[HITType], bool] = lambda terms: True
+    vouched: frozenset[str] = frozenset()
+    note: str = ""
+    leave_url: str | None = None
+
+
+@dataclass(frozen=True)
+class Profile:
+    worker_id: str
+    values: dict[str, Any]  # by qualification type
+    blocked_by: frozenset[str]
+    scope: Scope
+
+    def works_for(self, requester_id: str) -> bool:
+        return requester_id not in self.blocked_by and self.scope.requester_id in (None, requester_id)
+
+    def admitted(self, terms: HITType) -> bool:
+        """Whether the work is on offer to this worker at all, qualified or not."""
+        return self.works_for(terms.requester_id) and self.scope.admits(terms)
+
+    def unmet(self, terms: HITType) -> tuple[Requirement, ...]:
+        return tuple(
+            requirement
+            for requirement in terms.requirements
+            if requirement.type_id not in self.scope.vouched
+            and not requirement.holds(self.values.get(requirement.type_id))
+        )
+
+    def may_accept(self, terms: HITType) -> bool:
+        return self.admitted(terms) and not self.unmet(terms)
+
+    def may_preview(self, terms: HITType) -> bool:
+        return self.admitted(terms) and all(requirement.guards == "Accept" for requirement in self.unmet(terms))
+
+
+def approval_rate(worker: Row) -> int:
+    """Return the percentage that requirements compare: truncated, so 98.9 fails a bar of 99."""
+    decided = worker.approved + worker.rejected
+    return 100 if decided < NEWCOMER_ASSIGNMENTS else 100 * worker.approved // decided
+
+
+def system_values(worker: Row) -> dict[str, Any]:
+    return {
+        LOCALE: worker.country or None,
+        PERCENT_APPROVED: approval_rate(worker),
+        NUMBER_APPROVED: worker.approved,
+        ADULT: int(worker.adult_content),
+    }
+
+
+def profile(tx: Tx, worker: Row, scope: Scope) -> Profile:
+    rows = tx.all(
+        "SELECT type_id, value FROM market_qualification WHERE worker_id = :worker AND status = 'Granted'"
+        " UNION ALL SELECT requester_id, NULL FROM market_block WHERE worker_id = :worker",
+        worker=worker.id,
+    )
+    values = {name: value for name, value in rows if value is not None}
+    blocked_by = frozenset(name for name, value in rows if value is None)
+    return Profile(worker.id, values | system_values(worker), blocked_by, scope)

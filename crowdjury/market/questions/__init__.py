@@ -1,0 +1,1 @@
+"""The XML documents of MTurk: questions, answers and answer keys."""

@@ -1,0 +1,75 @@
+"""QuestionFormAnswers: what a worker posted, as the API returns it."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from xml.sax.saxutils import escape
+
+from crowdjury.market.questions import documents
+from crowdjury.market.questions.form import Part
+
+Fields = dict[str, list[str]]
+"""A posted form: each field's values, in order."""
+
+_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Free text if `selections` is None; otherwise selections, with `text` as the other answer."""
+
+    identifier: str
+    text: str = ""
+    selections: tuple[str, ...] | None = None
+
+    @property
+    def joined(self) -> str:
+        return "|".join(filter(None, (*(self.selections or ()), self.text)))
+
+
+def to_page(fields: Fields) -> list[Answer]:
+    """Return the answers to an HTML page. MTurk joined a repeated field's values with a bar."""
+    return [Answer(name, "|".join(values)) for name, values in fields.items()]
+
+
+def to_form(parts: Iterable[Part], fields: Fields) -> list[Answer]:
+    """Return one answer for each question of a QuestionForm, dropping selections that it does not offer."""
+    answers = []
+    for part in parts:
+        if part.identifier:
+            text = "|".join(fields.get(part.box_field, ())) if part.box else ""
+            chosen = tuple(value for value, _ in part.choices if value in fields.get(part.identifier, ()))
+            answers.append(Answer(part.identifier, text, chosen if part.choices else None))
+    return answers
+
+
+def write(answers: Sequence[Answer]) -> str:
+    """Return ASCII XML, as MTurk did. A character that XML cannot hold becomes U+FFFD."""
+    body = []
+    for answer in answers:
+        if answer.selections is None:
+            given = _element("FreeText", answer.text)
+        else:
+            given = "".join(_element("SelectionIdentifier", value) for value in answer.selections)
+            given += _element("OtherSelectionText", answer.text) if answer.text else ""
+        body.append(f"<Answer>{_element('QuestionIdentifier', answer.identifier)}{given}</Answer>")
+    root = f'<QuestionFormAnswers xmlns="{documents.namespace("QuestionFormAnswers")}">'
+    xml = _NOT_XML.sub("\ufffd", f'<?xml version="1.0" encoding="ASCII"?>{root}{"".join(body)}</QuestionFormAnswers>')
+    return xml.encode("ascii", "xmlcharrefreplace").decode()
+
+
+def read(xml: str) -> list[Answer]:
+    """Return what `write` was given."""
+    answers = []
+    for element in documents.parse(xml, "QuestionFormAnswers"):
+        identifier, text = element.findtext("QuestionIdentifier"), element.findtext("FreeText")
+        if text is None:
+            chosen = tuple(selection.text or "" for selection in element.iter("SelectionIdentifier"))
+            answers.append(Answer(identifier, element.findtext("OtherSelectionText", ""), chosen))
+        else:
+            answers.append(Answer(identifier, text))
+    return answers
+
+
+def _element(tag: str, text: str) -> str:
+    return f"<{tag}>{escape(text)}</{tag}>".replace("\r", "&#13;")  # a parser would read a bare CR as LF

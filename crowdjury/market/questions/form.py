@@ -1,0 +1,135 @@
+"""QuestionForm: questions that the market itself lays out, for a HIT or a qualification test."""
+
+from dataclasses import dataclass
+
+import nh3
+from markupsafe import Markup
+
+from crowdjury.market.questions import documents
+from crowdjury.market.questions.documents import Element, integer, malformed
+from crowdjury.market.refusals import unsupported
+
+RESERVED_FIELDS = frozenset({"assignmentId", "hitId", "turkSubmitTo", "workerId"})
+_CONTENT = "(Title | Text | List | FormattedContent | Binary | EmbeddedBinary)+"
+_FREE_TEXT = "Constraints? DefaultText? NumberOfLinesSuggestion?"
+_GRAMMAR = {
+    "QuestionForm": "(Overview | Question)+",
+    "Overview": _CONTENT,
+    "Question": "QuestionIdentifier DisplayName? IsRequired? QuestionContent AnswerSpecification",
+    "QuestionContent": _CONTENT,
+    "List": "ListItem+",
+    "Binary": "MimeType DataURL AltText",
+    "MimeType": "Type SubType?",
+    "EmbeddedBinary": "EmbeddedMimeType DataURL AltText Width Height ApplicationParameter*",
+    "EmbeddedMimeType": "Type SubType",
+    "ApplicationParameter": "Name Value",
+    "AnswerSpecification": "FreeTextAnswer | SelectionAnswer",
+    "FreeTextAnswer": _FREE_TEXT,
+    "Constraints": "IsNumeric? Length? AnswerFormatRegex*",
+    "SelectionAnswer": "MinSelectionCount? MaxSelectionCount? StyleSuggestion? Selections",
+    "Selections": "Selection+ OtherSelection?",
+    "Selection": "SelectionIdentifier (Text | Binary | FormattedContent)",
+    "OtherSelection": _FREE_TEXT,
+}
+_STYLES = ("radiobutton", "checkbox", "list", "dropdown", "combobox", "multichooser")
+_MEDIA = {
+    "image": Markup('<img src="{url}" alt="{text}">'),
+    "audio": Markup('<audio controls src="{url}" aria-label="{text}"></audio>'),
+    "video": Markup('<video controls src="{url}" aria-label="{text}"></video>'),
+}
+
+
+@dataclass(frozen=True)
+class TextBox:
+    """A free-text answer. As on MTurk, only the browser checks its `rules`."""
+
+    default: str
+    lines: int
+    rules: dict[str, object]
+
+
+@dataclass(frozen=True)
+class Part:
+    """A question, or without an identifier an overview. With `choices`, `box` is for another answer."""
+
+    content: Markup
+    identifier: str | None = None
+    required: bool = False
+    box: TextBox | None = None
+    choices: tuple[tuple[str, Markup], ...] = ()
+    fewest: int = 1
+    most: int = 1
+    dropdown: bool = False
+
+    @property
+    def box_field(self) -> str:
+        return f"{self.identifier}:other" if self.choices else str(self.identifier)
+
+
+def read(xml: str) -> tuple[Part, ...]:
+    return parts(documents.parse(xml, "QuestionForm"))
+
+
+def parts(root: Element) -> tuple[Part, ...]:
+    for element in root.iter("FileUploadAnswer", "Application"):
+        raise unsupported(element.tag, "Use an HTMLQuestion or ExternalQuestion.")
+    documents.check_children(root, _GRAMMAR)
+    taken = set(RESERVED_FIELDS)
+    for identifier in root.iter("QuestionIdentifier"):
+        if not (name := (identifier.text or "").strip()) or name in taken:
+            raise malformed(f"{name!r} is empty, reserved or used twice.", identifier)
+        taken.add(name)
+    if root.find("Question") is None:
+        raise malformed("it needs at least one Question.", root)
+    return tuple(Part(_content(child)) if child.tag == "Overview" else _question(child) for child in root)
+
+
+def _question(element: Element) -> Part:
+    required = element.findtext("IsRequired", "false").strip()
+    if required not in ("true", "false", "1", "0"):
+        raise malformed("IsRequired must be true or false.", element)
+    identifier = element.findtext("QuestionIdentifier").strip()
+    common = (_content(element.find("QuestionContent")), identifier, required in ("true", "1"))
+    answer = element.find("AnswerSpecification")[0]
+    if answer.tag == "FreeTextAnswer":
+        return Part(*common, _box(answer))
+    style = answer.findtext("StyleSuggestion", "radiobutton").strip()
+    if style not in _STYLES:
+        raise malformed(f"StyleSuggestion must be one of {', '.join(_STYLES)}.", answer)
+    choices = tuple(((choice[0].text or "").strip(), _html(choice[1], "span")) for choice in answer.iter("Selection"))
+    other = answer.find("Selections/OtherSelection")
+    fewest = integer(answer, "MinSelectionCount", 1, least=0)
+    several = style in ("checkbox", "multichooser")
+    most = integer(answer, "MaxSelectionCount", len(choices) + 1 if several else max(fewest, 1), least=1)
+    dropdown = most == 1 and style in ("dropdown", "combobox") and answer.find(".//Binary") is None
+    return Part(*common, None if other is None else _box(other), choices, fewest, most, dropdown)
+
+
+def _box(element: Element) -> TextBox:
+    rules: dict[str, object] = {"formats": [dict(rule.attrib) for rule in element.iter("AnswerFormatRegex")]}
+    for number in element.iter("IsNumeric"):
+        rules["number"] = [integer(number, "@minValue"), integer(number, "@maxValue")]
+    for length in element.iter("Length"):
+        rules["length"] = [integer(length, "@minLength", least=0), integer(length, "@maxLength", least=1)]
+    lines = integer(element, "NumberOfLinesSuggestion", 1 if "number" in rules else 3, least=1)
+    return TextBox(element.findtext("DefaultText", ""), lines, rules)
+
+
+def _content(element: Element) -> Markup:
+    return Markup().join(_html(child, "p") for child in element)
+
+
+def _html(element: Element, text_tag: str) -> Markup:
+    text = element.text or ""
+    match element.tag:
+        case "Title":
+            return Markup('<h2 dir="auto">{}</h2>').format(text)
+        case "Text":
+            return Markup('<{0} class="text" dir="auto">{1}</{0}>').format(text_tag, text.strip())
+        case "List":
+            items = Markup().join(Markup('<li dir="auto">{}</li>').format(item.text or "") for item in element)
+            return Markup("<ul>{}</ul>").format(items)
+        case "FormattedContent":  # tests are shown in the site's own page, so this must not be able to run
+            return Markup(nh3.clean(text))
+    media = _MEDIA.get(element[0].findtext("Type").strip(), Markup('<a href="{url}" target="_blank">{text}</a>'))
+    return media.format(url=documents.web_address(element, "DataURL"), text=element.findtext("AltText"))

@@ -1,0 +1,56 @@
+"""A HIT's question, of any of the three kinds."""
+
+import re
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from crowdjury.market.questions import documents, form
+from crowdjury.market.refusals import Invalid, unsupported
+
+_GRAMMAR = {"HTMLQuestion": "HTMLContent FrameHeight", "ExternalQuestion": "ExternalURL FrameHeight"}
+# The Crowd HTML Elements that site/static/crowd.js provides.
+_CROWD_PROVIDED = re.compile(
+    "alert|button|card|checkbox|(image-)?classifier(-multi-select)?|form|input|instructions|radio-(button|group)"
+    "|slider|tabs?|text-area|toggle-button"
+)
+_CROWD_TAG = re.compile(r"<crowd-([a-z-]+)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Question:
+    """Exactly one field is set."""
+
+    html: str | None = None
+    url: str | None = None
+    parts: tuple[form.Part, ...] | None = None
+
+
+def read(xml: str) -> Question:
+    root = documents.parse(xml, *_GRAMMAR, "QuestionForm")
+    if root.tag == "QuestionForm":
+        return Question(parts=form.parts(root))
+    documents.check_children(root, _GRAMMAR)
+    documents.integer(root, "FrameHeight", least=0)
+    if root.tag == "HTMLQuestion":
+        return Question(html=root.findtext("HTMLContent"))
+    return Question(url=documents.web_address(root, "ExternalURL"))
+
+
+def check(xml: str) -> None:
+    """Refuse a question that workers could not answer here."""
+    documents.check_size(xml, "Question")
+    question = read(xml)
+    if question.url:
+        address = urlsplit(question.url)
+        if address.scheme != "https" and address.hostname not in ("localhost", "127.0.0.1", "::1"):
+            raise Invalid("ExternalURL must be https, unless it is on localhost.")
+    for name in _CROWD_TAG.findall(question.html or ""):
+        if not _CROWD_PROVIDED.fullmatch(name.lower()):
+            raise unsupported(f"The element <crowd-{name[:40]}>", "Replace it with plain HTML.")
+
+
+def wrap_html(html: str) -> str:
+    """Return an HTMLQuestion that shows `html`."""
+    content = "<![CDATA[" + html.replace("]]>", "]]]]><![CDATA[>") + "]]>"
+    root = f'<HTMLQuestion xmlns="{documents.namespace("HTMLQuestion")}">'
+    return f"{root}<HTMLContent>{content}</HTMLContent><FrameHeight>0</FrameHeight></HTMLQuestion>"

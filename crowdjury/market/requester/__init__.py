@@ -1,0 +1,1 @@
+"""The Requester API, as botocore's `mturk` model defines it."""

@@ -1,0 +1,81 @@
+"""The API's wire format: one signed JSON request in, one JSON reply or error out."""
+
+import json
+import logging
+import uuid
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from botocore import xform_name
+from starlette.requests import Request
+from starlette.responses import Response
+
+from crowdjury.market.gateway import gateway_of, read_body
+from crowdjury.market.refusals import Denied, Invalid, Refusal
+from crowdjury.market.requester import assignments, hits, limits, model, qualifications, signature, workers
+from crowdjury.market.requester.call import Call, Json
+from crowdjury.market.store import Tx
+
+log = logging.getLogger("crowdjury.market")
+
+
+@cache
+def operations() -> dict[str, tuple[Any, Callable[[Call], Json | None]]]:
+    """Return each operation's input shape and its function, which has the name of boto3's method."""
+    service = model.service()
+    functions = {**vars(assignments), **vars(hits), **vars(qualifications), **vars(workers)}
+    return {
+        name: (service.operation_model(name).input_shape, functions[xform_name(name)])
+        for name in service.operation_names
+    }
+
+
+def perform(tx: Tx, requester_id: str, operation: str, parameters: Any) -> Json:
+    """Validate and carry out one operation, such as "CreateHIT", for a requester who is already known."""
+    shape, function = operations()[operation]
+    given = model.validate(parameters, shape)
+    limits.check(given)
+    return function(Call(tx, requester_id, given)) or {}
+
+
+async def answer(request: Request) -> Response:
+    gateway = gateway_of(request)
+    operation = request.headers.get("x-amz-target", "").removeprefix(f"{model.service().metadata['targetPrefix']}.")
+    request.state.action = operation if operation in operations() else "unknown operation"
+
+    def work(tx: Tx) -> Json:
+        try:
+            requester_id = signature.verify(tx, request, body)
+        except Denied:
+            gateway.count_stranger(request)
+            raise
+        gateway.count("requester", requester_id)
+        if operation not in operations():
+            raise Denied(400, "UnknownOperationException", "X-Amz-Target does not name an operation of MTurk's.")
+        try:
+            parameters = json.loads(body or b"{}")
+        except (ValueError, RecursionError):
+            raise Denied(400, "SerializationException", "The body is not JSON.") from None
+        return perform(tx, requester_id, operation, parameters)
+
+    try:
+        body = await read_body(request)
+        return _reply(200, await gateway.run(work, write=not operation.startswith(("Get", "List"))))
+    except Refusal as error:
+        details = {"TurkErrorCode": f"AWS.MechanicalTurk.{error.code}"}
+        status, kind, message = 400, "RequestError", f"{error} ({gateway.market.now() * 1000})"
+    except Invalid as error:
+        status, kind, message, details = 400, "ParameterValidationError", str(error), {}
+    except Denied as error:
+        status, kind, message, details = error.status, error.kind, str(error), {}
+    except Exception:
+        log.exception("%s failed", request.state.action)
+        status, kind, message, details = 500, "ServiceFault", "The market failed; its log says why. Try again.", {}
+    request.state.action += f" {details.get('TurkErrorCode', kind)}"
+    return _reply(status, {"__type": kind, "Message": message, **details})
+
+
+def _reply(status: int, content: Json) -> Response:
+    headers = {"x-amzn-RequestId": str(uuid.uuid4())}
+    return Response(json.dumps(content), status, headers, "application/x-amz-json-1.1")

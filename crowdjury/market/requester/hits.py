@@ -1,0 +1,189 @@
+"""Operations on HITs and HIT types."""
+
+from crowdjury.market import hit_types, hits, tables
+from crowdjury.market.questions import question
+from crowdjury.market.refusals import Invalid, Refusal, unsupported
+from crowdjury.market.requester import limits
+from crowdjury.market.requester.call import Call, Json, present
+from crowdjury.market.requester.qualifications import own_type
+from crowdjury.market.requirements import SYSTEM_TYPES, Requirement
+from crowdjury.market.store import Row, Tx, new_id
+from crowdjury.money import from_cents
+
+TOKEN_SECONDS = 24 * 3600
+_LISTED = (
+    "SELECT x.*, q.xml FROM market_hit x JOIN market_question q ON q.id = x.id"
+    " WHERE x.requester_id = :requester AND x.status != 'Disposed'"
+)
+
+
+def own_hit(call: Call, *, lock: bool = False) -> Row:
+    """Return the HIT that the call names. Another requester's does not exist."""
+    hit_id = call.given["HITId"]
+    sql = "SELECT * FROM market_hit WHERE id = :id AND requester_id = :requester" + " FOR UPDATE" * lock
+    hit = call.tx.one(sql, id=hit_id, requester=call.requester_id)
+    if hit is None:
+        raise Refusal("HITDoesNotExist", f"Hit {hit_id} does not exist.")
+    return hit
+
+
+def need_state(hit: Row, *states: str) -> Row:
+    """Return a HIT that is in one of `states`; by default, in any but Disposed."""
+    states = states or ("Assignable", "Unassignable", "Reviewable", "Reviewing")
+    if hit.status not in states:
+        raise Refusal(
+            "InvalidHITState",
+            f"This HIT is currently in the state '{hit.status}'. "
+            f"This operation can be called with a status of: {', '.join(states)}",
+        )
+    return hit
+
+
+def show_hit(tx: Tx, hit: Row, xml: str | None = None) -> Json:
+    terms = hit_types.load(tx, hit.type_id)
+    return present(
+        HITId=hit.id,
+        HITTypeId=terms.id,
+        HITGroupId=terms.group_id,
+        CreationTime=hit.created,
+        Title=terms.title,
+        Description=terms.description,
+        Question=xml or hits.question(tx, hit.id),
+        Keywords=terms.keywords or None,
+        HITStatus=hit.status,
+        MaxAssignments=hit.max_assignments,
+        Reward=from_cents(terms.reward),
+        AutoApprovalDelayInSeconds=terms.approval_delay,
+        Expiration=hit.expires,
+        AssignmentDurationInSeconds=terms.duration,
+        RequesterAnnotation=hit.annotation,
+        QualificationRequirements=[requirement.shown() for requirement in terms.requirements],
+        HITReviewStatus="NotReviewed",
+        NumberOfAssignmentsPending=hit.pending,
+        NumberOfAssignmentsAvailable=hit.available,
+        NumberOfAssignmentsCompleted=hit.completed,
+    )
+
+
+def create_hit_type(call: Call) -> Json:
+    given = call.given
+    requirements = []
+    for asked in given.get("QualificationRequirements", ()):
+        requirement = Requirement.read(asked)
+        requirement.check()
+        if asked.get("RequiredToPreview") not in (None, requirement.guards != "Accept"):
+            raise Invalid("RequiredToPreview contradicts ActionsGuarded. Send ActionsGuarded alone.")
+        if requirement.type_id not in SYSTEM_TYPES:
+            own_type(call, requirement.type_id)
+        requirements.append(requirement)
+    type_id = hit_types.register(
+        call.tx,
+        requirements,
+        requester_id=call.requester_id,
+        title=given["Title"],
+        description=given["Description"],
+        keywords=given.get("Keywords", ""),
+        reward=limits.cents(given, "Reward", least=0),
+        duration=given["AssignmentDurationInSeconds"],
+        approval_delay=given.get("AutoApprovalDelayInSeconds", limits.MAX_APPROVAL_DELAY),
+    )
+    return {"HITTypeId": type_id}
+
+
+def create_hit(call: Call) -> Json:
+    return create_hit_with_hit_type(Call(call.tx, call.requester_id, call.given | create_hit_type(call)))
+
+
+def create_hit_with_hit_type(call: Call) -> Json:
+    given, hit_id = call.given, new_id()
+    if "Question" not in given:
+        raise Invalid("Question is required.")
+    question.check(given["Question"])
+    if first := call.claim_token("hit", hit_id, lifetime=TOKEN_SECONDS):
+        raise Refusal("HitAlreadyExists", f'The HIT with ID "{first}" already exists.')
+    hit = hits.create(
+        call.tx,
+        given["Question"],
+        id=hit_id,
+        requester_id=call.requester_id,
+        lifetime=given["LifetimeInSeconds"],
+        max_assignments=given.get("MaxAssignments", 1),
+        annotation=given.get("RequesterAnnotation"),
+        **hit_types.columns(call.tx, call.requester_id, given["HITTypeId"]),
+    )
+    return {"HIT": show_hit(call.tx, hit, given["Question"])}
+
+
+def get_hit(call: Call) -> Json:
+    return {"HIT": show_hit(call.tx, own_hit(call))}
+
+
+def list_hits(call: Call) -> Json:
+    return _list(call)
+
+
+def list_hits_for_qualification_type(call: Call) -> Json:
+    type_id = call.given["QualificationTypeId"]
+    if type_id not in SYSTEM_TYPES:
+        own_type(call, type_id)
+    using = " AND x.type_id IN (SELECT type_id FROM market_requirement WHERE qualification_type_id = :type)"
+    return _list(call, using, type=type_id)
+
+
+def list_reviewable_hits(call: Call) -> Json:
+    type_id = call.given.get("HITTypeId")
+    where = " AND x.status = :status" + " AND x.type_id = :type" * bool(type_id)
+    return _list(call, where, status=call.given.get("Status", "Reviewable"), type=type_id)
+
+
+def create_additional_assignments_for_hit(call: Call) -> None:
+    call.once("extension")
+    hit = need_state(own_hit(call, lock=True))
+    more = call.given["NumberOfAdditionalAssignments"]
+    most = 9 if hit.max_assignments < 10 else limits.MAX_ASSIGNMENTS
+    if hit.max_assignments + more > most:
+        raise Refusal(
+            "InvalidMaximumAssignmentsIncrease",
+            f"This HIT has {hit.max_assignments:,} assignments and cannot be extended past {most:,}. Create another.",
+        )
+    hits.change(call.tx, hit, max_assignments=hit.max_assignments + more, available=hit.available + more)
+
+
+def update_expiration_for_hit(call: Call) -> None:
+    hit = need_state(own_hit(call, lock=True))
+    expires = int(call.given["ExpireAt"])
+    if expires > call.tx.now + limits.YEAR:
+        raise Invalid("ExpireAt must be within 365 days.")
+    hits.change(call.tx, hit, expires=expires if expires > call.tx.now else min(hit.expires, call.tx.now))
+
+
+def update_hit_type_of_hit(call: Call) -> None:
+    hit = need_state(own_hit(call, lock=True))
+    hits.change(call.tx, hit, **hit_types.columns(call.tx, call.requester_id, call.given["HITTypeId"]))
+
+
+def update_hit_review_status(call: Call) -> None:
+    before, after = ("Reviewing", "Reviewable") if call.given.get("Revert") else ("Reviewable", "Reviewing")
+    call.tx.update(tables.HIT, need_state(own_hit(call, lock=True), before).id, status=after)
+
+
+def delete_hit(call: Call) -> None:
+    hit = need_state(own_hit(call, lock=True), "Reviewable", "Reviewing")
+    if undecided := hit.max_assignments - hit.available - hit.completed:
+        raise Refusal("InvalidHITState", f"Approve or reject this HIT's {undecided} submitted assignments first.")
+    call.tx.update(tables.HIT, hit.id, status="Disposed")
+
+
+def list_review_policy_results_for_hit(call: Call) -> None:
+    raise unsupported("A review policy", "Read the work with ListAssignmentsForHIT.")
+
+
+def update_notification_settings(call: Call) -> None:
+    raise unsupported("Notification by SQS, SNS or email", "Poll ListReviewableHITs or ListAssignmentsForHIT.")
+
+
+send_test_event_notification = update_notification_settings
+
+
+def _list(call: Call, where: str = "", **parameters: object) -> Json:
+    return call.page("HITs", _LISTED + where, lambda hit: show_hit(call.tx, hit, hit.xml), **parameters)

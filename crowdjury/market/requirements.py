@@ -1,0 +1,88 @@
+"""Qualification requirements: what a HIT type asks of a worker."""
+
+import operator
+from dataclasses import dataclass
+from typing import Any
+
+from crowdjury.market.locales import countries
+from crowdjury.market.refusals import Invalid, unsupported
+
+LOCALE = "00000000000000000071"
+PERCENT_APPROVED = "000000000000000000L0"
+NUMBER_APPROVED = "00000000000000000040"
+ADULT = "00000000000000000060"
+SYSTEM_TYPES = {
+    LOCALE: "Location",
+    PERCENT_APPROVED: "Approval rate (%)",
+    NUMBER_APPROVED: "HITs approved",
+    ADULT: "Agreed to see adult content",
+}
+_MASTERS = ("2F1QJWKUDD8XADTFD2Q0G6UTO95ALH", "2ARFPLSP75KLA8M8DH1HTEQVJT3SY6")
+_ORDERS = {
+    "LessThan": operator.lt,
+    "LessThanOrEqualTo": operator.le,
+    "GreaterThan": operator.gt,
+    "GreaterThanOrEqualTo": operator.ge,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Requirement:
+    type_id: str
+    comparator: str
+    integers: tuple[int, ...]
+    locales: tuple[str, ...]  # "US" or "US-PA"
+    guards: str  # Accept, PreviewAndAccept or DiscoverPreviewAndAccept
+
+    @classmethod
+    def read(cls, given: dict[str, Any]) -> "Requirement":
+        """Read the API's form."""
+        locales = (
+            "-".join(filter(None, (place["Country"], place.get("Subdivision"))))
+            for place in given.get("LocaleValues", ())
+        )
+        guards = given.get("ActionsGuarded") or ("PreviewAndAccept" if given.get("RequiredToPreview") else "Accept")
+        integers = tuple(given.get("IntegerValues", ()))
+        return cls(given["QualificationTypeId"], given["Comparator"], integers, tuple(locales), guards)
+
+    def shown(self) -> dict[str, Any]:
+        """Return the API's form."""
+        places = [dict(zip(("Country", "Subdivision"), place.split("-"), strict=False)) for place in self.locales]
+        return {
+            "QualificationTypeId": self.type_id,
+            "Comparator": self.comparator,
+            **({"IntegerValues": list(self.integers)} if self.integers else {}),
+            **({"LocaleValues": places} if places else {}),
+            "RequiredToPreview": self.guards != "Accept",
+            "ActionsGuarded": self.guards,
+        }
+
+    def holds(self, value: Any) -> bool:
+        """Whether a worker with this score or locale qualifies. Without one (None), only DoesNotExist holds."""
+        if value is None or self.comparator in ("Exists", "DoesNotExist"):
+            return (value is None) == (self.comparator == "DoesNotExist")
+        if self.comparator in _ORDERS:
+            return _ORDERS[self.comparator](value, self.integers[0])
+        listed = (value in self.locales or value[:2] in self.locales) if self.locales else value in self.integers
+        return listed == (self.comparator in ("EqualTo", "In"))
+
+    def check(self) -> None:
+        """Refuse values that do not suit the comparator or the type."""
+        if self.type_id in _MASTERS:
+            raise unsupported("The Masters qualification", "Grant a qualification of your own to people you trust.")
+        where = f"The requirement {self.type_id} {self.comparator}"
+        if self.type_id == LOCALE:
+            field, values, others, most = "LocaleValues", len(self.locales), self.integers, 30
+        else:
+            field, values, others, most = "IntegerValues", len(self.integers), self.locales, 15
+        limits = {"Exists": (0, 0), "DoesNotExist": (0, 0), "In": (1, most), "NotIn": (1, most)}
+        fewest, most = limits.get(self.comparator, (1, 1))
+        if others or not fewest <= values <= most:
+            wanted = {0: "no values", 1: f"one value, in {field}"}.get(most, f"1 to {most} values, in {field}")
+            raise Invalid(f"{where} takes {wanted}.")
+        if self.type_id == LOCALE and self.comparator in _ORDERS:
+            raise Invalid(f"{where} is not possible. Compare locales with EqualTo, NotEqualTo, In or NotIn.")
+        if unknown := [place for place in self.locales if place[:2] not in countries()]:
+            raise Invalid(f"{where} names {unknown[0]}, which is not an ISO 3166 country code. Britain is GB.")
+        if self.type_id == PERCENT_APPROVED and not all(0 <= percent <= 100 for percent in self.integers):
+            raise Invalid(f"{where} takes a percentage from 0 to 100.")

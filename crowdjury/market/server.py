@@ -1,0 +1,96 @@
+"""Serving a market: in a thread of this process, or until someone stops it."""
+
+import logging
+import socket
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+import uvicorn
+
+from crowdjury.errors import ServiceError
+from crowdjury.market import deadlines
+from crowdjury.market.app import create_app
+from crowdjury.market.gateway import Gateway
+from crowdjury.market.prolific import hooks
+from crowdjury.market.store import Market
+
+log = logging.getLogger("crowdjury.market")
+LOOPBACK = "127.0.0.1"
+
+
+@contextmanager
+def running(market: Market, *, host: str = LOOPBACK, port: int = 0, rate_limits: bool = False) -> Iterator[str]:
+    """Serve the market during the block, by default on a free loopback port, and give its URL."""
+    listener = _listen(host, port)
+    local = {"0.0.0.0": LOOPBACK, "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
+    url = f"http://{local}:{listener.getsockname()[1]}"
+    market.configure(url=url)
+    gateway = Gateway(market, rate_limits=rate_limits)
+    # Connections outlive a client's pause between polls, so that it never sends on one that is being closed.
+    timeouts = {"timeout_keep_alive": 75, "timeout_graceful_shutdown": 10}
+    quiet = {"log_config": None, "log_level": "warning", "access_log": False, "server_header": False}
+    server = uvicorn.Server(uvicorn.Config(create_app(gateway), lifespan="off", ws="none", **timeouts, **quiet))  # type: ignore[arg-type]
+    done = threading.Event()
+    threads = [
+        threading.Thread(target=server.run, args=([listener],), name="market-http", daemon=True),
+        threading.Thread(target=_tick, args=(market, done), name="market-tick", daemon=True),
+    ]
+    for thread in threads:
+        thread.start()
+    try:
+        yield url
+    finally:
+        server.should_exit = True
+        done.set()
+        for thread in threads:
+            thread.join()
+        gateway.close()
+        listener.close()
+
+
+def log_to_stderr() -> None:
+    """Log one line a request, and any failure, with UTC times. For a process that does nothing but serve."""
+    formatter = logging.Formatter("%(asctime)sZ %(levelname)s %(message)s", "%Y-%m-%dT%H:%M:%S")
+    formatter.converter = time.gmtime
+    handler = logging.StreamHandler()
+    handler.setFormatter(formatter)
+    logging.basicConfig(handlers=[handler])
+    log.setLevel(logging.INFO)
+
+
+def wait_for_stop(market: Market, *, wanted: Callable[[], bool] = lambda: True) -> None:
+    """Return on `Market.request_stop` from any process, on Ctrl+C, or once the market is no longer `wanted`."""
+    stops = market.settings.stops
+    with suppress(KeyboardInterrupt):
+        while market.settings.stops == stops and wanted():
+            time.sleep(0.2)
+            with _logging_errors("Reading the settings"):
+                market.refresh()
+
+
+@contextmanager
+def _logging_errors(what: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception:
+        log.exception("%s failed and will be tried again", what)
+        time.sleep(1)
+
+
+def _tick(market: Market, done: threading.Event) -> None:
+    while not done.wait(1):
+        with _logging_errors("Keeping deadlines or recruiting"):
+            deadlines.sweep(market)
+            hooks.tick(market)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, OverflowError) as error:
+        raise ServiceError(f"Cannot listen on {host} port {port}: {error}. Choose another with --port.") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
+    return listener

@@ -1,0 +1,56 @@
+// The page around a task. It keeps drafts, submits the answers until they are acknowledged, and moves on.
+(() => {
+  const assignment = document.currentScript.dataset.assignment;
+  const element = (id) => document.getElementById(id);
+  const say = (text) => Object.assign(element("status"), { textContent: text, hidden: false });
+
+  const key = (kind) => `crowdjury:${assignment}:${kind}`;
+  const stored = (kind) => { try { return JSON.parse(localStorage.getItem(key(kind))); } catch { return null; } };
+  const store = (kind, value) => {
+    try { value ? localStorage.setItem(key(kind), JSON.stringify(value)) : localStorage.removeItem(key(kind)); }
+    catch { /* Storage is full or switched off. Submitting still works. */ }
+  };
+
+  let sending = false;
+  async function submit(fields) {
+    if (sending) return;
+    sending = true;
+    store("answers", fields);
+    const body = new URLSearchParams(fields);
+    body.set("assignmentId", assignment);
+    let reply;
+    for (;;) {
+      const options = { method: "POST", body, signal: AbortSignal.timeout(30_000) };
+      reply = await fetch("/mturk/externalSubmit", options).catch(() => null);
+      if (reply && reply.status < 500 && reply.status !== 429) break;
+      say("No connection. Your answers are kept, and will be sent as soon as it is back. Please leave this page open.");
+      await new Promise((resume) => setTimeout(resume, 1500));
+    }
+    store("answers", null);
+    if (reply.ok) {
+      store("draft", null);
+      element("last").checked ? location.replace("/?notice=saved") : element("next").submit();
+    } else {
+      const page = new DOMParser().parseFromString(await reply.text(), "text/html");
+      say(`Not submitted. ${page.getElementById("message")?.textContent ?? `The server answered ${reply.status}.`}`);
+      sending = false;
+    }
+  }
+
+  addEventListener("message", (event) => {
+    // Our own origin is the relay page, which a requester's site may have put in a frame within its frame.
+    const fromTask = event.source === element("task")?.contentWindow || event.origin === location.origin;
+    const message = fromTask && event.data?.crowdjury;
+    if (!message) return;
+    if (message.ready) event.source.postMessage({ crowdjury: { restore: stored("draft") ?? {} } }, "*");
+    if (message.draft && !sending) store("draft", message.draft);
+    if (message.submit) submit(message.submit);
+  });
+
+  addEventListener("DOMContentLoaded", () => {
+    element("task").focus();
+    element("task").addEventListener("load", () => element("task").contentWindow.focus());
+    element("last").addEventListener("change", () => element("task").contentWindow.focus());
+    if (stored("answers")) submit(stored("answers"));
+  });
+})();

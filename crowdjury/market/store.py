@@ -1,0 +1,185 @@
+"""An open market and its transactions.
+
+SQLite runs one writer at a time. On PostgreSQL, writers lock rows in the order HIT, requester, worker.
+"""
+
+import hmac
+import secrets
+import threading
+from base64 import b32encode
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import urlsplit
+
+import sqlalchemy as sa
+
+from crowdjury.clock import Clock
+from crowdjury.database import Schema, open_database, writing
+from crowdjury.errors import InputError
+from crowdjury.market import tables
+
+DEFAULT_PORT = 8000
+SCHEMA = Schema("market", Path(__file__).parent / "migrations")
+
+Row = Any
+"""A row of a query, with its columns as attributes."""
+
+
+def as_id(data: bytes, length: int = 30) -> str:
+    """Write random or hashed bytes as MTurk writes ids: capitals and digits."""
+    return b32encode(data).decode()[:length]
+
+
+def new_id(length: int = 30) -> str:
+    return as_id(secrets.token_bytes(20), length)
+
+
+class Tx:
+    """One transaction at one moment. SQL names its parameters as `:name`; a list fills `IN :name`.
+
+    A query that ends in FOR UPDATE locks its rows where the database has row locks.
+    """
+
+    def __init__(self, market: "Market", connection: sa.Connection) -> None:
+        self.market = market
+        self.connection = connection
+        self.now = market.now()
+
+    def all(self, sql: str, /, **parameters: Any) -> Sequence[Row]:
+        return self._execute(sql, parameters).all()
+
+    def one(self, sql: str, /, **parameters: Any) -> Row:
+        """Return the first row, or None."""
+        return self._execute(sql, parameters).first()
+
+    def value(self, sql: str, /, **parameters: Any) -> Any:
+        return self._execute(sql, parameters).scalar()
+
+    def run(self, sql: str, /, **parameters: Any) -> int:
+        """Return how many rows changed."""
+        return self._execute(sql, parameters).rowcount
+
+    def insert(self, table: type[tables.Table], /, **values: Any) -> Row:
+        """Add a row and return it, or return None if a unique column says that it is already there."""
+        return self.connection.execute(_insert(table, self.market.dialect), values).first()
+
+    def update(self, table: type[tables.Table], id: str, /, **values: Any) -> None:
+        columns = ", ".join(f"{name} = :{name}" for name in values)
+        self.run(f"UPDATE {table.__tablename__} SET {columns} WHERE id = :id", id=id, **values)
+
+    def _execute(self, sql: str, parameters: dict[str, Any]) -> sa.CursorResult[Any]:
+        lists = tuple(name for name, value in parameters.items() if isinstance(value, list))
+        return self.connection.execute(_statement(sql, lists, self.market.dialect), parameters)
+
+
+@cache
+def _statement(sql: str, lists: tuple[str, ...], dialect: str) -> sa.TextClause:
+    # NO KEY lets other transactions go on adding rows that refer to the locked one.
+    sql = sql.replace(" FOR UPDATE", " FOR NO KEY UPDATE" if dialect == "postgresql" else "")
+    return sa.text(sql).bindparams(*(sa.bindparam(name, expanding=True) for name in lists))
+
+
+@cache
+def _insert(model: Any, dialect: str) -> Any:
+    return getattr(sa.dialects, dialect).insert(model.__table__).on_conflict_do_nothing().returning(model.__table__)
+
+
+class Market:
+    """A market's database, clock and settings. Threads may share it, and processes may share its database."""
+
+    settings: Row
+
+    def __init__(self, engine: sa.Engine, clock: Clock) -> None:
+        self.engine = engine
+        self.clock = clock
+        self.dialect = engine.dialect.name
+        self.hit_types: dict[str, Any] = {}  # they never change, so `hit_types.load` keeps them here
+        self.swept = 0  # the last second for which `deadlines.sweep` ran
+        self.sweeping = threading.Lock()
+        self._writer = writing(engine)
+        # SQLite makes a waiting writer sleep and retry; our own threads can queue instead.
+        self._write_turn = threading.Lock() if self.dialect == "sqlite" else nullcontext()
+
+    def now(self) -> int:
+        return int(self.clock.now().timestamp())
+
+    @property
+    def url(self) -> str:
+        """Where workers reach the market."""
+        return self.settings.public_url or self.settings.url or f"http://127.0.0.1:{DEFAULT_PORT}"
+
+    def seal(self, purpose: str) -> str:
+        """Return a secret that only this market can make, and that is the same whenever `purpose` is."""
+        return hmac.digest(self.settings.secret.encode(), purpose.encode(), "sha256").hex()[:32]
+
+    @contextmanager
+    def transaction(self, *, write: bool = True) -> Iterator[Tx]:
+        """Commit durably at the end of the block, or undo it all on an error."""
+        turn, engine = (self._write_turn, self._writer) if write else (nullcontext(), self.engine)
+        with turn, engine.begin() as connection:
+            yield Tx(self, connection)
+
+    def refresh(self) -> None:
+        """Read the settings again, as another process may have changed them."""
+        with self.transaction(write=False) as tx:
+            self.settings = tx.one("SELECT * FROM market_settings")
+
+    def configure(self, **settings: Any) -> None:
+        """Store settings for every process. None leaves one as it is; an empty `public_url` removes it."""
+        changes = {name: value for name, value in settings.items() if value is not None}
+        if "public_url" in changes:
+            changes["public_url"] = _origin(changes["public_url"]) if changes["public_url"] else None
+        if changes:
+            with self.transaction() as tx:
+                tx.update(tables.Settings, self.settings.id, **changes)
+            self.refresh()
+
+    def request_stop(self) -> None:
+        """Tell every process that serves this market to end."""
+        with self.transaction() as tx:
+            tx.run("UPDATE market_settings SET stops = stops + 1")
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self.close()
+
+
+def open_market(location: str | Path, *, clock: Clock | None = None, sandbox: bool | None = None) -> Market:
+    """Open a market, creating it if needed. Its money is real unless `sandbox`, which is fixed by the first HIT."""
+    if "://" not in str(location) and not Path(location).exists():
+        Path(location).parent.mkdir(parents=True, exist_ok=True)
+        Path(location).touch(mode=0o600)  # it will hold keys and workers' links
+    market = Market(open_database(location, SCHEMA, pool_size=12), clock or Clock())
+    market.refresh()
+    if market.settings is None:
+        with market.transaction() as tx:
+            tx.insert(tables.Settings, id="market", secret=secrets.token_hex(32), sandbox=bool(sandbox))
+        market.refresh()
+    if sandbox is not None and sandbox != market.settings.sandbox:
+        with market.transaction(write=False) as tx:
+            used = tx.one("SELECT 1 FROM market_hit LIMIT 1")
+        if used:
+            market.close()
+            money = "play" if market.settings.sandbox else "real"
+            raise InputError(f"This market already has HITs that pay {money} money. Use another database.")
+        market.configure(sandbox=sandbox)
+    return market
+
+
+def _origin(url: str) -> str:
+    try:
+        parts = urlsplit(url.strip().lower())
+        bare = parts.hostname and parts.port != 0 and not (parts.path.strip("/") or parts.query or parts.username)
+    except ValueError:
+        bare = False
+    if not bare or parts.scheme not in ("http", "https") or not parts.netloc.isascii():
+        raise InputError(f"{url!r} cannot be the public URL. Give a scheme and host only: https://jury.example.org")
+    return f"{parts.scheme}://{parts.netloc.removesuffix(':443' if parts.scheme == 'https' else ':80')}"

@@ -1,0 +1,267 @@
+"""The market's tables. Times are whole seconds since the epoch, as in the API, and money is in cents.
+
+`seq` gives rows their order; `id` is what the outside world calls them.
+"""
+
+from typing import Annotated
+
+import sqlalchemy as sa
+from sqlmodel import Field, SQLModel
+
+Seq = Annotated[int | None, Field(primary_key=True)]
+Id = Annotated[str, Field(unique=True)]
+Big = Annotated[int, Field(sa_type=sa.BigInteger)]
+Time = Annotated[int | None, Field(sa_type=sa.BigInteger)]
+RequesterId = Annotated[str, Field(foreign_key="market_requester.id")]
+WorkerId = Annotated[str, Field(foreign_key="market_worker.id")]
+
+
+def _index(name: str, *columns: str, where: str | None = None, unique: bool = False) -> sa.Index:
+    only = None if where is None else sa.text(where)
+    return sa.Index(f"market_{name}", *columns, unique=unique, sqlite_where=only, postgresql_where=only)
+
+
+class Table(SQLModel):
+    metadata = sa.MetaData()
+
+
+class Settings(Table, table=True):
+    """One row, which every process of the market shares."""
+
+    __tablename__ = "market_settings"
+    id: str = Field(primary_key=True)
+    secret: str
+    sandbox: bool
+    url: str | None = None  # where the market was last served
+    public_url: str | None = None
+    test_tries: int = 2
+    consent: str | None = None
+    stops: int = 0  # a serving process ends when this changes
+
+
+class Requester(Table, table=True):
+    __tablename__ = "market_requester"
+    id: str = Field(primary_key=True)
+    name: str = Field(unique=True)
+    currency: str
+    funded: Big = 0
+    available: Big = 0
+    held: Big = 0
+
+
+class AccessKey(Table, table=True):
+    __tablename__ = "market_key"
+    id: str = Field(primary_key=True)
+    requester_id: RequesterId
+    secret: str  # SigV4 needs the secret itself, so it cannot be hashed
+    created: Big
+    revoked: Time = None
+
+
+class RequestToken(Table, table=True):
+    __tablename__ = "market_request_token"
+    requester_id: str = Field(primary_key=True)
+    kind: str = Field(primary_key=True)
+    token: str = Field(primary_key=True)
+    result: str
+    expires: Time = None
+
+
+class GroupInvite(Table, table=True):
+    __tablename__ = "market_invite"
+    seq: Seq = None
+    token: str = Field(unique=True)
+    name: str
+    country: str
+    places: int
+    joined: int = 0
+    created: Big
+
+
+class Worker(Table, table=True):
+    __tablename__ = "market_worker"
+    seq: Seq = None
+    id: Id
+    token: str | None = Field(unique=True)  # their personal link and their cookie; none once revoked
+    name: str
+    country: str  # "US" or "US-PA"
+    recruiter: str | None = None
+    created: Big
+    consented: Time = None
+    erased: Time = None
+    adult_content: bool = False
+    approved: int = 0
+    rejected: int = 0
+
+
+class HITType(Table, table=True):
+    __tablename__ = "market_hit_type"
+    seq: Seq = None
+    id: Id
+    requester_id: RequesterId
+    group_id: str  # shared by the types that look the same to a worker
+    title: str
+    description: str
+    keywords: str
+    reward: Big
+    duration: int
+    approval_delay: int
+    requirements: str  # JSON, as the API shows it
+    deleted: bool = False
+
+
+class TypeRequirement(Table, table=True):
+    __tablename__ = "market_requirement"
+    qualification_type_id: str = Field(primary_key=True)
+    type_id: str = Field(primary_key=True, foreign_key="market_hit_type.id")
+
+
+class HIT(Table, table=True):
+    __tablename__ = "market_hit"
+    __table_args__ = (
+        _index("hit_open", "group_id", "type_seq", "seq", "type_id", where="is_open"),
+        _index("hit_due", "expires", where="NOT expired"),
+        _index("hit_of_requester", "requester_id", "seq"),
+        _index("hit_of_type", "type_id", "seq"),
+    )
+    seq: Seq = None
+    id: Id
+    requester_id: RequesterId
+    type_id: str = Field(foreign_key="market_hit_type.id")
+    type_seq: int
+    group_id: str
+    annotation: str | None
+    created: Big
+    expires: Big
+    expired: bool = False
+    max_assignments: int
+    available: int
+    pending: int = 0
+    completed: int = 0
+    held: Big  # for the available assignments; an accepted one holds its own reward
+    is_open: bool = True
+    status: str = "Assignable"
+
+
+class Question(Table, table=True):
+    """Apart from its HIT, whose row is rewritten at every step."""
+
+    __tablename__ = "market_question"
+    id: str = Field(primary_key=True, foreign_key="market_hit.id")
+    xml: str
+
+
+class Assignment(Table, table=True):
+    __tablename__ = "market_assignment"
+    __table_args__ = (
+        _index("assignment_once", "hit_id", "worker_id", where="status NOT IN ('Returned', 'Abandoned')", unique=True),
+        _index("assignment_of_hit", "hit_id", "worker_id", "status"),
+        _index("assignment_of_worker", "worker_id", "status"),
+        _index("assignment_due", "due", where="due IS NOT NULL"),
+    )
+    seq: Seq = None
+    id: Id
+    hit_id: str = Field(foreign_key="market_hit.id")
+    worker_id: WorkerId
+    requester_id: str
+    type_id: str  # the terms that the worker accepted, even if the HIT later changes type
+    reward: Big
+    status: str = "Accepted"  # then Returned, Abandoned or Submitted; then Approved or Rejected
+    accepted: Big
+    deadline: Big
+    submitted: Time = None
+    approved: Time = None
+    rejected: Time = None
+    due: Time = None  # when it is abandoned or approved, unless someone acts first
+    answer: str | None = None
+    feedback: str | None = None
+
+
+class Entry(Table, table=True):
+    """The ledger. Amounts are only ever added."""
+
+    __tablename__ = "market_entry"
+    __table_args__ = (_index("entry_of_worker", "worker_id"), _index("entry_of_assignment", "assignment_id"))
+    seq: Seq = None
+    key: str | None = Field(default=None, unique=True)
+    kind: str  # funding, reward, bonus, fee, payout or settlement
+    cents: Big
+    currency: str
+    requester_id: str | None = None
+    worker_id: str | None = None
+    assignment_id: str | None = None
+    note: str = ""
+    created: Big
+
+
+class QualificationType(Table, table=True):
+    __tablename__ = "market_qualification_type"
+    __table_args__ = (_index("qualification_name", "requester_id", "name", where="NOT deleted", unique=True),)
+    seq: Seq = None
+    id: Id
+    requester_id: RequesterId
+    name: str
+    description: str
+    keywords: str | None = None
+    status: str
+    test: str | None = None
+    answer_key: str | None = None
+    test_duration: Time = None
+    retry_delay: Time = None
+    auto_granted: bool = False
+    auto_granted_value: int | None = None
+    created: Big
+    deleted: bool = False
+
+
+class Qualification(Table, table=True):
+    __tablename__ = "market_qualification"
+    __table_args__ = (
+        _index("qualification_once", "worker_id", "type_id", unique=True),
+        _index("qualification_of_type", "type_id", "seq"),
+    )
+    seq: Seq = None
+    type_id: str = Field(foreign_key="market_qualification_type.id")
+    worker_id: WorkerId
+    value: int
+    status: str
+    granted: Big
+
+
+class QualificationRequest(Table, table=True):
+    """One try at a qualification."""
+
+    __tablename__ = "market_qualification_request"
+    __table_args__ = (_index("request_once", "worker_id", "type_id", "attempt", unique=True),)
+    seq: Seq = None
+    id: Id
+    type_id: str = Field(foreign_key="market_qualification_type.id")
+    worker_id: WorkerId
+    attempt: int
+    status: str  # Started, Pending, Granted or Rejected
+    test: str | None = None
+    answer_key: str | None = None
+    answer: str | None = None
+    started: Big
+    deadline: Time = None
+    submitted: Time = None
+
+
+class Block(Table, table=True):
+    __tablename__ = "market_block"
+    __table_args__ = (_index("block_once", "worker_id", "requester_id", unique=True),)
+    seq: Seq = None
+    requester_id: RequesterId
+    worker_id: WorkerId
+    reason: str
+
+
+class Message(Table, table=True):
+    __tablename__ = "market_message"
+    __table_args__ = (_index("message_of_worker", "worker_id"),)
+    seq: Seq = None
+    worker_id: WorkerId
+    subject: str
+    body: str
+    created: Big
+    seen: bool = False
