@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from crowdjury.analysis.results import evaluate_run
+from crowdjury.api.create import init
 from crowdjury.api.results import record
-from crowdjury.api.study import init
 from crowdjury.compounds import augmentation, dataset, mining, revision, wording
 from crowdjury.compounds.corpus import documents
 from crowdjury.compounds.corpus_count import count_phrases

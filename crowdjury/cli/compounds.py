@@ -30,7 +30,8 @@ def fetch(
     with progress() as show:
         fetched = compounds.fetch(folder, source=source, progress=show)
     if json:
-        return say_json(vars(fetched))
+        say_json(vars(fetched))
+        return
     say(f"{len(fetched.files)} verified files are in {folder} ({len(fetched.new)} new).\n\n{fetched.credits}")
 
 
@@ -41,7 +42,8 @@ def stats(folder: Data, encoding: Encoding = None, json: Json = False) -> None:
 
     found = compounds.stats(folder, encoding=encoding)
     if json:
-        return say_json(vars(found))
+        say_json(vars(found))
+        return
     table = found.table
     counts = {"#NCs": table["compounds"], "#paraphrases": table["paraphrases"]}
     header = ["", *(table["version"].str.capitalize() + " " + table["split"])]
@@ -71,7 +73,8 @@ def revise(
     revised = compounds_sets.revise(data, folder, additions=additions, seed=seed, encoding=encoding)
     changed, asked = revised.changes["step"].value_counts(), revised.candidates["system"].value_counts()
     if json:
-        return say_json({"changes": changed.to_dict(), "candidates": asked.to_dict(), "study": revised.study})
+        say_json({"changes": changed.to_dict(), "candidates": asked.to_dict(), "study": revised.study})
+        return
     rows = [
         ("Removed from test: the compound is in train", changed.get("overlap", 0)),
         ("Spacing or punctuation mended", changed.get("tidied", 0)),
@@ -109,7 +112,8 @@ def mine(
             candidates, folder, corpus, rarest=rarest, under=under, seed=seed, progress=show, **counting
         )
     if json:
-        return say_json(vars(mined))
+        say_json(vars(mined))
+        return
     table = mined.compounds
     flags = table.loc[table["rare"], "flag"].value_counts()
     rows = [
@@ -143,7 +147,8 @@ def finish(
     if done.origin in ("simulated", "sandbox"):
         note(f"{done.origin.upper()}: these verdicts come from a rehearsal, not from a live run.")
     if json:
-        return say_json(vars(done))
+        say_json(vars(done))
+        return
     say_table(["Split", "Made by", "Accepted", "Rejected", "Undecided"], done.tally.itertuples(index=False), left=2)
     say(f"\nThe set is in {done.folder}.")
 

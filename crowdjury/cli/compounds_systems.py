@@ -60,7 +60,8 @@ def train(
             progress=show,
         )
     if json:
-        return say_json(vars(trained))
+        say_json(vars(trained))
+        return
     say_table(["Epoch", "Validation loss"], ((epoch, f"{loss:.4f}") for epoch, loss in enumerate(trained.losses)))
     say(f"\nThe model of epoch {trained.best_epoch} is in {folder}.")
     if not trained.converged:
@@ -179,14 +180,13 @@ def melodi(
     for sentence in found.notes:
         note(sentence)
     if json:
-        return say_json({"systems": found.table, "labels": len(found.labels), "file": out, "settings": found.settings})
+        say_json({"systems": found.table, "labels": len(found.labels), "file": out, "settings": found.settings})
+        return
     rows = ((system, *(f"{score:.3f}" for score in scores)) for system, *scores in found.table.itertuples(index=False))
     say_table(["Model (threshold)", "Isomorphic", "Non-isomorphic", "Published iso.", "Published non-iso."], rows)
     say(f"\n{len(found.labels)} labels. The scorer is a reconstruction, not the organisers' own.")
     if space := found.settings.get("space"):
-        say(
-            f"The space is {space['nouns']:,} by {space['contexts']:,}, from {space['words']:,} words; MELODI's is from ukWaC."
-        )
+        say("The word space is {nouns:,} by {contexts:,}, from {words:,} words. MELODI used ukWaC.".format(**space))
     say(f"The paraphrases are in {out}.")
 
 
@@ -195,6 +195,7 @@ def _show(generated: "Generated", out: Path, json: bool) -> None:
         note(sentence)
     outputs, compounds = len(generated.outputs), generated.outputs["item"].nunique()
     if json:
-        return say_json(vars(generated) | {"outputs": outputs, "compounds": compounds, "file": out})
+        say_json(vars(generated) | {"outputs": outputs, "compounds": compounds, "file": out})
+        return
     say(f"{outputs:,} paraphrases of {compounds:,} compounds are in {out}, as {generated.settings['system']!r}.")
     say(f"Requests made: {generated.requests:,}. Answered from the cache: {generated.cached:,}.")

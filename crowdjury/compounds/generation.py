@@ -70,9 +70,16 @@ def generate(
                 )
         return found
 
-    with ThreadPoolExecutor(sampler.jobs) as pool:
-        tasks = {compound: pool.submit(paraphrases, compound) for compound in wanted}
+    def stop_at_failure(compound: str) -> list[str]:
         try:
+            return paraphrases(compound)
+        except BaseException:
+            stopping.set()  # here, before this thread takes the next compound
+            raise
+
+    with ThreadPoolExecutor(sampler.jobs) as pool:
+        try:
+            tasks = {compound: pool.submit(stop_at_failure, compound) for compound in wanted}
             progress("Compounds", 0, len(tasks))
             for done, task in enumerate(as_completed(tasks.values()), 1):
                 task.result()

@@ -14,8 +14,8 @@ REVISION: Mapping[str, Any] = {
     "page": {
         "title": "Check paraphrases of noun compounds",
         "instructions": "A noun compound is two nouns that name one thing, such as “olive oil”. A paraphrase spells "
-        "out how the two are related.\n\nThese paraphrases will serve as model answers, so be strict. One is acceptable "
-        "if it is correct, is good English, and adds no opinion or needless detail. Any number of them may be.",
+        "out how the two are related.\n\nThese paraphrases will serve as model answers, so be strict. One is "
+        "acceptable if it is correct, is good English, and adds no opinion or needless detail.",
         "question": "Is each paraphrase fit to be a model answer?",
         "examples": _examples(
             ("olive oil", "oil pressed from olives", "Acceptable", "It says how the nouns are related."),
