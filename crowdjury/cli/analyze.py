@@ -1,5 +1,88 @@
-"""The `analyze` command."""
+"""The `analyze` and `inspect` commands."""
+
+from pathlib import Path
+from typing import Annotated, Literal
 
 import typer
 
+from crowdjury.cli.console import Encoding, Json, say, say_json
+from crowdjury.cli.results import Format, Method, show_report
+
 app = typer.Typer()
+
+
+def _many(metavar: str, help: str) -> typer.models.OptionInfo:
+    return typer.Option(metavar=metavar, help=f"{help} May be repeated.")
+
+
+@app.command()
+def analyze(
+    files: Annotated[list[Path], typer.Argument(help="Tables of item, worker, label; MTurk results; or bundles.")],
+    method: Method = None,
+    verdicts: Annotated[Path | None, typer.Option(help="Write each output's verdict to this CSV file.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Write the HTML report, tables and plots to this folder.")] = None,
+    scale: Annotated[
+        Literal["binary", "categorical", "rating", "choice"] | None,
+        typer.Option(help="What the labels are. Default: judged from the file."),
+    ] = None,
+    column: Annotated[list[str] | None, _many("FIELD=HEADER", "A field's column; {n} stands for any number.")] = None,
+    mapping: Annotated[Path | None, typer.Option("--map", help="A TOML file that says which answer is whose.")] = None,
+    system: Annotated[list[str] | None, _many("HEADER", "A column that helps to name the system.")] = None,
+    criteria: Annotated[str, typer.Option(metavar="A,B", help="Columns that each hold one criterion's votes.")] = "",
+    relabel: Annotated[list[str] | None, _many("OLD=NEW", "Read one label as another.")] = None,
+    clip: Annotated[tuple[float, float] | None, typer.Option(metavar="LOW HIGH", help="Bound the labels.")] = None,
+    tie_label: Annotated[str | None, typer.Option(help="The verdict where there is no majority.")] = None,
+    quorum: Annotated[int | None, typer.Option(help="The votes that each output should have.")] = None,
+    repeats: Annotated[
+        Literal["first", "last", "all"], typer.Option(help="Which of a worker's votes on one output count.")
+    ] = "first",
+    drop_system: Annotated[list[str] | None, _many("NAME", "Leave out a system, such as a control.")] = None,
+    trap: Annotated[str | None, typer.Option(metavar="SYSTEM", help="Exclude whoever chose this system.")] = None,
+    exclude_worker: Annotated[list[str] | None, _many("ID", "Leave out a worker's votes.")] = None,
+    worker_ids: Annotated[bool, typer.Option("--worker-ids", help="Show workers' ids in the written report.")] = False,
+    encoding: Encoding = None,
+    format: Format = "text",
+    json: Json = False,
+) -> None:
+    """Score systems from votes collected anywhere, with intervals and agreement."""
+    from crowdjury.api.analyze import analyze
+    from crowdjury.files.names import parse_columns
+
+    report = analyze(
+        files,
+        method=method,
+        scale=scale,
+        columns=parse_columns(column),
+        mapping=mapping,
+        system=system or (),
+        criteria=criteria,
+        relabel=parse_columns(relabel, "--relabel"),
+        clip=clip,
+        tie_label=tie_label,
+        quorum=quorum,
+        repeats=repeats,
+        drop_systems=drop_system or (),
+        trap=trap,
+        exclude_workers=exclude_worker or (),
+        encoding=encoding,
+        worker_ids=worker_ids,
+        verdicts=verdicts,
+        out=out,
+    )
+    show_report(report, format=format, json=json, files=list(filter(None, [out and out / "report.html", verdicts])))
+
+
+@app.command()
+def inspect(
+    file: Annotated[Path, typer.Argument(help="An MTurk results file, or a table of votes.")],
+    encoding: Encoding = None,
+    json: Json = False,
+) -> None:
+    """Show what a file of votes holds, and its columns as `analyze` can name them."""
+    from crowdjury.api.analyze import inspect
+
+    found = inspect(file, encoding=encoding)
+    if json:
+        say_json(vars(found))
+    else:
+        say(found.text())

@@ -27,5 +27,7 @@ def show_report(report: "Report", *, format: str = "text", json: bool = False, f
     if format == "csv":
         for remark in report.notes:
             note(remark)
-    if files:
-        note(f"\nWrote {files[0]}" + (f" and {len(files) - 1} more files beside it." if len(files) > 1 else ""))
+    if len(files) > 2:
+        note(f"\nWrote {files[0]} and {len(files) - 1} more files beside it.")
+    elif files:
+        note(f"\nWrote {' and '.join(map(str, files))}.")

@@ -14,6 +14,7 @@ _OTHER_NAMES = {
     ),
     "input": ("source prompt context src source_text input_text", "inputs"),
     "system": ("model system_name model_name system_id model_id sys", "systems method"),
+    "shots": ("shot n_shots num_shots", ""),
     "output": (
         "paraphrase paraphrases outputs hypothesis hyp prediction predictions generation generations output_id "
         "system_output model_output",
@@ -40,13 +41,13 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
-def parse_columns(choices: Iterable[str] | None) -> dict[str, str]:
-    """Read options of the form `item=my column`."""
+def parse_columns(choices: Iterable[str] | None, option: str = "--column") -> dict[str, str]:
+    """Read the values of an option of the form `item=my column`."""
     pairs = [choice.partition("=") for choice in choices or ()]
-    for name, _, header in pairs:
-        if not name or not header:
-            raise InputError(f"--column {name!r} needs the form NAME=HEADER, such as --column item=sentence_id.")
-    return {name.strip(): header.strip() for name, _, header in pairs}
+    for name, _, value in pairs:
+        if not name or not value:
+            raise InputError(f"{option} {name!r} needs the form NAME=VALUE, with no space around the sign.")
+    return {name.strip(): value.strip() for name, _, value in pairs}
 
 
 @dataclass(frozen=True)

@@ -36,19 +36,21 @@ def read_outputs(
     the file or by its key in `sources`. In a text file without a header, line N is the output for item "N", whose
     input is line N of `inputs`. Repeated and empty outputs are kept.
     """
-    named = list(sources.items()) if isinstance(sources, Mapping) else [("", source) for source in _listed(sources)]
+    named = (
+        list(sources.items()) if isinstance(sources, Mapping) else [("", source) for source in listed_sources(sources)]
+    )
     if inputs is None and len(named) > 1:
         inputs = next((s for _, s in named if _may_be_lines(s) and Path(str(s)).stem.lower() in _INPUT_STEMS), None)
         named = [(name, source) for name, source in named if source is not inputs]
     system = system_columns(system)
     frames, aligned = [], {}
     for (name, source), stem in zip(named, _stems([source for _, source in named]), strict=True):
-        table = _table(source, "output", (*(system or ["system"]), *optional), columns, encoding, system)
+        table = _table(source, "output", (*(system or ["system", "shots"]), *optional), columns, encoding, system)
         if table is None:
             frame = aligned[str(source)] = _numbered(source, "output", encoding)
         else:
             frame = _one_per_row(table, "output")
-            if parts := system or ["system"] * ("system" in frame):
+            if parts := system or usual_system_columns(table):
                 table.filled(parts[0])
                 frame["system"] = name_systems(frame, parts)
         frames.append(frame.assign(system=name or stem) if name or "system" not in frame else frame)
@@ -70,7 +72,7 @@ def read_references(sources: Sources, *, columns: Columns = None, encoding: str 
     Repeated references are kept and empty ones dropped.
     """
     frames, aligned = [], {}
-    for source in _listed(sources):
+    for source in listed_sources(sources):
         table = _table(source, "reference", ("count",), columns, encoding, headerless=_SEMEVAL_GOLD)
         if table is None:
             aligned[str(source)] = _numbered(source, "reference", encoding)
@@ -101,6 +103,14 @@ def system_columns(choices: Sequence[str]) -> list[str]:
     return [name.strip() for name in joined.split(",") if name.strip()]
 
 
+def usual_system_columns(table: Table) -> list[str]:
+    """Return the columns that name a system unless the user says: one model run with different shots is several."""
+    if "system" not in table.frame:
+        return []
+    runs = plain(table.headers["system"]) != "system" and "shots" in table.frame and table.frame["shots"].nunique() > 1
+    return ["system", "shots"] if runs else ["system"]
+
+
 def name_systems(frame: pd.DataFrame, parts: Sequence[str]) -> pd.Series:
     """Name each row's system by the columns `parts`: "gpt-4" by one, "gpt-4 (shots 3)" by two."""
     if len(parts) == 1:
@@ -111,7 +121,8 @@ def name_systems(frame: pd.DataFrame, parts: Sequence[str]) -> pd.Series:
     return frame[parts[0]] + " (" + details + ")"
 
 
-def _listed(sources: Sources) -> list[Source]:
+def listed_sources(sources: Sources) -> list[Source]:
+    """Return one source or several as a list, refusing none at all."""
     listed = [sources] if isinstance(sources, str | PathLike | pd.DataFrame) else list(sources)
     if not listed:
         raise InputError("No file was given. Name at least one.")

@@ -1,27 +1,23 @@
 """The one reader of users' tables: any common format in, text columns under our names out."""
 
 import re
-from array import array
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import islice
 from os import PathLike
 
 import numpy as np
 import pandas as pd
 
 from crowdjury.errors import InputError
-from crowdjury.files import limits
-from crowdjury.files.formats import QuoteError, Reading, Rows, readings
+from crowdjury.files import cells, limits
+from crowdjury.files.formats import QuoteError, Reading, readings
 from crowdjury.files.names import Wanted
-from crowdjury.files.values import to_list, to_numbers, to_yes_no
-from crowdjury.files.writing import unguard
+from crowdjury.files.values import to_list, to_numbers, to_text, to_yes_no
 
 Source = str | PathLike[str] | pd.DataFrame
-
-_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
 class HeaderError(InputError):
@@ -35,8 +31,10 @@ class Table:
     name: str
     frame: pd.DataFrame
     headers: Mapping[str, str]  # each column's name as the source writes it
-    unit: str = "line"
-    keyed: bool = False
+    unit: str  # what the index counts: line, row or record
+    keyed: bool  # from JSON or a DataFrame, where a cell that spells a list was one
+    width: int  # the header's cells, named or not
+    short_rows: int
 
     def error(self, line: object, message: str) -> InputError:
         """Return an error that names the file and the line."""
@@ -85,6 +83,7 @@ def read_table(
     columns: Mapping[str, str] | None = None,
     others: bool = False,
     strip: bool = True,
+    coded: bool = False,
     headerless: Sequence[str] = (),
     encoding: str | None = None,
 ) -> Table:
@@ -94,24 +93,28 @@ def read_table(
     the user chose in `columns`. The rest keep their own names, and are returned with `others` or when no column is
     asked for. Rows above the header, empty rows, repeats of the header and unnamed columns are dropped.
     A file that lacks the header but has exactly the columns in `headerless`, split by tabs, is read as those.
+    `coded` gives categorical columns, which are faster for large tables and leave a DataFrame's integers alone.
     """
     wanted = Wanted(required, optional, names or {}, columns)
-    ways = readings(source, encoding)
-    reading, skip, header = _find_header(ways, wanted)
-    if headerless and len(wanted.candidates(header)) < 2:
-        tabbed = next((way for way in ways if way.literal_rows), None)
-        if tabbed and {len(row) for _, row in _top(tabbed) if any(row)} == {len(headerless)}:
-            reading, skip, header = tabbed, 0, list(headerless)
-    if len(header) > limits.COLUMNS:
-        raise InputError(f"{reading.name} has over {limits.COLUMNS:,} columns. Drop the unused ones.")
-    places = _places(reading.name, header, wanted, others or not (required or optional))
-    try:
-        frame = _frame(reading, islice(reading.rows(), skip, None), header, places, strip)
-    except QuoteError:
-        if reading.literal_rows is None:
-            raise
-        frame = _frame(reading, islice(reading.literal_rows(), skip, None), header, places, strip)
-    return Table(reading.name, frame, {name: header[n] for name, n in places.items()}, reading.unit, reading.keyed)
+    others = others or not (required or optional)
+    if isinstance(source, pd.DataFrame):
+        if any(name is not None and name not in source.columns for name in source.index.names):
+            source = source.reset_index(allow_duplicates=True)
+        name, unit, keyed, header = "The DataFrame", "row", True, [to_text(cell).strip() for cell in source.columns]
+        places = _places(name, header, wanted, others)
+        frame, short = cells.of_frame(f"{name}, {unit}", source, places, strip=strip), 0
+    else:
+        ways = readings(str(source), encoding)
+        reading, skip, header = _find_header(ways, wanted)
+        if headerless and len(wanted.candidates(header)) < 2:
+            tabbed = next((way for way in ways if way.delimiter == "\t"), None)
+            if tabbed and {len(row) for _, row in _top(tabbed) if any(row)} == {len(headerless)}:
+                reading, skip, header = tabbed, 0, list(headerless)
+        name, unit, keyed = reading.name, reading.unit, reading.keyed
+        places = _places(name, header, wanted, others)
+        frame, short = reading.cells().below(skip, header, places, strip=strip, guarded=reading.guarded)
+    headers = {column: header[place] for column, place in places.items()}
+    return Table(name, frame if coded else frame.astype("str"), headers, unit, keyed, len(header), short)
 
 
 def _top(reading: Reading) -> list[tuple[int, Sequence[str]]]:
@@ -152,6 +155,8 @@ def _find_header(ways: list[Reading], wanted: Wanted) -> tuple[Reading, int, lis
 
 
 def _places(name: str, header: list[str], wanted: Wanted, others: bool) -> dict[str, int]:
+    if len(header) > limits.COLUMNS:
+        raise InputError(f"{name} is over the limit of {limits.COLUMNS:,} columns. Drop the unused ones.")
     found = wanted.candidates(header)
     asked = [column for column in wanted.chosen or () if column in wanted.optional]
     for column in (*wanted.required, *asked):
@@ -164,49 +169,10 @@ def _places(name: str, header: list[str], wanted: Wanted, others: bool) -> dict[
             rivals = " and ".join(repr(header[n]) for n in claims[:3])
             raise InputError(f"{name}: {rivals} could each be the {column} column. {wanted.remedy(column)}")
     places = {column: claims[0] for column, claims in found.items()}
-    taken = set(places.values())
+    taken, named = set(places.values()), Counter(header)
     for n, cell in enumerate(header if others else ()):
         if cell and n not in taken and not re.fullmatch(r"Unnamed: \d+", cell):
-            if header.index(cell) != n:
+            if named[cell] > 1:
                 raise InputError(f"{name} has two columns named {cell!r}. Rename or remove one.")
             places.setdefault(cell, n)
     return places
-
-
-def _frame(reading: Reading, rows: Rows, header: list[str], places: dict[str, int], strip: bool) -> pd.DataFrame:
-    # Each distinct text is stored and cleaned once, and cells are its number: votes repeat a few texts very often.
-    numbers: defaultdict[str, int] = defaultdict(count(1).__next__, {"": 0})
-    number, flat, row_ends, row_lines = numbers.__getitem__, array("i", [0]), array("i"), array("i")
-    for line, row in rows:
-        flat.extend(map(number, row))
-        row_ends.append(len(flat))
-        row_lines.append(line)
-        if len(row_lines) * len(header) > limits.CELLS:
-            raise InputError(f"{reading.name} has over {limits.CELLS:,} cells. Split it or drop unused columns.")
-    cells, ends, lines = np.asarray(flat), np.asarray(row_ends), np.asarray(row_lines)
-    starts = np.concatenate(([1], ends))[:-1]
-
-    def refuse(cell: int, message: str) -> InputError:
-        return InputError(f"{reading.name}, {reading.unit} {lines[np.searchsorted(ends, cell, 'right')]}: {message}")
-
-    for text, code in numbers.items():
-        if len(text) > limits.CELL_CHARACTERS:
-            raise refuse((cells == code).argmax(), f"a cell is over {limits.CELL_CHARACTERS:,} characters. Shorten it.")
-        if reading.keyed and _NOT_TEXT.search(text):
-            raise refuse((cells == code).argmax(), "a cell holds a NUL or half of a Unicode character. Remove it.")
-    texts = list(map(unguard, numbers)) if reading.guarded else list(numbers)
-    stripped = np.array([text.strip() for text in texts], dtype=object)
-    filled = np.cumsum((stripped != "")[cells], dtype=np.int32)
-    beyond = filled[ends - 1] > filled[np.minimum(starts + len(header), ends) - 1]
-    if beyond.any():
-        message = f"more cells than the header's {len(header)}. Put quotes around text that holds the separator."
-        raise refuse(starts[beyond.argmax()], message)
-
-    def column(place: int) -> np.ndarray:
-        return cells[np.where(starts + place < ends, starts + place, 0)]
-
-    keep = filled[ends - 1] > filled[starts - 1]
-    if len(places) > 1 and not reading.keyed:  # files joined end to end repeat their header
-        keep &= ~np.logical_and.reduce([(stripped == header[n])[column(n)] for n in list(places.values())[:4]])
-    values = pd.array(stripped if strip else texts, dtype="str")
-    return pd.DataFrame({name: values.take(column(n)[keep]) for name, n in places.items()}, index=lines[keep])

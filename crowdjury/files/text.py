@@ -1,15 +1,26 @@
 """A user's file as text, whatever encoding and line ends it was saved with."""
 
+import re
+from math import inf
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from charset_normalizer import from_bytes
 
 from crowdjury.errors import InputError
 from crowdjury.files import limits
 
-# Unicode, and what Excel's plain "CSV" is on a Western Windows. Short files do not tell other code pages from these.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
+# The first of these that fits is taken: a byte-order mark's, UTF-8, or Excel's plain "CSV" on a Western Windows.
+# Letter statistics are left out, since on short or unusual text they turn good UTF-8 into another code page.
+_FIRST_THAT_FITS: dict[str, Any] = {
+    "cp_isolation": ["utf_8", "utf_16", "utf_32", "cp1252"],
+    "preemptive_behaviour": False,
+    "threshold": inf,
+    "steps": 1,
+    "chunk_size": 1,
+}
+_NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}|[\xc2\xc3\xe2][\x80-\x91\xa1-\xba]")  # another script, or UTF-8 mixed in
 
 
 def read_bytes(path: str | PathLike[str]) -> bytes:
@@ -31,17 +42,17 @@ def read_bytes(path: str | PathLike[str]) -> bytes:
 def decode(data: bytes, name: str, encoding: str | None = None) -> str:
     """Return the text in `data`, with "\\n" for every line end and no byte-order mark."""
     try:
-        match = data.decode(encoding) if encoding else from_bytes(data, cp_isolation=_ENCODINGS).best()
+        match = data.decode(encoding) if encoding else from_bytes(data, **_FIRST_THAT_FITS).best()
     except LookupError as error:
         raise InputError(f"{encoding!r} is not a text encoding. Try --encoding utf-8 or --encoding cp1252.") from error
     except UnicodeError as error:
         raise InputError(f"{name} is not in {encoding}: {error}. Give another --encoding.") from error
-    if match is None:
-        raise InputError(f"{name} is not text in a known encoding. Save it as UTF-8, or name its --encoding.")
+    if match is None or (getattr(match, "encoding", None) == "cp1252" and _NOT_WESTERN.search(data)):
+        raise InputError(f"{name} is not in UTF-8. Save it as UTF-8, or name its encoding, as in --encoding cp1251.")
     text = str(match).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
-        raise InputError(f"{name}, line {line}: holds a NUL character. Remove it, or name the file's --encoding.")
+        raise InputError(f"{name}, line {line}: holds a NUL character. Remove it, or try --encoding utf-16-le.")
     return text
 
 

@@ -24,6 +24,21 @@ def each_distinct(cells: pd.Series, convert: Callable[[Any], Any], dtype: Any = 
     return pd.Series(converted.take(codes), index=cells.index, dtype=dtype)
 
 
+def to_text(value: Any) -> str:
+    """Return a typed cell as a text file would hold it: 3.0 as "3", a list as JSON, a missing value as ""."""
+    if isinstance(value, str):
+        return value
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, list | tuple | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if pd.isna(value) else str(value)
+
+
 def to_yes_no(cells: pd.Series) -> pd.Series:
     """Return 1.0 for `Yes`, `TRUE`, `1` and the like, 0.0 for their opposites, and NaN for anything else."""
     return each_distinct(cells, lambda cell: _YES_NO.get(cell.strip().casefold(), np.nan))

@@ -1,6 +1,6 @@
 """The report: one or more evaluations as data and as finished tables."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -94,8 +94,7 @@ class Report:
     @cached_property
     def details(self) -> tuple[Sheet, ...]:
         """Every other table: differences, agreement, metrics, position, exclusions, cost, workers and disputes."""
-        makers = (score_tables.differences, *quality_tables.MAKERS)
-        return tuple(sheet for make in makers for evaluation in self.evaluations for sheet in make(evaluation))
+        return self._sheets(score_tables.differences, *quality_tables.MAKERS)
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
@@ -143,7 +142,8 @@ class Report:
             for evaluation in self.evaluations
         ]
         tables = {
-            name: getattr(self, name) for name in ("systems", "comparisons", "agreement", "position", "exclusions")
+            name: getattr(self, name)
+            for name in ("systems", "comparisons", "agreement", "position", "exclusions", "workers")
         }
         unused = {} if self.unused is None else {"unused": self.unused["reason"].value_counts().to_dict()}
         return {"stamp": self.stamp, "votes": self.votes, **tables, **unused, "notes": self.notes, "evaluations": runs}
@@ -156,11 +156,18 @@ class Report:
 
     @cached_property
     def _main(self) -> list[Sheet]:
-        pairs = [sheet for evaluation in self.evaluations for sheet in score_tables.differences(evaluation)]
-        if sum(len(sheet.rows) for sheet in pairs) > _MOST_PRINTED_PAIRS:
-            pairs = []
-        makers = (quality_tables.agreement, quality_tables.metrics)
-        return [*self.scores, *pairs, *(s for make in makers for each in self.evaluations for s in make(each))]
+        pairs = [score_tables.differences] * (len(self.comparisons) <= _MOST_PRINTED_PAIRS)
+        return [*self.scores, *self._sheets(*pairs, quality_tables.agreement, quality_tables.metrics)]
+
+    def _sheets(self, *makers: Callable[[Evaluation], Iterator[Sheet]]) -> tuple[Sheet, ...]:
+        """Return the makers' sheets for every evaluation, with those that differ only in their rows joined."""
+        joined: dict[tuple, Sheet] = {}
+        for sheet in (sheet for make in makers for evaluation in self.evaluations for sheet in make(evaluation)):
+            key = (sheet.title, *sheet.header, *sheet.notes)
+            joined[key] = (
+                replace(sheet, rows=[*joined[key].rows, *sheet.rows], stamp=self.stamp) if key in joined else sheet
+            )
+        return tuple(joined.values())
 
     @property
     def _small_print(self) -> list[str]:
@@ -176,7 +183,9 @@ class Report:
 
     def _gathered(self, table: Callable[[Evaluation], pd.DataFrame]) -> pd.DataFrame:
         frames = [table(evaluation).assign(**evaluation.provenance) for evaluation in self.evaluations]
-        return pd.concat([frame for frame in frames if len(frame)] or frames[:1], ignore_index=True)
+        frame = pd.concat([frame for frame in frames if len(frame)] or frames[:1], ignore_index=True)
+        coded = frame.select_dtypes("category")
+        return frame.astype({name: column.cat.categories.dtype for name, column in coded.items()})
 
 
 def build_report(records: Sequence[Record], *, method: str | None = None, progress: Progress = silent) -> Report:
@@ -214,4 +223,9 @@ def _evaluation(record: Record, method: str | None, progress: Progress) -> Evalu
     }
     said = tuple(note for note, applies in notes.items() if applies)
     results = evaluate_run(record, method=method)
+    if method and (record.until != "all" or "judge_score" in record.outputs) and method != evaluate_run(record).method:
+        raise InputError(
+            f"{record.title!r} stops early or uses an automatic judge, so its intervals hold only for the verdicts "
+            "that it was planned with. Leave --method out."
+        )
     return Evaluation(record.title, record.origin, results, record, record.synthetic_truth, said, progress=progress)

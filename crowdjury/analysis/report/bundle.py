@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from pydantic import TypeAdapter, ValidationError
 
 from crowdjury import __version__
 from crowdjury.analysis.record import Record
@@ -78,11 +77,14 @@ def read_bundle(folder: str | PathLike[str]) -> Record:
         frames = {name: _read_frame(path.parent, name, kinds) for name, kinds in manifest["columns"].items()}
         return Record(**facts, **frames)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else repr(error)
-        raise InputError(f"{path} is damaged: {cause}. Export the study again.") from error
+        raise InputError(
+            f"{path} is damaged ({' '.join(repr(error).split())[:200]}). Export the study again."
+        ) from error
 
 
-def _fact_types() -> dict[str, TypeAdapter[Any]]:
+def _fact_types() -> dict[str, Any]:
+    from pydantic import TypeAdapter  # slow to import, and most analyses read no bundle
+
     return {field.name: TypeAdapter(field.type) for field in fields(Record) if field.name not in _TABLES}
 
 

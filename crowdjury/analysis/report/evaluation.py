@@ -1,5 +1,6 @@
 """One body of votes, from a study or a file, with everything that a report says about it."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,8 +8,10 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from crowdjury.analysis.powered import Powered, powered
 from crowdjury.analysis.record import Record
 from crowdjury.analysis.results import Results
+from crowdjury.analysis.sequential import Sequential, sequential
 from crowdjury.progress import Progress, silent
 
 if TYPE_CHECKING:
@@ -28,6 +31,7 @@ class Evaluation:
     synthetic: bool = False
     notes: tuple[str, ...] = ()
     facts: Mapping[str, str] = field(default_factory=dict)
+    hide_workers: bool = False  # the votes name workers by their real ids, which no file may show
     progress: Progress = silent
 
     @property
@@ -44,23 +48,34 @@ class Evaluation:
     @property
     def scope(self) -> str:
         """What the intervals generalise over."""
-        return self.results.scope
+        return self.estimates.scope
 
     @property
     def signature(self) -> str:
-        return self.results.signature + (f"|seed:{self.record.seed}" if self.record else "")
+        kind = {Sequential: "95%,anytime", Powered: "95%,item+worker,judge"}.get(type(self.estimates))
+        signature = re.sub(r"(?<=\|interval:)[^|]*", kind, self.results.signature) if kind else self.results.signature
+        return signature + (f"|seed:{self.record.seed}" if self.record else "")
+
+    @cached_property
+    def estimates(self) -> Results | Sequential | Powered:
+        """The scores and differences, by the method that is valid for how the votes were collected."""
+        if self.record and self.results.votes and self.record.until != "all":
+            return sequential(self.record)
+        if self.record and self.results.votes and "judge_score" in self.record.outputs:
+            return powered(self.record)
+        return self.results
 
     @cached_property
     def systems(self) -> pd.DataFrame:
         """The human scores, with each automatic metric where the study has references."""
-        systems = self.results.systems
+        systems = self.estimates.systems
         if self.metrics is not None and len(systems):
             systems = systems.merge(self.metrics.systems.drop(columns=["items", "outputs"]), on="system", how="left")
         return systems
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:
-        return self.results.comparisons
+        return self.estimates.comparisons
 
     @cached_property
     def metrics(self) -> "Scores | None":

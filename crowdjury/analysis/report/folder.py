@@ -6,9 +6,8 @@ from pathlib import Path
 
 from crowdjury.analysis.report import page, plots, prose
 from crowdjury.analysis.report.build import Report
+from crowdjury.analysis.report.quality_tables import anonymous
 from crowdjury.files.writing import write_bytes, write_csv, write_text
-
-_DATA = ("systems", "comparisons", "agreement", "workers")
 
 
 def write_report(report: Report, folder: str | PathLike[str]) -> list[Path]:
@@ -25,7 +24,10 @@ def write_report(report: Report, folder: str | PathLike[str]) -> list[Path]:
         seen[sheet.key] += 1
         suffix = f"-{seen[sheet.key]}" if seen[sheet.key] > 1 else ""
         paths.append(write_csv(folder / f"{sheet.key}{suffix}.csv", sheet.frame()))
-    paths += [write_csv(folder / f"{name}.csv", getattr(report, name)) for name in _DATA]
+    paths += [
+        write_csv(folder / f"{name}.csv", getattr(report, name)) for name in ("systems", "comparisons", "agreement")
+    ]
+    paths.append(write_csv(folder / "worker_quality.csv", anonymous(report.workers)))
     if report.unused is not None:
         paths.append(write_csv(folder / "unused.csv", report.unused))
     for plot in drawn:

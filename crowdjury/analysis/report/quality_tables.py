@@ -8,7 +8,7 @@ import pandas as pd
 from crowdjury.analysis.record import Record
 from crowdjury.analysis.report.evaluation import Evaluation, panels
 from crowdjury.analysis.report.score_tables import digits
-from crowdjury.analysis.report.sheet import DASH, Column, Sheet, figure, interval, number, p_text, span, tabulate
+from crowdjury.analysis.report.sheet import DASH, Column, Sheet, estimate, figure, interval, number, p_text, tabulate
 from crowdjury.money import Money, from_cents
 
 _MOST_WORKERS = 200
@@ -16,18 +16,16 @@ _MOST_CHARACTERS = 300
 
 
 def agreement(evaluation: Evaluation) -> Iterator[Sheet]:
-    found = evaluation.results.agreement
-    rows = [
-        [
-            name or "All votes",
-            *(f"{figure(r.value, 3)} {span(r.low, r.high, 3)}".removesuffix(f" {DASH}") for r in own.itertuples()),
-        ]
-        + [figure(100 * own["observed"].iloc[0], 1), figure(own["units"].iloc[0], 0)]
-        for name, own in panels(found)
-    ]
+    found, rating = evaluation.results.agreement, evaluation.results.scale == "rating"
+    rows = []
+    for name, own in panels(found):
+        coefficients = [estimate(row.value, row.low, row.high, 3, 3) for row in own.itertuples()]
+        observed = [] if rating else [figure(100 * own["observed"].iloc[0], 1)]
+        rows.append([name or "All outputs", *coefficients, *observed, figure(own["units"].iloc[0], 0)])
     if rows:
-        header = ["Votes on", *found["statistic"].unique(), "Observed %", "n"]
-        yield Sheet("agreement", "Agreement between workers [95% interval]", header, rows, stamp=evaluation.stamp)
+        header = ["Votes on", *found["statistic"].unique(), *["Pairs alike %"] * (not rating), "n"]
+        notes = ["Ratings are compared by squared distance."] * rating
+        yield Sheet("agreement", "Agreement between workers [95% interval]", header, rows, notes, 1, evaluation.stamp)
 
 
 def metrics(evaluation: Evaluation) -> Iterator[Sheet]:
@@ -89,14 +87,23 @@ def roster(evaluation: Evaluation) -> pd.DataFrame:
     """Return each worker's quality, with their time and pay where a study measured them."""
     quality = evaluation.results.workers
     if evaluation.record is None:
-        return quality
+        return (
+            quality.assign(pseudonym=[f"W{n}" for n in range(1, len(quality) + 1)])
+            if evaluation.hide_workers
+            else quality
+        )
     known = evaluation.record.workers.assign(paid=lambda frame: frame["paid"].map(from_cents))
     merged = known.merge(quality.drop(columns="excluded"), on="worker", how="left")
     return merged.assign(votes=merged["votes"].fillna(0).astype(int), test_set=evaluation.record.test_set)
 
 
+def anonymous(workers: pd.DataFrame) -> pd.DataFrame:
+    """Put pseudonyms, where a roster has them, in place of the workers' ids."""
+    return workers.assign(worker=workers["pseudonym"]).drop(columns="pseudonym") if "pseudonym" in workers else workers
+
+
 def workers(evaluation: Evaluation) -> Iterator[Sheet]:
-    everyone, rating = roster(evaluation), evaluation.results.scale == "rating"
+    everyone, rating = anonymous(roster(evaluation)), evaluation.results.scale == "rating"
     if everyone.empty:
         return
     shown = everyone.sort_values(["excluded", "votes"], ascending=False, kind="stable").head(_MOST_WORKERS)
@@ -113,7 +120,9 @@ def workers(evaluation: Evaluation) -> Iterator[Sheet]:
     columns |= dict(column for name, column in optional.items() if name in shown and shown[name].any())
     notes = ["Each worker is set against the others who judged the same outputs. Disagreeing is not being wrong."]
     if len(shown) < len(everyone):
-        notes.append(f"These are the {len(shown)} excluded or busiest of {len(everyone):,}; workers.csv has them all.")
+        notes.append(
+            f"These are the {len(shown)} excluded or busiest of {len(everyone):,}; worker_quality.csv has all."
+        )
     yield tabulate("workers", f"Workers ({evaluation.title})", shown, columns, notes, 2, evaluation.stamp)
 
 

@@ -15,9 +15,9 @@ from crowdjury.analysis.report.sheet import (
     interval,
     number,
     p_text,
-    span,
     tabulate,
 )
+from crowdjury.analysis.sequential import Sequential
 
 MEASURES = {
     "binary": "percent of outputs judged acceptable",
@@ -58,14 +58,15 @@ def across(evaluations: Sequence[Evaluation]) -> Iterator[Sheet]:
             for name, rows in panels(evaluation.systems):
                 names.append(name)
                 for row in rows.to_dict("records"):
-                    cell = f"{figure(row['score'], places)} {span(row['low'], row['high'], places - 1)}"
+                    cell = estimate(row["score"], row["low"], row["high"], places, places - 1)
                     system = "Human Performance" if row["system"] == human else str(row["system"])
-                    cells.setdefault(system, {})[name] = cell.removesuffix(f" {DASH}")
+                    cells.setdefault(system, {})[name] = cell
         studies = any(evaluation.record for evaluation in alike)
         if len(names) > 1 or (names and studies and scale == "binary"):
             body = [[system, *(row.get(name, DASH) for name in names)] for system, row in cells.items() if row]
             title = f"{'Table 4: human evaluation' if studies else 'All scores'}, as {MEASURES[scale]} [95% interval]"
-            yield Sheet("table4", title, ["Test Set" if studies else "System", *names], body)
+            notes = [f"{each.title}: {remark}" for each in alike for remark in _caveats(each)]
+            yield Sheet("table4", title, ["Test Set" if studies else "System", *names], body, notes)
 
 
 def differences(evaluation: Evaluation) -> Iterator[Sheet]:
@@ -88,8 +89,41 @@ def differences(evaluation: Evaluation) -> Iterator[Sheet]:
         if len(rows) > 1:
             holm = " and p-values (Holm)" if "p_adjusted" in rows else ""
             notes.append(f"Intervals (Bonferroni){holm} allow for the {len(rows):,} comparisons.")
+        if (rows["significant"] & (rows["low"] <= 0) & (rows["high"] >= 0)).any():
+            notes.append("Holm's test is the more sensitive, so it can show a difference whose interval includes 0.")
         title = "Differences on shared items" + (f" ({name})" if name else "")
         yield tabulate("differences", title, rows, columns, notes, 2 + (scale == "categorical"), evaluation.stamp)
+
+
+def stopping(evaluation: Evaluation) -> str:
+    """Say how a study that was free to stop ended, or nothing for any other."""
+    record, estimates = evaluation.record, evaluation.estimates
+    if record is None or not isinstance(estimates, Sequential):
+        return ""
+    goal = "the ranking was settled" if record.until == "decided" else f"no interval was wider than {record.width:g}"
+    ended = (
+        "It stopped early, and" if record.stopped_early else "It did not stop early;" if record.finished else "So far"
+    )
+    return (
+        f"The study was set to stop once {goal}. {ended} the scores count the first {estimates.items:,} of "
+        f"{counted(record.outputs['item'].nunique(), 'item')}, in a random order. The intervals are anytime-valid."
+    )
+
+
+def _caveats(evaluation: Evaluation) -> list[str]:
+    """Return what a reader of Table 4 alone must still know."""
+    systems, record = evaluation.systems, evaluation.record
+    undecided = systems["undecided"].sum() if evaluation.results.scale == "binary" and len(systems) else 0
+    remarks = {
+        "unfinished": record and not record.finished,
+        "stopped early": record and record.stopped_early,
+        "anytime-valid intervals": isinstance(evaluation.estimates, Sequential),
+        "prediction-powered": "human_score" in systems,
+        "verdicts by a model of the workers": evaluation.results.method == "model",
+        f"{counted(undecided, 'undecided output')} left out": undecided,
+    }
+    found = "; ".join(remark for remark, applies in remarks.items() if applies)
+    return [f"{found}."] if found else []
 
 
 def _metric_columns(evaluation: Evaluation) -> dict[str, Column]:
@@ -102,10 +136,15 @@ def _human_columns(evaluation: Evaluation, rows: pd.DataFrame) -> dict[str, Colu
     heading = {"binary": "Human", "rating": "Mean", "choice": "Best-worst"}[scale]
     columns = {heading: number("score", places), "95% CI": interval("low", "high", places)}
     if scale == "rating":
-        columns |= {"SD": number("sd", 3), "z": number("z", 3), "z: 95% CI": interval("z_low", "z_high", 3)}
+        columns |= {"SD": number("sd", 3), "z": number("z", 3)}
     if scale == "choice":
         columns |= {"Wins": number("wins", 0), "Losses": number("losses", 0), "Ties": number("ties", 0)}
-        columns |= {"Bradley-Terry": number("strength"), "B-T: 95% CI": interval("strength_low", "strength_high")}
+        columns |= {"Bradley-Terry": number("strength")}
+    for name, heading in (("z", "z"), ("strength", "B-T")):
+        if f"{name}_low" in rows:  # a study that was free to stop has no valid interval for these
+            columns[f"{heading}: 95% CI"] = interval(f"{name}_low", f"{name}_high", places)
+    if "human_score" in rows:
+        columns |= {"Votes alone": number("human_score", places), "Variance cut %": number("saving", 0)}
     columns["n"] = number("n", 0)
     if "undecided" in rows and rows["undecided"].any():
         columns["Unrated" if scale == "rating" else "Undecided"] = number("undecided", 0)
@@ -130,7 +169,7 @@ def _labels(rows: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Column]]:
     def share(label: Any) -> Column:
         def cell(row: dict[str, Any]) -> str:
             own = found.loc[(row["system"], label)]
-            return f"{figure(own['score'])} {span(own['low'], own['high'], 1)}".removesuffix(f" {DASH}")
+            return estimate(own["score"], own["low"], own["high"], 2, 1)
 
         return cell
 
@@ -145,8 +184,13 @@ def _notes(evaluation: Evaluation, rows: pd.DataFrame) -> list[str]:
         "rating": ["Ratings are averaged per output, then over the n outputs; z is standardised within each worker."],
         "choice": ["Best-worst is 100 x (wins - losses) / n votes. Bradley-Terry strengths are log-odds with mean 0."],
     }.get(results.scale, [f"Each output is decided by {rule[results.method]}; n counts the decided ones."])
+    notes.extend(filter(None, [stopping(evaluation)]))
+    if "human_score" in rows:
+        notes.append(
+            "Scores are prediction-powered: the votes, corrected by an automatic judge's scores for all items."
+        )
     if results.tie_label is not None:
-        notes.append(f"A tie is given the label {results.tie_label}.")
+        notes.append(f"An output whose votes decide nothing is given the label {results.tie_label}.")
     if results.scale == "binary" and rows["undecided"].any():
         notes.append("An undecided output is not a no: the last column is the score if all of them went one way.")
     if record and metrics is not None:

@@ -3,9 +3,12 @@
 from typing import Any
 
 from crowdjury import __version__
+from crowdjury.analysis.powered import Powered
 from crowdjury.analysis.report.evaluation import Evaluation, panels
 from crowdjury.analysis.report.quality_tables import spent
+from crowdjury.analysis.report.score_tables import stopping
 from crowdjury.analysis.report.sheet import DASH, counted, figure, listed, span
+from crowdjury.analysis.sequential import Sequential
 
 BLANK = "TO FILL IN"
 
@@ -150,8 +153,13 @@ def aggregation(evaluation: Evaluation) -> str:
 
 
 def inference(evaluation: Evaluation) -> str:
-    pairs = " Systems are compared on shared items, with Holm's correction." * bool(len(evaluation.comparisons))
-    return f"The 95% intervals (crowdjury {__version__}) treat both items and workers as random samples.{pairs}"
+    compared, estimates = len(evaluation.comparisons) > 0, evaluation.estimates
+    if isinstance(estimates, Sequential):
+        pairs = " Systems are compared on shared items, with Bonferroni's correction." * compared
+        return f"{stopping(evaluation)} They are 95% confidence sequences by betting (crowdjury {__version__}).{pairs}"
+    judged = estimates.scope.removesuffix(evaluation.results.scope) if isinstance(estimates, Powered) else ""
+    pairs = " Systems are compared on shared items, with Holm's correction." * compared
+    return f"{judged}The 95% intervals (crowdjury {__version__}) treat both items and workers as random samples.{pairs}"
 
 
 def reliability(evaluation: Evaluation) -> str:

@@ -126,6 +126,11 @@ def span(low: float, high: float, digits: int = 2) -> str:
     return DASH if pd.isna(low) or pd.isna(high) else f"[{figure(low, digits)}, {figure(high, digits)}]"
 
 
+def estimate(value: float, low: float, high: float, digits: int, end_digits: int) -> str:
+    """Write a number with its interval, where it has one."""
+    return f"{figure(value, digits)} {span(low, high, end_digits)}".removesuffix(f" {DASH}")
+
+
 def p_text(p: float) -> str:
     return "<0.001" if p < 0.001 else figure(p, 3)
 

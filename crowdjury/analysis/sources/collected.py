@@ -1,0 +1,168 @@
+"""Votes from elsewhere, cleaned as the user asks and ready for a report."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crowdjury.analysis.report.build import Report
+from crowdjury.analysis.report.evaluation import Evaluation
+from crowdjury.analysis.report.sheet import counted, listed
+from crowdjury.analysis.results import Results, evaluate
+from crowdjury.analysis.sources import labels, layout
+from crowdjury.analysis.sources.mapping import FIELDS, read_mapping
+from crowdjury.analysis.sources.unused import Unused
+from crowdjury.analysis.votes import Scale
+from crowdjury.errors import InputError
+from crowdjury.files.outputs import system_columns
+from crowdjury.files.tables import Source
+from crowdjury.files.values import to_numbers, to_yes_no
+
+REPEATS = ("first", "last", "all")
+_SYSTEMS = ("system", "system_a", "system_b")
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to read votes. `crowdjury.analyze` describes each one."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    mapping: str | PathLike[str] | Mapping[str, Any] | None = None
+    system: Sequence[str] = ()
+    criteria: Sequence[str] = ()
+    scale: Scale | None = None
+    relabel: Mapping[str, str] = field(default_factory=dict)
+    clip: tuple[float, float] | None = None
+    tie_label: object = None
+    quorum: int | None = None
+    repeats: str = "first"
+    drop_systems: Sequence[str] = ()
+    trap: str | None = None
+    exclude_workers: Sequence[str] = ()
+    encoding: str | None = None
+
+
+def report_on(sources: Sequence[Source], options: Options, method: str, *, worker_ids: bool) -> Report:
+    """Read tidy tables or MTurk results files of one layout, and analyse them together."""
+    if options.repeats not in REPEATS:
+        raise InputError(f"repeats must be one of {', '.join(REPEATS)}, not {options.repeats!r}.")
+    if options.clip and not options.clip[0] < options.clip[1]:
+        raise InputError("--clip takes the lowest label and then the highest, as in --clip -1 1.")
+    families, parts, unused = read_mapping(options.mapping, options.columns), system_columns(options.system), Unused()
+    if options.criteria:
+        families = layout.with_criteria(families[0], system_columns(options.criteria))
+    tables = [layout.read(source, families, parts, options.encoding) for source in sources]
+    laid = layout.lay_out(tables, families, parts, unused)
+    votes = laid.answers
+    for key in ("label", "item", "worker", "criterion", *_SYSTEMS):
+        if key in votes:
+            votes = unused.drop(votes, votes[key] == "", f"no {key}")
+    _check_any(votes, laid.name, unused)
+    votes, scale, notes = _labelled(votes, laid.header, options, method, unused)
+    votes = _screened(votes, scale, options, unused)
+    _check_any(votes, laid.name, unused)
+    origin, synthetic = _origin(votes, laid.name)
+    if scale == "rating":
+        votes = votes.astype({"label": float})
+    try:
+        known = votes[[column for column in (*FIELDS, "entry", "left", "page_size") if column in votes]]
+        tie = labels.tie(options.tie_label, scale, votes["label"])
+        results = evaluate(known, scale, method=method, quorum=options.quorum, tie_label=tie)
+    except InputError as error:
+        raise InputError(f"{laid.name}: {error}") from None
+    results, repeated = _without_repeats(results, votes, options.repeats, unused)
+    title = listed([Path(table.name).name for table in tables], 3)
+    said = (*laid.notes, *notes, *repeated, *unused.notes())
+    evaluation = Evaluation(title, origin, results, None, synthetic, said, laid.facts, hide_workers=not worker_ids)
+    return Report((evaluation,), unused.frame())
+
+
+def _check_any(votes: pd.DataFrame, name: str, unused: Unused) -> None:
+    if votes.empty:
+        raise InputError(" ".join([f"{name} has no usable vote.", *unused.notes(), "Check the file and the options."]))
+
+
+def _labelled(
+    votes: pd.DataFrame, header: str, options: Options, method: str, unused: Unused
+) -> tuple[pd.DataFrame, Scale, list[str]]:
+    written = labels.Labels.of(votes["label"], dict(options.relabel))
+    voted = method != "majority" or options.tie_label is not None
+    scale = options.scale or labels.guess_scale(written, votes, header, voted=voted)
+    notes = []
+    if not options.scale and not voted and to_numbers(written.texts).notna().all():
+        notes = {
+            "categorical": ["The labels were read as categories. To average them, pass --scale rating."],
+            "rating": ["The labels were read as ratings. To take a majority, pass --scale categorical."],
+        }.get(scale, [])
+    if scale == "choice" and "system_a" not in votes:
+        raise InputError("Pairwise choices need system_a and system_b. Name their columns with --column.")
+    converted = labels.convert(written, votes, scale, options.clip)
+    if options.clip:
+        notes.append("Labels were clipped to the range {:g} to {:g}.".format(*options.clip))
+    votes = votes.assign(label=converted)
+    if (missing := converted.isna().to_numpy()).any():
+        first = missing.argmax()
+        where = f"{votes['file'].iloc[first]}, line {votes.index[first]}"
+        votes = unused.drop(votes, missing, labels.unreadable(written, missing, scale, where))
+    return votes, scale, notes
+
+
+def _screened(votes: pd.DataFrame, scale: Scale, options: Options, unused: Unused) -> pd.DataFrame:
+    """Mark the excluded workers, whose votes stay for comparison, and drop the systems that are only controls."""
+    sides = [column for column in _SYSTEMS if column in votes]
+    if options.trap and scale != "choice":
+        raise InputError("--trap is for pairwise choices. To leave workers out here, use --exclude-worker.")
+    controls = [*options.drop_systems, *filter(None, [options.trap])]
+    for kind, columns, names in (("system", sides, controls), ("worker", ["worker"], options.exclude_workers)):
+        present = {str(name) for column in columns for name in votes[column].unique()} if names else set()
+        if absent := [name for name in names if str(name) not in present]:
+            raise InputError(f"There is no {kind} {absent[0]!r} in the votes. They have {listed(sorted(present))}.")
+    barred = [str(worker) for worker in options.exclude_workers]
+    if options.trap:
+        chosen = votes["system_a"].astype(str).where(votes["label"] == "a", votes["system_b"].astype(str))
+        barred += votes["worker"][(chosen == options.trap) & (votes["label"] != "tie")].astype(str).tolist()
+    if "excluded" in votes:
+        votes = votes.assign(excluded=to_yes_no(votes["excluded"].astype("str")) == 1)
+    if barred:
+        votes = votes.assign(excluded=votes["worker"].astype(str).isin(barred) | votes.get("excluded", False))
+    for column in ("position", "page_size"):
+        if column in votes:
+            votes = votes.assign(**{column: to_numbers(votes[column].astype("str"))})
+    if controls:
+        dropped = np.logical_or.reduce([votes[side].astype(str).isin(controls) for side in sides])
+        votes = unused.drop(votes, dropped, "a dropped system")
+    if scale == "choice":
+        itself = votes["system_a"].astype(str) == votes["system_b"].astype(str)
+        votes = unused.drop(votes, itself, "a system is compared with itself")
+    return votes
+
+
+def _origin(votes: pd.DataFrame, name: str) -> tuple[str, bool]:
+    """Return what an exported table says of its own votes."""
+    origins = set(votes["origin"].unique()) if "origin" in votes else set()
+    rehearsed = sorted(origins & {"simulated", "sandbox"})
+    if rehearsed and origins - set(rehearsed):
+        raise InputError(f"{name} mixes {rehearsed[0]} votes with real ones, which never share a table. Separate them.")
+    synthetic = "synthetic" in votes and bool((to_yes_no(votes["synthetic"].astype("str")) == 1).any())
+    return rehearsed[-1] if rehearsed else "live" if origins == {"live"} else "file", synthetic
+
+
+def _without_repeats(results: Results, votes: pd.DataFrame, keep: str, unused: Unused) -> tuple[Results, list[str]]:
+    coded = results.coded
+    pairs = coded.unit.astype(np.int64) * len(coded.workers) + coded.worker
+    ordered = np.sort(pairs, kind="stable")  # far quicker than hashing, and most tables have no repeats
+    if not (repeats := int((ordered[1:] == ordered[:-1]).sum())):
+        return results, []
+    found = f"A worker voted again on the same output {counted(repeats, 'time')}."
+    if keep == "all":
+        return results, [f"{found} Every vote counts."]
+    again = pd.Index(pairs).duplicated(keep)
+    unused.drop(votes, again, "a repeated vote")
+    hint = (
+        "" if "output" in votes or results.scale == "choice" else " If those were different outputs, name their column."
+    )
+    return replace(results, coded=coded.where(~again)), [f"{found} The {keep} vote counts; see --repeats.{hint}"]

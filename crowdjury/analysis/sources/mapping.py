@@ -1,0 +1,128 @@
+"""Which column holds what, so that a row with many answers becomes many votes."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crowdjury.errors import InputError
+from crowdjury.files.names import plain
+from crowdjury.files.text import read_text
+
+FIELDS = (
+    *("label", "item", "worker", "system", "output", "text", "criterion", "test_set"),
+    *("system_a", "system_b", "output_a", "output_b", "position", "excluded"),
+)
+_NAMEABLE = ("system", "system_a", "system_b", "criterion", "test_set", "worker")
+_SLOT = re.compile(r"\{([a-z][a-z_]*)\}")
+
+
+@dataclass(frozen=True)
+class Answers:
+    """One family of answer columns. `columns` gives each field's header, in which `{n}` stands for a number.
+
+    A slot that is named after a field, as in `Answer.{criterion}{n}`, stands for that field's value.
+    """
+
+    columns: Mapping[str, str]
+    only: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the values of a slot that belong here
+    names: Mapping[str, str] = field(default_factory=dict)  # fields that are the same for all these answers
+
+
+def read_mapping(mapping: str | PathLike[str] | Mapping[str, Any] | None, columns: Mapping[str, str]) -> list[Answers]:
+    """Return the families in a TOML file or dictionary. Its top level, and `columns`, hold for all of them."""
+    where = str(mapping) if isinstance(mapping, str | PathLike) else "--column"
+    try:
+        given = tomllib.loads(read_text(mapping)) if isinstance(mapping, str | PathLike) else dict(mapping or {})
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{where} is not valid TOML: {error}") from None
+    blocks = given.pop("answers", None) or [{}]
+    if not isinstance(blocks, list) or not all(isinstance(block, dict) for block in blocks):
+        raise InputError(f"{where}: begin each family of answers with [[answers]], in double brackets.")
+    return [_family({**given, **columns, **block}, where) for block in blocks]
+
+
+def spread(rows: pd.DataFrame, families: Sequence[Answers], name: str) -> pd.DataFrame:
+    """Return a row for each answer, under our field names. `row` is its place in `rows`, and `slot` its column."""
+    parts, seen = [], set()
+    for family in families:
+        for header, slots in _matches(rows, family, name):
+            if header in seen:
+                raise InputError(
+                    f"The mapping takes {header!r} twice. Give each family its own values, as in n = [1, 2]."
+                )
+            seen.add(header)
+            fixed = {**family.names, **{key: value for key, value in slots.items() if key in FIELDS}}
+            columns = {"label": rows[header], "file": rows["file"], "row": np.arange(len(rows))}
+            for key, template in family.columns.items():
+                filled = _SLOT.sub(lambda slot, slots=slots: slots.get(slot[1], slot[0]), template)  # type: ignore[misc]
+                if _SLOT.fullmatch(template) and filled != template:
+                    fixed.setdefault(key, filled)
+                elif key != "label" and key not in fixed:
+                    columns[key] = rows[_header(rows, filled, key, name)]
+            fixed["slot"] = ".".join(value for key, value in slots.items() if key not in FIELDS)
+            same = {key: pd.Categorical.from_codes(np.zeros(len(rows), np.int8), [v]) for key, v in fixed.items()}
+            parts.append(pd.DataFrame(columns | same, index=rows.index, copy=False))
+    if len(parts) == 1:
+        return parts[0]
+    if lacking := {column for part in parts for column in part} - set.intersection(*map(set, parts)):
+        raise InputError(f"The mapping gives {min(lacking)} for some answers only. Give it for all or none.")
+    return pd.concat(parts).sort_values("row", kind="stable")
+
+
+def _family(given: Mapping[str, Any], where: str) -> Answers:
+    slots = _SLOT.findall(str(given.get("label", "")))
+    allowed = [*FIELDS, *(f"{name}_name" for name in _NAMEABLE), *slots]
+    columns, only, names = {}, {}, {}
+    for key, value in given.items():
+        if key not in allowed:
+            close = difflib.get_close_matches(key, [*allowed, "answers"], n=1)
+            hint = f"Did you mean {close[0]}?" if close else f"The fields are {', '.join(FIELDS)}."
+            raise InputError(f"{where}: there is no field {key!r}. {hint}")
+        if key in slots:
+            only[key] = [str(entry) for entry in (value if isinstance(value, list | tuple | range) else [value])]
+        elif not isinstance(value, str):
+            raise InputError(f"{where}: {key} must be text in quotes, not {value!r}.")
+        elif key in FIELDS:
+            columns[key] = value
+        else:
+            names[key.removesuffix("_name")] = value
+    if len(slots) > 3 or len(set(slots)) < len(slots):
+        raise InputError(f"{where}: a label takes at most three slots, each with its own name.")
+    return Answers(columns, only, names)
+
+
+def _matches(rows: pd.DataFrame, family: Answers, name: str) -> Iterator[tuple[str, dict[str, str]]]:
+    template = family.columns["label"]
+    if template in rows or not _SLOT.search(template):
+        yield _header(rows, template, "label", name), {}
+        return
+    pieces = _SLOT.split(template)
+    pattern = "".join(
+        f"(?P<{piece}>{'.{1,100}?' if piece in FIELDS else '[0-9]{1,9}?'})" if n % 2 else re.escape(piece)
+        for n, piece in enumerate(pieces)
+    )
+    found = [(header, m.groupdict()) for header in rows if (m := re.fullmatch(pattern, header, re.IGNORECASE))]
+    found = [match for match in found if all(match[1][slot] in values for slot, values in family.only.items())]
+    absent = [f"{k} = {v}" for k, values in family.only.items() for v in values if all(s[k] != v for _, s in found)]
+    if absent or not found:
+        what = f"{template!r} with {absent[0]}" if absent else repr(template)
+        raise InputError(f"No column of {name} fits {what}. `crowdjury inspect` lists its columns.")
+    yield from found
+
+
+def _header(rows: pd.DataFrame, wanted: str, key: str, name: str) -> str:
+    if wanted in rows:
+        return wanted
+    alike = [header for header in rows if plain(header) == plain(wanted)]
+    if len(alike) == 1:
+        return alike[0]
+    close = difflib.get_close_matches(wanted, list(rows), n=1)
+    hint = f"Did you mean {close[0]!r}?" if close else "`crowdjury inspect` lists its columns."
+    raise InputError(f"{name} has no column {wanted!r} to take the {key} from. {hint}")

@@ -1,0 +1,37 @@
+"""Rows that no table counts, each with its place and the reason."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from crowdjury.analysis.report.sheet import counted, listed
+
+
+@dataclass(frozen=True)
+class Unused:
+    """Collects what is dropped from frames that are indexed by line and have a `file` column."""
+
+    found: list[pd.DataFrame] = field(default_factory=list)
+
+    def drop(self, rows: pd.DataFrame, unusable: pd.Series | np.ndarray, reason: str) -> pd.DataFrame:
+        """Return `rows` without the `unusable` ones."""
+        unusable = np.asarray(unusable, bool)
+        if not unusable.any():
+            return rows
+        files = rows["file"][unusable].astype(str).to_numpy()
+        self.found.append(pd.DataFrame({"file": files, "line": rows.index[unusable], "reason": reason}))
+        return rows[~unusable]
+
+    def frame(self) -> pd.DataFrame:
+        return (
+            pd.concat(self.found, ignore_index=True) if self.found else pd.DataFrame(columns=["file", "line", "reason"])
+        )
+
+    def notes(self) -> list[str]:
+        notes = []
+        for (file, reason), rows in self.frame().groupby(["file", "reason"], sort=False):
+            lines = np.unique(rows["line"])
+            what = counted(len(rows), "row" if len(lines) == len(rows) else "answer")
+            notes.append(f"Left out {what} of {file}: {reason} (line{'s' * (len(lines) > 1)} {listed(lines, 5)}).")
+        return notes
