@@ -14,7 +14,7 @@ WORKERS = [f"W{n}" for n in range(1, 13)]
 
 
 def accept_record(wins, items=110, per_system=5, **changes):
-    """A finished run in which exactly `wins[system]` of each system's outputs get a majority, a third of them 2 to 1."""
+    """A run in which exactly `wins[system]` of each system's outputs get a majority, a third of them 2 to 1."""
     random = np.random.default_rng(0)
     outputs = _outputs(wins, items, per_system)
     good = outputs.groupby("system")["rank"].transform(lambda own: random.permutation(len(own)))

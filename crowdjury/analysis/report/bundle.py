@@ -32,7 +32,7 @@ _SHARED_SETTINGS = ("page", "write", "likert", "pairwise", "pay")
 
 
 def write_bundle(record: Record, folder: str | PathLike[str]) -> list[Path]:
-    """Write the bundle and return its files. Workers are named as in `record`: by pseudonyms, unless asked otherwise."""
+    """Write the bundle and return its files. Workers keep the names, usually pseudonyms, in `record`."""
     folder, report = Path(folder), build_report([record])
     provenance = report.evaluations[0].provenance
     settings = {

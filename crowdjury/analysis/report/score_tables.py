@@ -11,6 +11,7 @@ from crowdjury.analysis.report.sheet import (
     Column,
     Sheet,
     counted,
+    estimate,
     figure,
     interval,
     number,

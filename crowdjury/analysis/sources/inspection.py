@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from crowdjury.analysis.report.sheet import Sheet, listed, wrapped
+from crowdjury.analysis.report.sheet import Sheet
 from crowdjury.analysis.sources import layout, mturk
 from crowdjury.analysis.sources.mapping import FIELDS, Answers
 from crowdjury.files.tables import Source
@@ -44,12 +44,9 @@ class Inspection:
     time_zones: tuple[str, ...] | None = None
 
     def text(self) -> str:
-        names = "rows columns assignments hits workers items systems rows_without_assignment_id approve_marked reject_filled"
-        counts = {name.replace("_", " "): getattr(self, name) for name in names.split()}
-        facts = [f"{name}: {count:,}" for name, count in counts.items() if count]
+        counts = {name.replace("_", " ").replace("hits", "HITs"): count for name, count in vars(self).items()}
+        facts = [f"{name}: {count:,}" for name, count in counts.items() if count and isinstance(count, int)]
         facts += [f"{name.lower()}: {count:,}" for name, count in (self.status or {}).items()]
-        if self.work_time_seconds_sum:
-            facts.append(f"hours worked: {self.work_time_seconds_sum / 3600:,.2f}")
         kind = "An MTurk results file" if self.kind == "mturk" else "A table"
         nobody = " No column names the workers." * (self.workers is None)
         rows = [
@@ -57,7 +54,7 @@ class Inspection:
             for row in self.fields.itertuples()
         ]
         sheet = Sheet("fields", "Columns", ["Name", "Values", "Columns", "Filled", "Distinct"], rows, left=2)
-        return f"{wrapped(f'{kind}. ' + '; '.join(facts).capitalize() + '.' + nobody)}\n\n{sheet.text()}"
+        return "\n  ".join([f"{kind}.{nobody}", *facts]) + f"\n\n{sheet.text()}"
 
     def __repr__(self) -> str:
         return self.text()
@@ -65,7 +62,7 @@ class Inspection:
     def _values(self, name: str, example: str) -> str:
         values = self.answers.get(name, {})
         if 0 < len(values) <= _MOST_SHOWN:
-            return listed([f"{value}: {count:,}" for value, count in values.items()])
+            return ", ".join(f"{value}: {count:,}" for value, count in values.items())
         return example[:_LONGEST_VALUE] + "…" * (len(example) > _LONGEST_VALUE)
 
 
