@@ -24,7 +24,7 @@ def paired(systems: Iterable[Scored], span: float, unit: float = 1) -> Iterator[
         families[family].append((row, sample))
     for family, scored in families.items():
         differences = [
-            ({"system_a": a["system"], "system_b": b["system"], **dict(family)}, *_difference(of_a, of_b))
+            ({"system_a": a["system"], "system_b": b["system"], **dict(family)}, *difference(of_a, of_b))
             for (a, of_a), (b, of_b) in combinations(scored, 2)
         ]
         yield from corrected(differences, span, unit)
@@ -50,7 +50,7 @@ def corrected(differences: Sequence[Difference], span: float, unit: float) -> It
         yield {**name, "difference": unit * estimate, "low": low, "high": high, **test, "items": spread.items}
 
 
-def _difference(a: Sample, b: Sample) -> tuple[float, Variance]:
+def difference(a: Sample, b: Sample) -> tuple[float, Variance]:
     size = max(a.item.max(initial=0), b.item.max(initial=0)) + 1
     shared = (np.bincount(a.item, a.weight, size) > 0) & (np.bincount(b.item, b.weight, size) > 0)
     if not shared.any():

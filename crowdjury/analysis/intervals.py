@@ -1,7 +1,7 @@
 """Intervals for an estimate whose votes share items and share workers."""
 
 from dataclasses import dataclass
-from math import inf, nan, sqrt
+from math import inf, isnan, nan, sqrt
 
 import numpy as np
 import pandas as pd
@@ -29,11 +29,11 @@ class Variance:
 
     @property
     def df(self) -> float:
-        """Degrees of freedom: the harmonic mean of the two parts', weighted by their size.
+        """Degrees of freedom: a harmonic mean of the two parts', by the workers' share of the standard error.
 
-        Satterthwaite's rule squares the weights, and is too bold when three workers happen to be alike.
+        Satterthwaite's rule gives that share far less weight, and is too bold when three workers happen to be alike.
         """
-        of_workers = self.worker / self.total if self.worker > 0 else 0.0
+        of_workers = sqrt(self.worker / self.total) if self.worker > 0 else 0.0
         return 1 / ((1 - of_workers) / max(self.items - 1, 1) + of_workers / max(self.workers - 1, 1))
 
 
@@ -79,11 +79,21 @@ def share_interval(share: float, variance: Variance, level: float = LEVEL) -> tu
 
     A share of 0 or 1 shows nothing of the clustering, so each item then counts as one observation.
     """
-    spread = share * (1 - share)
-    size = spread / variance.total if spread > 1e-12 and variance.total > 1e-18 else variance.items
-    pull = _critical(variance, level) ** 2 / size
-    centre, reach = share + pull / 2, sqrt(pull * (max(spread, 0.0) + pull / 4))
-    return max(min((centre - reach) / (1 + pull), share), 0.0), min(max((centre + reach) / (1 + pull), share), 1.0)
+    if share > 0.5:
+        low, high = share_interval(1 - share, variance, level)
+        return 1 - high, 1 - low
+    if isnan(variance.total):
+        return nan, nan
+    size = share * (1 - share) / variance.total if share > 1e-12 and variance.total > 1e-18 else variance.items
+
+    def wilson(observed: float, level: float, side: int) -> float:
+        pull = _critical(variance, level) ** 2 / size
+        return (observed + pull / 2 + side * sqrt(pull * (observed * (1 - observed) + pull / 4))) / (1 + pull)
+
+    # Even a share of 0 cannot rule out the values nearest to 0, so the test of those has all its error to spend
+    # on the other side, as in Sterne's (1954) interval.
+    low = min(max(wilson(0, level, 1), wilson(share, level, -1)), wilson(share, 2 * level - 1, -1))
+    return max(min(low, share), 0.0), wilson(share, level, 1)
 
 
 def p_value(estimate: float, variance: Variance) -> float:

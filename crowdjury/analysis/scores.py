@@ -66,12 +66,22 @@ def shares(votes: Votes, verdicts: Verdicts) -> Iterator[Scored]:
             share = low = high = nan
             if decided:
                 share = count / decided
-                # Outputs of one item are never taken to be less alike than outputs of different items.
-                item = float(np.maximum(sample.variance.item, share * (1 - share) / decided))
-                low, high = share_interval(share, replace(sample.variance, item=item))
+                low, high = share_interval(share, cautious(sample.variance, share, decided))
             row = {"score": 100 * share, "low": 100 * low, "high": 100 * high, "n": decided, **sizes(own)}
             reach = {"floor": 100 * count / len(units), "ceiling": 100 * (count + undecided) / len(units)}
             yield {**name, **label, **row, "count": count, "undecided": undecided, **reach}, sample
+
+
+def cautious(spread: Variance, share: float, outputs: int) -> Variance:
+    """Keep the item variance of a share from being too small by luck.
+
+    Outputs of one item are taken to be no less alike than others. And a few exceptions say little about how
+    exceptions cluster, so they are joined by a quarter of one that spoils its whole item.
+    """
+    binomial = share * (1 - share)
+    exceptions = binomial * outputs
+    item = np.maximum(spread.item, binomial / outputs)
+    return replace(spread, item=float((exceptions * item + 0.25 * binomial / spread.items) / (exceptions + 0.25)))
 
 
 def means(votes: Votes, value: np.ndarray, bounds: tuple[float, float] | None = None) -> Iterator[Scored]:
