@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import httpx
 
 from crowdjury.api.launching import Launch
+from crowdjury.api.recruiting import rehearsed
 from crowdjury.market import people as invitations
 from crowdjury.market.store import Market
 from crowdjury.orchestrator.status import Status
@@ -40,6 +41,10 @@ def simulated_wait(launched: Launch, market: Market) -> Iterator[Callable[[Statu
 
 @contextmanager
 def _crowd(launched: Launch, market: Market, people: list[Person]) -> Iterator[Callable[[float], None]]:
+    if launched.study.settings.live.recruiter == "prolific":
+        with rehearsed(launched, market, people) as work:
+            yield work
+        return
     links = {invite.name: invite.link for invite in invitations.invites(market)}
     with httpx.HTTPTransport() as transport:
         visitors = []

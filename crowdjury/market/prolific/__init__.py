@@ -1,0 +1,1 @@
+"""Prolific as a recruiter: it brings people to the worker site for paid sittings."""

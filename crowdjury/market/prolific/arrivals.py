@@ -1,0 +1,113 @@
+"""Letting a participant in. The ids in a link prove nothing until Prolific has confirmed them."""
+
+import re
+from collections.abc import Collection, Mapping
+from functools import lru_cache
+from typing import Any
+
+import jwt
+
+from crowdjury.errors import CrowdjuryError
+from crowdjury.market import people
+from crowdjury.market.prolific import sittings, tables
+from crowdjury.market.prolific.client import Client, NotFound, Submission, connect
+from crowdjury.market.prolific.places import IDS
+from crowdjury.market.refusals import Denied
+from crowdjury.market.store import Market, Row, Tx
+
+_LEEWAY_SECONDS = 30  # for a clock that is a little off
+_KEY_SECONDS = 300
+
+
+def admit(market: Market, query: Mapping[str, str], cookies: Collection[str]) -> Row:
+    """Return the worker whose link this is, starting their sitting if it is new. Anyone else is denied."""
+    participant, study, submission_id = ids = [query.get(name, "") for name in IDS]
+    if not all(re.fullmatch("[0-9A-Za-z]{1,64}", entry) for entry in ids):
+        raise _stranger()
+    with market.transaction(write=False) as tx:
+        campaign = tx.one("SELECT * FROM market_prolific_campaign WHERE study_id = :study", study=study)
+        known = tx.one(
+            "SELECT w.* FROM market_prolific_sitting s JOIN market_worker w ON w.id = s.worker_id"
+            " WHERE s.id = :id AND s.person = :person",
+            id=submission_id,
+            person=sittings.person(market, participant),
+        )
+    if campaign is None or (known and not known.token):
+        raise _stranger()
+    if known and (known.token in cookies or not campaign.signed):
+        return known
+    try:
+        client = connect(campaign.api, market.clock, sandbox=market.settings.sandbox)
+        if campaign.signed:
+            _check_signature(market, client, campaign, query)
+        if known:
+            return known
+        submission = client.submission(submission_id)
+    except NotFound:
+        raise _stranger() from None
+    except Denied:
+        raise
+    except CrowdjuryError:
+        raise Denied(503, "Please try again", "We cannot reach Prolific just now. Reload this page shortly.") from None
+    if (submission.participant, submission.study) != (participant, study):
+        raise _stranger()
+    if submission.status not in sittings.UNDER_WAY:
+        raise Denied(
+            410, "This submission is over", "Prolific shows that it has ended, so there is nothing to do here."
+        )
+    with market.transaction() as tx:
+        return _begin(tx, campaign, submission)
+
+
+def _begin(tx: Tx, campaign: Row, submission: Submission) -> Row:
+    person = sittings.person(tx.market, submission.participant)
+    tx.insert(tables.Sitting, id=submission.id, campaign_id=campaign.id, person=person, status=submission.status)
+    # A double click arrives twice.
+    if worker_id := tx.value(
+        "SELECT worker_id FROM market_prolific_sitting WHERE id = :id FOR UPDATE", id=submission.id
+    ):
+        return people.find(tx, worker_id)
+    # One person stays one worker across studies, so that they never do a HIT twice or judge their own text.
+    earlier = tx.value("SELECT MAX(worker_id) FROM market_prolific_sitting WHERE person = :person", person=person)
+    worker = people.find(tx, earlier) if earlier else people.add_worker(tx, recruiter="prolific")
+    if not worker.token:
+        raise _stranger()
+    if earlier:
+        sittings.end(tx, sittings.latest(tx, worker.id), "left")
+    start = {"arrived": tx.now, "seen": tx.now, "after_seq": sittings.last_assignment(tx, worker.id)}
+    tx.update(tables.Sitting, submission.id, worker_id=worker.id, **start)
+    return worker
+
+
+def _check_signature(market: Market, client: Client, campaign: Row, query: Mapping[str, str]) -> None:
+    token, ids = query.get("prolific_token", ""), {name: query[name] for name in IDS}
+    url = f"{campaign.public_url}/prolific/start?{'&'.join(f'{name}={value}' for name, value in ids.items())}"
+    try:
+        key = _keys(client, market.now() // _KEY_SECONDS)[jwt.get_unverified_header(token)["kid"]]
+        claims = jwt.decode(
+            token,
+            jwt.PyJWK(key).key,
+            ["RS256"],
+            audience=url,
+            issuer="https://www.prolific.com",
+            subject=ids["SESSION_ID"],
+            options={
+                "verify_exp": False,
+                "verify_iat": False,
+                "require": ["exp", "sub"],
+            },  # the market has its own clock
+        )
+        expected = ids | {"workspace_id": campaign.workspace}
+        if market.now() > claims["exp"] + _LEEWAY_SECONDS or not expected.items() <= claims["prolific"].items():
+            raise _stranger()
+    except (jwt.PyJWTError, KeyError):
+        raise _stranger() from None
+
+
+@lru_cache(maxsize=4)
+def _keys(client: Client, _period: int) -> dict[str, dict[str, Any]]:
+    return {key["kid"]: key for key in client.signing_keys()}
+
+
+def _stranger() -> Denied:
+    return Denied(403, "This link is not valid", "Please go back to Prolific and open the study from there.")

@@ -1,0 +1,226 @@
+"""Prolific's API. Its replies are translated here, once; money is in minor units everywhere but on the bonus wire."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import count
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx
+
+from crowdjury.clock import Clock
+from crowdjury.errors import InputError, ServiceError
+from crowdjury.money import from_cents
+
+LIVE = "https://api.prolific.com"
+_PAGE = 100  # the largest size that is known to work
+_PAUSES = (0.5, 1, 2)
+
+
+class Refused(ServiceError):
+    """The call certainly had no effect. After any other ServiceError it may have had one."""
+
+
+class NotFound(Refused):
+    """Prolific knows no such thing."""
+
+
+class NotSent(Refused):
+    """No connection was made, so the call can be made again."""
+
+
+@dataclass(frozen=True)
+class Submission:
+    """One person's sitting as Prolific sees it. Only the detail reply names the study and the bonuses paid."""
+
+    id: str
+    participant: str
+    status: str
+    code: str | None
+    study: str | None = None
+    bonuses: tuple[int, ...] = ()
+
+
+def is_loopback(url: str) -> bool:
+    return urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
+
+
+def address() -> str:
+    """Return where the API is: at Prolific, unless PROLIFIC_API_URL names a stand-in on this machine."""
+    url = os.environ.get("PROLIFIC_API_URL", "").strip().rstrip("/") or LIVE
+    if url != LIVE and not is_loopback(url):
+        raise InputError("PROLIFIC_API_URL may only name a stand-in on this machine, such as http://127.0.0.1:8600.")
+    return url
+
+
+def completion_url(api: str, code: str) -> str:
+    return f"{'https://app.prolific.com' if api == LIVE else api}/submissions/complete?cc={code}"
+
+
+def has_token() -> bool:
+    token = os.environ.get("PROLIFIC_TOKEN", "").strip()
+    return bool(token) and token.isascii() and token.isprintable()
+
+
+def connect(api: str, clock: Clock, *, sandbox: bool) -> "Client":
+    """Return a client with the token in PROLIFIC_TOKEN. A sandbox market needs none, and gets only a stand-in."""
+    if sandbox:
+        if not is_loopback(api):
+            raise InputError("This market has play money, and Prolific charges real money. Use the live market.")
+        return Client(_http(api, "rehearsal"), clock)
+    if not has_token():
+        raise InputError("Set the environment variable PROLIFIC_TOKEN to an API token from your Prolific settings.")
+    return Client(_http(api, os.environ["PROLIFIC_TOKEN"].strip()), clock)
+
+
+@lru_cache(maxsize=4)
+def _http(api: str, token: str) -> httpx.Client:
+    headers = {"Authorization": f"Token {token}"}
+    return httpx.Client(base_url=f"{api}/api/v1/", headers=headers, timeout=30, trust_env=not is_loopback(api))
+
+
+@dataclass(frozen=True)
+class Client:
+    http: httpx.Client
+    clock: Clock
+
+    def workspaces(self) -> dict[str, str]:
+        return self._titles("workspaces/")
+
+    def projects(self, workspace: str) -> dict[str, str]:
+        return self._titles(f"workspaces/{workspace}/projects/")
+
+    def create_project(self, workspace: str, title: str) -> str:
+        return self._call("POST", f"workspaces/{workspace}/projects/", {"title": title}, once=True)["id"]
+
+    def balance(self, workspace: str) -> tuple[int, str]:
+        """Return what is not yet committed to studies, and its currency."""
+        reply = self._call("GET", f"workspaces/{workspace}/balance/")
+        return round(reply["available_balance"]), reply["currency_code"]
+
+    def minimum_hourly(self, workspace: str, currency: str) -> int:
+        current = self._call("GET", "reward-recommendations/", workspace_id=workspace, currency=currency)[0]
+        return current["min_reward_per_hour"]
+
+    def price(self, reward: int, places: int) -> int:
+        """Return the cost with fee and VAT."""
+        body = {"reward": reward, "total_available_places": places}
+        return round(self._call("POST", "study-cost-calculator/", body)["total_cost"])
+
+    def filters(self, workspace: str) -> dict[str, dict[str, Any]]:
+        return {entry["filter_id"]: entry for entry in self._call("GET", "filters/", workspace_id=workspace)["results"]}
+
+    def eligible(self, workspace: str, filters: list[dict[str, Any]]) -> int:
+        """Count the people who pass `filters`. Anything under 25 reads 0."""
+        return round(self._call("POST", "eligibility-count/", {"filters": filters, "workspace_id": workspace})["count"])
+
+    def find_study(self, project: str, internal_name: str) -> str | None:
+        studies = self._pages(f"projects/{project}/studies/", ordering="-date_created")
+        return next((study["id"] for study in studies if study.get("internal_name") == internal_name), None)
+
+    def create_study(self, draft: dict[str, Any]) -> str:
+        return self._call("POST", "studies/", draft, once=True)["id"]
+
+    def study(self, study: str) -> tuple[str, int]:
+        """Return the study's status and its total of places."""
+        reply = self._call("GET", f"studies/{study}/")
+        return reply["status"], round(reply["total_available_places"])
+
+    def move_study(self, study: str, action: str) -> None:
+        self._call("POST", f"studies/{study}/transition/", {"action": action}, once=True)
+
+    def set_places(self, study: str, total: int) -> None:
+        """The total is absolute, so a repeat adds nothing."""
+        self._call("PATCH", f"studies/{study}/", {"total_available_places": total})
+
+    def cost(self, study: str) -> tuple[int, int]:
+        """Return what participants have received, and that with fees and VAT."""
+        reply = self._call("GET", f"studies/{study}/cost/")
+        parts = [reply["rewards"], reply["bonuses"]]
+        pay, fees, tax = (sum(part[name]["amount"] for part in parts) for name in ("rewards", "fees", "tax"))
+        return round(pay), round(pay + fees + tax)
+
+    def submissions(self, study: str) -> list[Submission]:
+        rows = self._pages("submissions/", study=study, ordering="started_at")
+        return [Submission(row["id"], row["participant_id"], row["status"], row.get("study_code")) for row in rows]
+
+    def submission(self, submission: str) -> Submission:
+        row = self._call("GET", f"submissions/{submission}/")
+        bonuses = tuple(map(round, row.get("bonus_payments") or ()))
+        return Submission(
+            row["id"], row.get("participant", ""), row["status"], row.get("entered_code"), row["study_id"], bonuses
+        )
+
+    def approve(self, submission: str) -> None:
+        self._call("POST", f"submissions/{submission}/transition/", {"action": "APPROVE"})
+
+    def reject(self, submission: str, message: str) -> None:
+        body = {"action": "REJECT", "message": message, "rejection_category": "OTHER"}
+        self._call("POST", f"submissions/{submission}/transition/", body)
+
+    def request_return(self, submission: str, reason: str) -> None:
+        self._call("POST", f"submissions/{submission}/request-return/", {"request_return_reasons": [reason]})
+
+    def set_up_bonus(self, study: str, submission: str, cents: int) -> tuple[str, int]:
+        """Prepare a bonus, which pays nothing. Return the payment's id and its cost with fee and VAT."""
+        body = {"study_id": study, "csv_bonuses": f"{submission},{from_cents(cents)}"}
+        reply = self._call("POST", "submissions/bonus-payments/", body)
+        if round(reply.get("amount", cents)) != cents:
+            raise Refused(f"Prolific read a bonus of {cents} in minor units as {reply['amount']}, so it was not paid.")
+        return reply["id"], round(reply["total_amount"])
+
+    def pay_bonus(self, payment: str) -> None:
+        """Pay a prepared bonus. Every call pays again."""
+        self._call("POST", f"bulk-bonus-payments/{payment}/pay/", once=True)
+
+    def signing_keys(self) -> list[dict[str, Any]]:
+        return self._call("GET", str(self.http.base_url.join("/.well-known/study/jwks.json")))["keys"]
+
+    def _titles(self, path: str) -> dict[str, str]:
+        return {entry["id"]: entry["title"] for entry in self._call("GET", path, limit=1000)["results"]}
+
+    def _pages(self, path: str, **query: Any) -> Iterator[dict[str, Any]]:
+        for page in count(1):
+            reply = self._call("GET", path, page=page, page_size=_PAGE, **query)
+            yield from reply["results"]
+            if not (reply.get("_links", {}).get("next") or {}).get("href"):  # a page past the end is a 404
+                return
+
+    def _call(self, method: str, path: str, body: Any = None, *, once: bool = False, **query: Any) -> Any:
+        """Make a call, and again after a 429 or a fault unless a repeat could take effect twice (`once`)."""
+        for pause in () if once else _PAUSES:
+            try:
+                return self._send(method, path, body, query)
+            except Refused:
+                raise
+            except ServiceError:
+                self.clock.sleep(pause)
+        return self._send(method, path, body, query)
+
+    def _send(self, method: str, path: str, body: Any, query: dict[str, Any]) -> Any:
+        try:
+            reply = self.http.request(method, path, json=body, params=query or None)
+            if reply.is_success:
+                return reply.json()
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            raise NotSent(f"Prolific cannot be reached at {self.http.base_url}: {error}") from None
+        except (httpx.HTTPError, ValueError) as error:
+            raise ServiceError(f"Prolific's reply to {method} {path} was lost: {error}") from None
+        if reply.status_code == 401:
+            raise Refused("Prolific does not accept the token. Set PROLIFIC_TOKEN to one from your Prolific settings.")
+        token = self.http.headers["Authorization"].removeprefix("Token ")
+        message = f"Prolific answered {method} {path} with {reply.status_code}: {_reason(reply).replace(token, '...')}"
+        # Prolific does not promise that a throttled call did nothing.
+        kinds = {400: Refused, 403: Refused, 404: NotFound}
+        raise kinds.get(reply.status_code, ServiceError)(message[:500])
+
+
+def _reason(reply: httpx.Response) -> str:
+    """Errors come with or without an `error` wrapper, and their detail as text, a list or a map."""
+    try:
+        body = reply.json()
+        return str(body.get("error", body)["detail"])
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return reply.reason_phrase

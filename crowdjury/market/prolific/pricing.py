@@ -1,0 +1,89 @@
+"""How HITs are bundled into sittings, and what a sitting pays."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from crowdjury.errors import InputError
+
+MINIMUM_HOURLY = {"USD": 800, "GBP": 600}  # Prolific's 2026 minimum; a quote asks for the current one
+HIGHEST_MARKUP = 5136  # hundredths of a percent: the corporate fee of 42.8%, and 20% VAT on it
+_CONSENT_SECONDS = 60  # with the instructions
+_QUESTION_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Round:
+    """`hits` HITs, each to be done by `people` people in about `seconds`, for `reward` cents."""
+
+    hits: int
+    people: int
+    reward: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Price:
+    """A sitting of `minutes` pays `pay` cents and holds HITs whose rewards add up to at most `worth`."""
+
+    pay: int
+    minutes: int
+    worth: int
+    minimum_hourly: int
+
+    def holds(self, reward: int) -> int:
+        """Return how many HITs with this reward fill a sitting. One that is too dear for it gets one to itself."""
+        return max(1, self.worth // weight(reward))
+
+    def places(self, rounds: Sequence[Round]) -> int:
+        return sum(work.people * math.ceil(work.hits / self.holds(work.reward)) for work in rounds)
+
+    @property
+    def last_call(self) -> int:
+        """Seconds after which no new HIT is offered, since the pay would fall below Prolific's hourly minimum."""
+        return self.pay * 3600 // self.minimum_hourly
+
+    @property
+    def minutes_allowed(self) -> int:
+        """Prolific's least time limit, counted from the last call so that nobody times out on our account."""
+        return math.ceil(self.last_call / 60 + 2 + 2 * self.minutes + 2 * math.sqrt(self.minutes))
+
+    def for_time(self, seconds: float) -> int:
+        """Return the pay for part of a sitting, by the started minute."""
+        minutes = min(self.minutes, max(1, math.ceil(seconds / 60)))
+        return math.ceil(self.pay * minutes / self.minutes)
+
+
+def weight(reward: int) -> int:
+    """A HIT without a reward still takes time."""
+    return max(1, reward)
+
+
+def with_fees(cents: int, markup: int) -> int:
+    """Add fee and VAT, rounding up: Prolific does not say how it rounds."""
+    return cents + -(-cents * markup // 10_000)
+
+
+def minimum_hourly(currency: str) -> int:
+    if currency not in MINIMUM_HOURLY:
+        raise InputError(f"Prolific pays in USD or GBP, and this work is priced in {currency}. Change its currency.")
+    return MINIMUM_HOURLY[currency]
+
+
+def price(rounds: Sequence[Round], *, minutes: int, test_questions: int, minimum_hourly: int) -> Price:
+    """Price a sitting of at most `minutes`, or of one HIT where that takes longer.
+
+    Consent and the test are paid at the HITs' own hourly rate, and that rate is raised to `minimum_hourly`.
+    Sittings are shortened until the work divides evenly, so that the last people are not paid for an empty one.
+    """
+    opening = _CONSENT_SECONDS + _QUESTION_SECONDS * test_questions
+    rate = min(weight(work.reward) / work.seconds for work in rounds)
+    most = round((minutes * 60 - opening) * rate, 6)
+    worth = 0
+    for work in rounds:
+        sittings = math.ceil(work.hits / max(1, most // weight(work.reward)))
+        worth = max(worth, math.ceil(work.hits / sittings) * weight(work.reward))
+    working = max(worth // weight(work.reward) * work.seconds for work in rounds)
+    length = math.ceil(round((opening + working) / 60, 6))
+    pay = max(worth + opening * rate, length * 60 * rate, length * minimum_hourly / 60)
+    return Price(math.ceil(round(pay, 6)), length, worth, minimum_hourly)

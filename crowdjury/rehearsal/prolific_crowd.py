@@ -1,0 +1,107 @@
+"""A rehearsal on Prolific: the stand-in behind a market, and simulated people who come from it for one sitting each."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from itertools import count
+
+import httpx
+
+from crowdjury.market.prolific import places, recruiter, sittings, tables
+from crowdjury.market.store import Market, Row, Tx
+from crowdjury.rehearsal.crowd import Crowd, Visitor
+from crowdjury.rehearsal.person import Person
+from crowdjury.rehearsal.prolific_api import Api
+from crowdjury.rehearsal.prolific_server import serving
+from crowdjury.rehearsal.prolific_state import Participant, StandIn, Study, Submission
+
+_STEP_SECONDS = 120
+_served: dict[Market, tuple[StandIn, str]] = {}
+
+
+@contextmanager
+def standing_in(market: Market, currency: str) -> Iterator[tuple[StandIn, str]]:
+    """Serve the stand-in for a simulated market, unless that is being done already, and give it with its URL.
+
+    A stand-in ends with its process, so a later one takes up from the market's records.
+    """
+    if market in _served:
+        yield _served[market]
+        return
+    state, campaigns = StandIn(market.clock, currency), recruiter.campaigns(market)
+    with serving(Api(state)) as url:
+        with market.transaction() as tx:
+            for campaign in campaigns:
+                tx.update(tables.Campaign, campaign.id, api=url, public_url=market.url)
+                _restore(tx, state, sittings.campaign(tx, campaign.id))
+        _served[market] = state, url
+        try:
+            yield state, url
+        finally:
+            del _served[market]
+
+
+@dataclass
+class Participants:
+    """Fills every free place. `people` are its patterns, used from the last to the first and then over again."""
+
+    market: Market
+    state: StandIn
+    people: Sequence[Person]
+    transport: httpx.BaseTransport
+    _present: dict[Visitor, Submission] = field(default_factory=dict)
+    _numbers: Iterator[int] = field(default_factory=count)
+
+    def work(self, seconds: float) -> None:
+        for start in range(0, round(seconds), _STEP_SECONDS):
+            recruiter.step(self.market)
+            while self._admit_one():
+                pass
+            Crowd(list(self._present), self.market.clock).work(min(_STEP_SECONDS, seconds - start))
+            for visitor in [visitor for visitor in self._present if not visitor.due]:
+                self._leave(visitor, self._present.pop(visitor))
+
+    def _admit_one(self) -> bool:
+        if not any(study.status == "ACTIVE" and study.free > 0 for study in self.state.studies.values()):
+            return False
+        for _ in self.people:
+            number = next(self._numbers)
+            pattern = self.people[~(number % len(self.people))]
+            approved, rejected = pattern.history
+            rate = 100 * approved // (approved + rejected) if rejected else 100
+            if place := self.state.join(Participant(pattern.country, rate, approved)):
+                browser = httpx.Client(base_url=self.market.url, transport=self.transport, timeout=120, trust_env=False)
+                browser.get(place[1])
+                browser.post("/consent", data={"consent": "yes"})
+                self._present[Visitor(replace(pattern, name=f"{pattern.name}-{number}"), browser)] = place[0]
+                return True
+        return False
+
+    def _leave(self, visitor: Visitor, submission: Submission) -> None:
+        code = re.search(r'id="code">(\w+)', visitor.browser.get("/prolific/finish").text)
+        if code:
+            self.state.complete(submission, code[1])
+        if submission.return_requested or not code:
+            self.state.give_back(submission)
+
+
+def _restore(tx: Tx, state: StandIn, campaign: Row) -> None:
+    state.workspaces = {campaign.workspace: "My workspace"}
+    state.projects[campaign.project] = "crowdjury"
+    if campaign.study_id is None:
+        return
+    study = Study(places.form(tx.market, campaign, campaign.places), campaign.status, id=campaign.study_id)
+    state.studies[study.id] = study
+    for sitting in sittings.of_campaign(tx, campaign):
+        row, status = sitting.row, sitting.row.status
+        if status in ("ACTIVE", "AWAITING REVIEW"):  # these people are gone, and what was on its way has landed
+            status = "RETURNED" if row.outcome != "done" else "APPROVED" if row.asked else "AWAITING REVIEW"
+        sent = tx.all(
+            "SELECT cents FROM market_prolific_bonus WHERE sitting_id = :id AND state != 'outside'", id=row.id
+        )
+        submission = Submission(
+            study, row.person, state.clock.now(), status, bonuses=[b.cents for b in sent], id=row.id
+        )
+        study.submissions.append(submission)
+        state.submissions[row.id] = submission

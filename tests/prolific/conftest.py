@@ -1,0 +1,40 @@
+from contextlib import contextmanager
+
+import pytest
+
+from crowdjury.clock import VirtualClock
+from crowdjury.market import server
+from crowdjury.market.store import open_market
+from crowdjury.rehearsal.prolific_server import serving
+from crowdjury.rehearsal.prolific_state import StandIn
+from tests.prolific.scene import TOKEN, Scene
+from tests.prolific.watched import Watched
+
+
+@pytest.fixture(autouse=True)
+def api(monkeypatch):
+    """The stand-in. Every test here has one, so that none can call Prolific itself."""
+    watched = Watched(StandIn(VirtualClock(), token=TOKEN))
+    with serving(watched) as watched.url:
+        monkeypatch.setenv("PROLIFIC_API_URL", watched.url)
+        monkeypatch.setenv("PROLIFIC_TOKEN", TOKEN)
+        yield watched
+
+
+@contextmanager
+def _staged(location, api):
+    with open_market(location, clock=api.state.clock, sandbox=False) as market, server.running(market) as url:
+        yield Scene(market, url, api)
+
+
+@pytest.fixture
+def scene(tmp_path, api):
+    """A market with a requester who has $100."""
+    with _staged(tmp_path / "market.db", api) as staged:
+        yield staged
+
+
+@pytest.fixture
+def scene_on_each_database(database, api):
+    with _staged(database, api) as staged:
+        yield staged
