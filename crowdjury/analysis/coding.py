@@ -26,6 +26,8 @@ def code(frame: pd.DataFrame, scale: Scale, outputs: pd.DataFrame | None, tie_la
     worker, workers = _codes(frame, "worker")
     place = _place(frame, scale)
 
+    if frame.empty:  # the criteria are known only from votes
+        frame = frame.drop(columns="criterion", errors="ignore")
     keys = [column for column in (_PAIR if scale == "choice" else _OUTPUT) if column in frame]
     rows = frame[[*keys, "text"] if "text" in frame else keys]
     if outputs is not None and scale != "choice":
@@ -53,7 +55,7 @@ def _codes(frame: pd.DataFrame, column: str) -> tuple[np.ndarray, pd.Index]:
     codes, values = pd.factorize(frame[column])
     if codes.min(initial=0) < 0:
         raise InputError(f"Row {frame.index[codes.argmin()]} of the votes has no {column}. Fill it in or drop the row.")
-    return codes, pd.Index(np.asarray(values))
+    return codes, values.astype(values.categories.dtype) if isinstance(values, pd.CategoricalIndex) else values
 
 
 def _labels(frame: pd.DataFrame, scale: Scale, tie_label: Hashable | None) -> tuple[np.ndarray, pd.Index]:
@@ -102,7 +104,7 @@ def _expected(outputs: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     """Return the outputs under the columns of `rows`, once for each test set and criterion that they don't name."""
     expected = outputs[[column for column in (*_OUTPUT, "text") if column in outputs and column in (*rows, "text")]]
     unnamed = [column for column in ("test_set", "criterion") if column in rows and column not in outputs]
-    return rows[unnamed].drop_duplicates().merge(expected, how="cross") if unnamed and len(rows) else expected
+    return rows[unnamed].drop_duplicates().merge(expected, how="cross") if unnamed else expected
 
 
 def _pairs(rows: pd.DataFrame, context: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import combinations
 from math import nan
 
@@ -36,8 +35,7 @@ def corrected(differences: Sequence[Difference], span: float, unit: float) -> It
         return
     from statsmodels.stats.multitest import multipletests
 
-    # Items that all differ alike would promise certainty, so suppose that one of them had gone the other way.
-    spreads = [replace(v, item=(span / v.items) ** 2) if v.total <= 1e-18 * span**2 else v for _, _, v in differences]
+    spreads = [spread.doubting(span) for _, _, spread in differences]
     p = np.array([p_value(estimate, spread) for (_, estimate, _), spread in zip(differences, spreads, strict=True)])
     tested = ~np.isnan(p)
     adjusted = p.copy()

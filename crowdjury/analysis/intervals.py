@@ -1,6 +1,6 @@
 """Intervals for an estimate whose votes share items and share workers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf, isnan, nan, sqrt
 
 import numpy as np
@@ -35,6 +35,10 @@ class Variance:
         """
         of_workers = sqrt(self.worker / self.total) if self.worker > 0 else 0.0
         return 1 / ((1 - of_workers) / max(self.items - 1, 1) + of_workers / max(self.workers - 1, 1))
+
+    def doubting(self, span: float) -> "Variance":
+        """Where no item differs from another, suppose that one of them had, by `span`, rather than claim certainty."""
+        return replace(self, item=(span / self.items) ** 2) if self.total <= 1e-18 * span**2 else self
 
 
 def variance(influence: np.ndarray, weight: np.ndarray, item: np.ndarray, worker: np.ndarray) -> Variance:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from crowdjury.analysis.intervals import Variance, mean_interval, p_value, variance
-from crowdjury.analysis.scores import Sample
+from crowdjury.analysis.scores import Sample, span
 from crowdjury.analysis.votes import Name, Votes, number_rows
 
 
@@ -26,7 +26,7 @@ def _first_shown(name: Name, votes: Votes) -> Iterator[Name]:
     if votes:
         sample = Sample.of(votes, 100 * (votes.label == votes.place) - 50.0, np.ones(len(votes)))
         measure = "points above 50% for the output shown first"
-        yield {**name, "measure": measure, **_effect(sample.mean, sample.variance), "votes": len(votes)}
+        yield {**name, "measure": measure, **_effect(sample.mean, sample.variance.doubting(100)), "votes": len(votes)}
 
 
 def _down_the_page(name: Name, votes: Votes, system: np.ndarray) -> Iterator[Name]:
@@ -38,15 +38,16 @@ def _down_the_page(name: Name, votes: Votes, system: np.ndarray) -> Iterator[Nam
     if squares < 1e-9:
         return
     if votes.scale == "rating":
-        measure, outcomes = "rating at the bottom of the page less the top", iter([(name, votes.value)])
+        measure, reach = "rating at the bottom of the page less the top", span(votes.value)
+        outcomes = iter([(name, votes.value)])
     else:
-        measure = "points at the bottom of the page less the top"
+        measure, reach = "points at the bottom of the page less the top", 100.0
         outcomes = ((name | label, 100.0 * (votes.label == code)) for label, code in votes.indicators())
     for row, outcome in outcomes:
         centred = _centred(outcome, group)
         slope = float(place @ centred / squares)
         spread = variance(place * (centred - slope * place) / squares, place**2, votes.item, votes.worker)
-        yield {**row, "measure": measure, **_effect(slope, spread), "votes": len(votes)}
+        yield {**row, "measure": measure, **_effect(slope, spread.doubting(reach)), "votes": len(votes)}
 
 
 def _centred(values: np.ndarray, group: np.ndarray) -> np.ndarray:

@@ -121,8 +121,8 @@ class Results:
         elif self.scale == "choice":
             rows = preference.head_to_head(self._counted, [row for row, _ in self._scored])
         elif self.scale == "rating":
-            raw = comparisons.paired(self._scored, span=_span(self.rating_range or self._counted.value))
-            standardised = comparisons.paired(self._z, span=_span(scores.z_scores(self._counted)))
+            raw = comparisons.paired(self._scored, span=scores.span(self.rating_range or self._counted.value))
+            standardised = comparisons.paired(self._z, span=scores.span(scores.z_scores(self._counted)))
             keys = ("difference", "low", "high", "p", "p_adjusted", "significant")
             rows = (row | {f"z_{key}": z[key] for key in keys} for row, z in zip(raw, standardised, strict=True))
         else:
@@ -165,6 +165,8 @@ class Results:
     @property
     def scope(self) -> str:
         """What the intervals generalise over."""
+        if not self.votes:
+            return "There are no votes yet, so there are no intervals."
         people = distinct(self._counted.worker)
         judges = f"new workers drawn like these {people:,}" if people > 1 else "this same worker"
         return (
@@ -256,10 +258,6 @@ class Results:
 
 def _key(row: Name, *columns: str) -> tuple:
     return tuple(row[column] for column in columns if column in row)
-
-
-def _span(values: np.ndarray | tuple[float, float]) -> float:
-    return float(np.ptp(values)) if len(values) else 0.0
 
 
 def _table(rows: Iterable[Name], columns: str) -> pd.DataFrame:

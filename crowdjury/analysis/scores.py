@@ -87,9 +87,10 @@ def cautious(spread: Variance, share: float, outputs: int) -> Variance:
 def means(votes: Votes, value: np.ndarray, bounds: tuple[float, float] | None = None) -> Iterator[Scored]:
     """Yield each system's mean and sample SD over outputs, after averaging the ratings of each output."""
     rated = replace(votes, label=np.arange(len(votes)), labels=pd.Index(value))
+    reach = span(bounds or value)
     for name, units, own in rated.split(*SYSTEM):
         sample = Sample.of(own, own.value, 1 / own.cast)
-        low, high = np.clip(mean_interval(sample.mean, sample.variance), *(bounds or (-inf, inf)))
+        low, high = np.clip(mean_interval(sample.mean, sample.variance.doubting(reach)), *(bounds or (-inf, inf)))
         n = distinct(own.unit)
         squares = sample.weight @ (own.unit_mean(own.value) - sample.mean) ** 2
         row = {"score": sample.mean, "low": low, "high": high, "n": n, **sizes(own), "undecided": len(units) - n}
@@ -114,6 +115,10 @@ def mean_ratings(votes: Votes, quorum: int | None) -> pd.DataFrame:
     size = np.where(cast > 0, cast, nan)
     label, z = votes.per_unit(votes.value) / size, votes.per_unit(z_scores(votes)) / size
     return votes.units.assign(label=label, z=z, status=status_column(status), votes=cast)
+
+
+def span(values: np.ndarray | tuple[float, float]) -> float:
+    return float(np.ptp(values)) if len(values) else 0.0
 
 
 def sizes(votes: Votes) -> Name:
