@@ -77,7 +77,16 @@ def stop(folder: Path) -> bool:
         return _end(folder, market)
 
 
-def answers(market: Market) -> bool:
+def stop_serving(market: Market) -> bool:
+    """Pause recruiting and tell every process of any market to end. Return whether one answered on this machine."""
+    hooks.pause(market)
+    running = _answers(market)
+    market.request_stop()
+    _wait_until(lambda: not _answers(market), "The market did not stop in time. See its log.")
+    return running
+
+
+def _answers(market: Market) -> bool:
     """Whether this very market answers where it was last served."""
     if not market.settings.url:
         return False
@@ -122,7 +131,7 @@ def _start(folder: Path, market: Market, port: int) -> None:
             reason = log.read_text(encoding="utf-8", errors="replace").strip().rpartition("\n")[2]
             raise ServiceError(f"The market in {folder} did not start. {reason}")
         market.refresh()
-        return answers(market)
+        return _answers(market)
 
     _wait_until(ready, f"The market in {folder} did not start in time. See {log}.")
 

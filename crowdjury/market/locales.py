@@ -14,7 +14,9 @@ def countries() -> dict[str, str]:
 
 
 def read_locale(text: str) -> str:
-    """Return "US" or "US-PA" from what an operator typed. UK is read as GB."""
+    """Return "US" or "US-PA" from what an operator typed. UK is read as GB, and "" is no country."""
+    if not text:
+        return ""
     country, dash, region = text.strip().upper().partition("-")
     country = "GB" if country == "UK" else country
     if country not in countries() or (dash and not (len(region) == 2 and region.isalnum())):

@@ -1,11 +1,15 @@
 """What the operator owes invited workers, and the record of what was paid. The market moves no money itself."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from crowdjury.errors import InputError
-from crowdjury.market import deadlines, ledger, people
-from crowdjury.market.store import Market, Tx
-from crowdjury.money import Money
+from crowdjury.errors import CrowdjuryError, InputError
+from crowdjury.market import ledger, people
+from crowdjury.market.store import Tx
+from crowdjury.money import Money, to_cents
+
+if TYPE_CHECKING:
+    from crowdjury.files.tables import Source
 
 _EARNINGS = f"""
     SELECT w.id, w.name, e.currency, SUM({ledger.OWED}) AS owed,
@@ -39,23 +43,39 @@ def earnings(tx: Tx, worker_id: str | None = None) -> list[Earnings]:
     ]
 
 
-def payouts(market: Market) -> list[Earnings]:
-    deadlines.sweep(market)
-    with market.transaction(write=False) as tx:
-        return earnings(tx)
+def record(
+    tx: Tx, worker_id: str, cents: int, *, currency: str | None, note: str, paid_before: int | None = None
+) -> Money:
+    """Record that the operator has paid a worker no more than they are owed.
+
+    `paid_before` is the total that the payer had seen, which keeps one payment from being recorded twice.
+    """
+    tx.one("SELECT 1 FROM market_worker WHERE id = :id FOR UPDATE", id=worker_id)
+    if recruiter := people.find(tx, worker_id).recruiter:
+        raise InputError(f"Worker {worker_id} is paid through {recruiter.title()}, not by you.")
+    debts = [debt for debt in earnings(tx, worker_id) if debt.owed.cents and currency in (None, debt.currency)]
+    owed = " and ".join(str(debt.owed) for debt in debts) or "nothing"
+    if len(debts) > 1:
+        raise InputError(f"Worker {worker_id} is owed {owed}. Say which you paid with --currency.")
+    if not debts or not 0 < cents <= debts[0].owed.cents or paid_before not in (None, debts[0].paid.cents):
+        raise InputError(
+            f"Worker {worker_id} is now owed {owed}. Is this payment recorded already? Nothing was changed."
+        )
+    ledger.record(tx, "payout", cents, debts[0].currency, worker_id=worker_id, note=note)
+    return Money(cents, debts[0].currency)
 
 
-def record_payout(market: Market, worker_id: str, cents: int, *, currency: str | None = None, note: str = "") -> None:
-    """Record that the operator has paid a worker. It cannot be more than they are owed."""
-    deadlines.sweep(market)
-    with market.transaction() as tx:
-        tx.one("SELECT 1 FROM market_worker WHERE id = :id FOR UPDATE", id=worker_id)
-        if recruiter := people.find(tx, worker_id).recruiter:
-            raise InputError(f"Worker {worker_id} is paid through {recruiter.title()}, not by you.")
-        debts = [e.owed for e in earnings(tx, worker_id) if e.owed.cents and currency in (None, e.currency)]
-        if len(debts) > 1:
-            raise InputError(f"Worker {worker_id} is owed {' and '.join(map(str, debts))}. Say which with --currency.")
-        if not debts or not 0 < cents <= debts[0].cents:
-            owed = debts[0] if debts else "nothing"
-            raise InputError(f"Worker {worker_id} is owed {owed}, so that payment was not recorded. Was it already?")
-        ledger.record(tx, "payout", cents, debts[0].currency, worker_id=worker_id, note=note)
+def record_sheet(tx: Tx, sheet: "Source", note: str) -> list[Money]:
+    """Record as paid what a list of payouts said was owed when it was written."""
+    from crowdjury.files.tables import read_table  # pandas, which the server does without
+
+    columns = ["worker", "currency", "paid", "owed"]
+    table, payments = read_table(sheet, columns), []
+    for line, worker_id, currency, paid, owed in table.frame[columns].itertuples():
+        try:
+            before, cents = (to_cents(amount.replace(",", ".")) for amount in (paid, owed))
+            if cents:
+                payments.append(record(tx, worker_id, cents, currency=currency, note=note, paid_before=before))
+        except CrowdjuryError as error:
+            raise table.error(line, str(error)) from None
+    return payments

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import uvicorn
 
@@ -21,12 +22,17 @@ LOOPBACK = "127.0.0.1"
 
 
 @contextmanager
-def running(market: Market, *, host: str = LOOPBACK, port: int = 0, rate_limits: bool = False) -> Iterator[str]:
-    """Serve the market during the block, by default on a free loopback port, and give its URL."""
+def running(
+    market: Market, *, host: str = LOOPBACK, port: int = 0, rate_limits: bool = False, **settings: Any
+) -> Iterator[str]:
+    """Serve the market during the block, by default on a free loopback port, and give its URL.
+
+    `settings` are stored only once the port is ours, so that a second start cannot upset a running market.
+    """
     listener = _listen(host, port)
     local = {"0.0.0.0": LOOPBACK, "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
     url = f"http://{local}:{listener.getsockname()[1]}"
-    market.configure(url=url)
+    market.configure(url=url, **settings)
     gateway = Gateway(market, rate_limits=rate_limits)
     # Connections outlive a client's pause between polls, so that it never sends on one that is being closed.
     timeouts = {"timeout_keep_alive": 75, "timeout_graceful_shutdown": 10}
@@ -51,7 +57,7 @@ def running(market: Market, *, host: str = LOOPBACK, port: int = 0, rate_limits:
 
 
 def log_to_stderr() -> None:
-    """Log one line a request, and any failure, with UTC times. For a process that does nothing but serve."""
+    """Log one line a request, and any failure, with UTC times. It leaves any other handler alone."""
     formatter = logging.Formatter("%(asctime)sZ %(levelname)s %(message)s", "%Y-%m-%dT%H:%M:%S")
     formatter.converter = time.gmtime
     handler = logging.StreamHandler()

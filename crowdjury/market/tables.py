@@ -265,3 +265,20 @@ class Message(Table, table=True):
     body: str
     created: Big
     seen: bool = False
+
+
+class Batch(Table, table=True):
+    """A template filled from a file. Its id is a digest of both and of the terms, and `seq` is its number."""
+
+    __tablename__ = "market_batch"
+    seq: Seq = None
+    id: Id
+    requester_id: RequesterId
+
+
+class BatchRow(Table, table=True):
+    __tablename__ = "market_batch_row"
+    batch_id: str = Field(primary_key=True, foreign_key="market_batch.id")
+    position: int = Field(primary_key=True)
+    hit_id: str = Field(foreign_key="market_hit.id")
+    inputs: str  # JSON

@@ -1,6 +1,7 @@
 """A served market with a requester and workers, for tests. Everything goes through boto3 or the worker site."""
 
 import re
+import ssl
 from dataclasses import dataclass
 from functools import cache
 
@@ -17,8 +18,10 @@ from crowdjury.market.questions.question import wrap_html
 from crowdjury.market.store import Market
 
 PAGE = """<!DOCTYPE html><html><head><title>Task</title></head><body>
-<form method="post" action="/mturk/externalSubmit"><label>Say something <input name="say"></label><button>Send</button></form>
+<form method="post" action="/mturk/externalSubmit">
+<label>Say something <input name="say"></label><button>Send</button></form>
 </body></html>"""
+_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # trusts nobody; loading the usual roots would slow every worker
 TERMS = {"Title": "Say something", "Description": "Any words.", "Reward": "0.10", "AssignmentDurationInSeconds": 600}
 
 
@@ -83,7 +86,7 @@ def fields(assignment):
 
 class Worker(httpx.Client):
     def __init__(self, link, worker_id=None, **form):
-        super().__init__(base_url=link.partition("/join/")[0], trust_env=False, verify=False, timeout=60)
+        super().__init__(base_url=link.partition("/join/")[0], trust_env=False, verify=_TLS, timeout=60)
         self.link, self.id = link, worker_id
         assert self.post(link, data={"consent": "yes", **form}).status_code == 303
 

@@ -77,6 +77,12 @@ def upgrade() -> None:
         sa.Column("rejected", sa.Integer, nullable=False),
     )
     op.create_table(
+        "market_batch",
+        sa.Column("seq", sa.Integer, primary_key=True),
+        sa.Column("id", sa.String, nullable=False, unique=True),
+        sa.Column("requester_id", sa.String, sa.ForeignKey("market_requester.id"), nullable=False),
+    )
+    op.create_table(
         "market_block",
         sa.Column("seq", sa.Integer, primary_key=True),
         sa.Column("requester_id", sa.String, sa.ForeignKey("market_requester.id"), nullable=False),
@@ -220,6 +226,13 @@ def upgrade() -> None:
     op.execute(
         "CREATE UNIQUE INDEX market_assignment_once ON market_assignment (hit_id, worker_id)"
         " WHERE status NOT IN ('Returned', 'Abandoned')"
+    )
+    op.create_table(
+        "market_batch_row",
+        sa.Column("batch_id", sa.String, sa.ForeignKey("market_batch.id"), primary_key=True),
+        sa.Column("position", sa.Integer, primary_key=True),
+        sa.Column("hit_id", sa.String, sa.ForeignKey("market_hit.id"), nullable=False),
+        sa.Column("inputs", sa.String, nullable=False),
     )
     op.create_table(
         "market_question",

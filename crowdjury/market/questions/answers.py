@@ -22,10 +22,6 @@ class Answer:
     text: str = ""
     selections: tuple[str, ...] | None = None
 
-    @property
-    def joined(self) -> str:
-        return "|".join(filter(None, (*(self.selections or ()), self.text)))
-
 
 def to_page(fields: Fields) -> list[Answer]:
     """Return the answers to an HTML page. MTurk joined a repeated field's values with a bar."""
@@ -58,17 +54,10 @@ def write(answers: Sequence[Answer]) -> str:
     return xml.encode("ascii", "xmlcharrefreplace").decode()
 
 
-def read(xml: str) -> list[Answer]:
-    """Return what `write` was given."""
-    answers = []
-    for element in documents.parse(xml, "QuestionFormAnswers"):
-        identifier, text = element.findtext("QuestionIdentifier"), element.findtext("FreeText")
-        if text is None:
-            chosen = tuple(selection.text or "" for selection in element.iter("SelectionIdentifier"))
-            answers.append(Answer(identifier, element.findtext("OtherSelectionText", ""), chosen))
-        else:
-            answers.append(Answer(identifier, text))
-    return answers
+def read_page(xml: str) -> dict[str, str]:
+    """Return the text of each field in the answers to an HTML page."""
+    root = documents.parse(xml, "QuestionFormAnswers")
+    return {answer.findtext("QuestionIdentifier"): answer.findtext("FreeText", "") for answer in root}
 
 
 def _element(tag: str, text: str) -> str:

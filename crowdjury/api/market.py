@@ -1,0 +1,229 @@
+"""Operating a market. Each function takes `db`, a path or URL; or `study`, a folder, and `live`."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, TypedDict, Unpack
+
+from crowdjury.errors import InputError
+from crowdjury.market import accounts, deadlines, embedded, overview, people
+from crowdjury.market import payouts as pay
+from crowdjury.market.store import DEFAULT_PORT, Market, open_market
+from crowdjury.money import Money, to_cents
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from crowdjury.files.tables import Source
+
+Location = str | PathLike[str]
+
+
+class Where(TypedDict, total=False):
+    study: Location | None
+    db: Location | None
+    live: bool
+
+
+@dataclass(frozen=True)
+class Serving:
+    """`endpoint` is for requesters on this machine, and `url` for everyone else."""
+
+    endpoint: str
+    url: str
+    operator_page: str
+    sandbox: bool
+
+    @classmethod
+    def of(cls, market: Market) -> "Serving":
+        return cls(market.settings.url, market.url, overview.operator_page(market), bool(market.settings.sandbox))
+
+
+def opened(study: Location | None = None, db: Location | None = None, live: bool = False) -> Market:
+    """Open a market that exists, and bring it up to date."""
+    if (study is None) == (db is None) or (live and db):
+        raise InputError("Name one market: a study's folder, with --live for its live market, or --db PATH_OR_URL.")
+    location = str(embedded.database(_folder(study, live)) if study else db)
+    if "://" not in location and not Path(location).exists():
+        remedy = f"start {study}{' --live' * live}" if study else f"serve --db {db}"
+        raise InputError(f"There is no market at {location} yet. `crowdjury market {remedy}` makes one.")
+    market = open_market(location)
+    deadlines.sweep(market)
+    return market
+
+
+def serve(
+    db: Location,
+    *,
+    host: str = "127.0.0.1",
+    port: int = DEFAULT_PORT,
+    public_url: str | None = None,
+    sandbox: bool = False,
+    test_tries: int | None = None,
+    consent: Location | None = None,
+    rate_limits: bool = True,
+    on_ready: Callable[[Serving], None] | None = None,
+) -> None:
+    """Serve a market, making it if it is new, until `stop` or Ctrl+C. It remembers `test_tries` and `consent`."""
+    from crowdjury.market import server
+
+    with open_market(str(db), sandbox=sandbox or None) as market:
+        settings = {"public_url": public_url or "", "test_tries": test_tries, "consent": _text(consent)}
+        with server.running(market, host=host, port=port, rate_limits=rate_limits, **settings):
+            server.log_to_stderr()
+            if on_ready:
+                on_ready(Serving.of(market))
+            server.wait_for_stop(market)
+
+
+def start(
+    study: Location,
+    *,
+    live: bool = False,
+    port: int | None = None,
+    test_tries: int | None = None,
+    consent: Location | None = None,
+) -> Serving:
+    """Make sure that a study's own market is being served in the background."""
+    from crowdjury.hits.study_file import read_settings, read_storage
+    from crowdjury.orchestrator.store import Database
+
+    folder, settings = _folder(study, live), read_settings(Path(study)).live
+    if live and settings.endpoint:
+        raise InputError(f"This study's live market is {settings.endpoint}. Its operator runs `market` commands there.")
+    Database(Path(study), read_storage(Path(study))).engine.dispose()  # makes the private folder that git ignores
+    public_url = (settings.public_url or "") if live else None
+    embedded.ensure(folder, sandbox=not live, public_url=public_url, currency=settings.currency, port=port)
+    with opened(study, live=live) as market:
+        market.configure(test_tries=test_tries, consent=_text(consent))
+        return Serving.of(market)
+
+
+def stop(study: Location | None = None, db: Location | None = None, live: bool = False) -> bool:
+    """Pause recruiting, then end the processes of a market: of both a study's markets, unless only `live` is named.
+
+    Return whether one was running on this machine.
+    """
+    if study and not db:
+        return any([embedded.stop(_folder(study, target)) for target in {live, True}])  # noqa: C419  # stop them all
+    with opened(study, db, live) as market:
+        return embedded.stop_serving(market)
+
+
+def key(requester: str | None = None, *, currency: str | None = None, **where: Unpack[Where]) -> accounts.Key:
+    """Return a new key: for the named requester, or else for a new one who sees nobody else's work."""
+    if where.get("db") and not where.get("study"):
+        open_market(str(where["db"])).close()
+    with opened(**where) as market:
+        return accounts.create_key(market, requester, currency)
+
+
+def keys(**where: Unpack[Where]) -> list[accounts.KeyStatus]:
+    with opened(**where) as market:
+        return accounts.keys(market)
+
+
+def fund(amount: str | int, requester: str | None = None, **where: Unpack[Where]) -> accounts.Balance:
+    with opened(**where) as market:
+        return accounts.fund(market, to_cents(amount), requester)
+
+
+def invite(
+    country: str, *names: str, count: int = 1, group: int | None = None, **where: Unpack[Where]
+) -> list[people.Invite]:
+    """Return a personal link for each name, or `count` without names; or one link for a `group` of that many."""
+    with _inviting(**where) as market:
+        if group:
+            return [people.invite_group(market, country, name=", ".join(names), places=group)]
+        return [people.invite(market, country, name=name) for name in names or [""] * count]
+
+
+def invites(**where: Unpack[Where]) -> list[people.Invite]:
+    with _inviting(**where) as market:
+        return people.invites(market)
+
+
+def reinvite(worker_id: str, **where: Unpack[Where]) -> people.Invite:
+    with _inviting(**where) as market:
+        return people.reinvite(market, worker_id)
+
+
+def revoke(what: str, **where: Unpack[Where]) -> None:
+    """End an access key, an invite link, or a worker's access."""
+    with opened(**where) as market:
+        if not (accounts.revoke_key(market, what) or people.revoke(market, what)):
+            raise InputError("This market has no such key, link or worker. See `market keys` and `market invites`.")
+
+
+def erase(worker_id: str, **where: Unpack[Where]) -> list[Money]:
+    """Erase a worker's answers and personal data, and return what they are still owed."""
+    with opened(**where) as market:
+        people.erase(market, worker_id)
+        with market.transaction(write=False) as tx:
+            return [debt.owed for debt in pay.earnings(tx, worker_id) if debt.owed.cents]
+
+
+def status(**where: Unpack[Where]) -> overview.Overview:
+    with opened(**where) as market, market.transaction(write=False) as tx:
+        return overview.read(tx)
+
+
+def payouts(out: Location | None = None, **where: Unpack[Where]) -> "pd.DataFrame":
+    """Return what each invited worker has earned, been paid and is owed, and write it to `out` as CSV."""
+    import pandas as pd
+
+    from crowdjury.files.writing import write_csv
+
+    with opened(**where) as market, market.transaction(write=False) as tx:
+        rows = [
+            (e.worker_id, e.name, e.currency, e.earned.amount, e.paid.amount, e.owed.amount) for e in pay.earnings(tx)
+        ]
+    frame = pd.DataFrame(rows, columns=["worker_id", "name", "currency", "earned", "paid", "owed"])
+    frame.attrs["sandbox"] = bool(market.settings.sandbox)
+    if out:
+        write_csv(out, frame)
+    return frame
+
+
+def record_paid(
+    amounts: Iterable[tuple[str, str]] = (),
+    sheet: "Source | None" = None,
+    *,
+    currency: str | None = None,
+    note: str = "",
+    **where: Unpack[Where],
+) -> list[Money]:
+    """Record payments, all or none: (worker id, amount) pairs, and each `owed` in a `sheet` that `payouts` wrote."""
+    with opened(**where) as market, market.transaction() as tx:
+        code = currency and currency.upper()
+        paid = [pay.record(tx, worker, to_cents(amount), currency=code, note=note) for worker, amount in amounts]
+        return paid if sheet is None else paid + pay.record_sheet(tx, sheet, note)
+
+
+def backup(destination: Location, **where: Unpack[Where]) -> int:
+    """Copy a market to a new file or an empty PostgreSQL database, and return the number of rows."""
+    from crowdjury.market.backup import back_up
+
+    with opened(**where) as market:
+        return back_up(market, str(destination))
+
+
+def _inviting(study: Location | None = None, db: Location | None = None, live: bool = False) -> Market:
+    if study and not db:  # a link is of no use unless its market answers
+        start(study, live=live)
+    return opened(study, db, live)
+
+
+def _folder(study: Location, live: bool) -> Path:
+    from crowdjury.orchestrator.store import STATE_FOLDER
+
+    if not (Path(study) / "study.toml").is_file():
+        raise InputError(f"{study} is not a study's folder: it has no study.toml. For a market's database, use --db.")
+    return Path(study) / STATE_FOLDER / ("live" if live else "sandbox")
+
+
+def _text(path: Location | None) -> str | None:
+    from crowdjury.files.text import read_text
+
+    return None if path is None else read_text(path).strip()

@@ -1,0 +1,111 @@
+"""Batches on a market, as MTurk's requester site had them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from crowdjury.api.launching import Confirm, require
+from crowdjury.api.market import Location, opened
+from crowdjury.errors import InputError
+from crowdjury.files.tables import Source, read_table
+from crowdjury.files.text import read_text
+from crowdjury.files.writing import write_csv
+from crowdjury.market.batch import publishing, results
+from crowdjury.market.batch.template import Template
+from crowdjury.market.locales import read_locale
+from crowdjury.market.requirements import LOCALE, NUMBER_APPROVED, PERCENT_APPROVED, Requirement
+from crowdjury.money import from_cents, to_cents
+from crowdjury.progress import Progress, silent
+
+_DAY = 86_400
+
+
+def batch(
+    template: Location,
+    inputs: Source,
+    *,
+    db: Location,
+    reward: str,
+    title: str | None = None,
+    description: str | None = None,
+    keywords: str = "",
+    assignments: int = 1,
+    minutes: int = 60,
+    days: int = 7,
+    approve_after_days: int = 3,
+    countries: Sequence[str] = (),
+    min_approval: int | None = None,
+    min_approved_hits: int | None = None,
+    qualifications: Sequence[str] = (),
+    html: Sequence[str] = (),
+    requester: str | None = None,
+    encoding: str | None = None,
+    confirm: Confirm = False,
+    progress: Progress = silent,
+) -> tuple[int, int]:
+    """Publish a HIT for each row of `inputs`, once. Return the batch's number and how many HITs are new.
+
+    Values stay text, except in the columns named by `html`. Real money needs `confirm`.
+    """
+    table = read_table(inputs, strip=False, encoding=encoding)
+    if table.frame.empty:
+        raise InputError(f"{table.name} has no rows, so there is nothing to publish.")
+    page = Template(read_text(template, encoding), str(template), list(table.frame.columns), html)
+    requirements = [Requirement(type_id, "Exists", (), (), "Accept") for type_id in qualifications]
+    if countries:
+        requirements.append(Requirement(LOCALE, "In", (), tuple(map(read_locale, countries)), "Accept"))
+    for type_id, least in ((PERCENT_APPROVED, min_approval), (NUMBER_APPROVED, min_approved_hits)):
+        if least is not None:
+            requirements.append(Requirement(type_id, "GreaterThanOrEqualTo", (least,), (), "Accept"))
+    title = title or Path(template).stem
+    terms = {
+        "Title": title,
+        "Description": description or title,
+        "Keywords": keywords,
+        "Reward": from_cents(to_cents(reward)),
+        "MaxAssignments": assignments,
+        "AssignmentDurationInSeconds": minutes * 60,
+        "LifetimeInSeconds": days * _DAY,
+        "AutoApprovalDelayInSeconds": approve_after_days * _DAY,
+        "QualificationRequirements": [requirement.shown() for requirement in requirements],
+    }
+    with opened(db=db) as market:
+        return publishing.publish(
+            market,
+            page,
+            table,
+            terms,
+            requester=requester,
+            confirm=lambda quote: require(confirm, quote),
+            progress=progress,
+        )
+
+
+def batch_results(
+    number: int | None = None, *, db: Location, wait: bool = False, progress: Progress = silent
+) -> results.Results:
+    """Return a batch's results (by default the latest batch's) so far, or with `wait` once no more can come."""
+    with opened(db=db) as market:
+        while wait and (tally := results.counts(market, number)).to_come:
+            progress("Submitted", tally.submitted, tally.wanted)
+            market.clock.sleep(1)
+        return results.read(market, number)
+
+
+def write_results(number: int | None, out: Location | None, **options: Any) -> tuple[results.Results, Path]:
+    """Write `batch_results` to `out`, or under the name that MTurk gave the file."""
+    found = batch_results(number, **options)
+    return found, write_csv(out or f"Batch_{found.batch}_batch_results.csv", found.table)
+
+
+def review_batch(marked: Source, *, db: Location, encoding: str | None = None) -> dict[str, int]:
+    """Approve and reject as a results file is marked, and return how many of each were changed."""
+    names = {"assignment": ("AssignmentId",), "approve": ("Approve",), "reject": ("Reject",)}
+    table = read_table(marked, tuple(names), names=names, encoding=encoding)
+    with opened(db=db) as market:
+        return results.review(market, table)
+
+
+def cancel_batch(number: int, *, db: Location) -> int:
+    with opened(db=db) as market:
+        return publishing.cancel(market, number)

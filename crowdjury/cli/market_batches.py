@@ -1,0 +1,115 @@
+"""The `market` commands that stand in for MTurk's requester site."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from crowdjury.cli import console
+from crowdjury.cli.console import Encoding, Json, Yes
+from crowdjury.cli.market_options import Database, Requester
+
+app = typer.Typer()
+Out = Annotated[Path | None, typer.Option(help="The results file. Default: Batch_N_batch_results.csv.")]
+Wait = Annotated[bool, typer.Option("--wait", help="Wait until no more work can come.")]
+
+
+@app.command()
+def batch(
+    template: Annotated[Path, typer.Argument(help="HTML with ${name} fields.")],
+    inputs: Annotated[Path, typer.Argument(help="A table with a column for each field and a row for each HIT.")],
+    db: Database,
+    reward: Annotated[str, typer.Option(help="The pay for one assignment, such as 0.10.")],
+    title: Annotated[str | None, typer.Option(help="Default: the template's file name.")] = None,
+    description: str | None = None,
+    keywords: str = "",
+    assignments: Annotated[int, typer.Option(min=1, help="Workers for each HIT.")] = 1,
+    minutes: Annotated[int, typer.Option(min=1, max=525_600, help="The time allowed for one assignment.")] = 60,
+    days: Annotated[int, typer.Option(min=1, max=365, help="How long the HITs stay open.")] = 7,
+    approve_after_days: Annotated[int, typer.Option(min=0, max=30, help="When unreviewed work is approved.")] = 3,
+    country: Annotated[list[str] | None, typer.Option(help="Admit only this country. Repeatable.")] = None,
+    min_approval: Annotated[int | None, typer.Option(min=0, max=100, help="The lowest approval rate.")] = None,
+    min_approved_hits: Annotated[int | None, typer.Option(min=0, help="The fewest approved HITs.")] = None,
+    qualification: Annotated[list[str] | None, typer.Option(metavar="ID", help="One that workers must hold.")] = None,
+    html: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Insert this column as markup.")] = None,
+    requester: Requester = None,
+    out: Out = None,
+    wait: Wait = False,
+    encoding: Encoding = None,
+    yes: Yes = False,
+    json: Json = False,
+) -> None:
+    """Publish a template with a table of inputs. Run again, it publishes nothing and writes the results so far."""
+    from crowdjury.api import market_batches
+
+    with console.progress() as progress:
+        number, new = market_batches.batch(
+            template,
+            inputs,
+            db=db,
+            reward=reward,
+            title=title,
+            description=description,
+            keywords=keywords,
+            assignments=assignments,
+            minutes=minutes,
+            days=days,
+            approve_after_days=approve_after_days,
+            countries=country or (),
+            min_approval=min_approval,
+            min_approved_hits=min_approved_hits,
+            qualifications=qualification or (),
+            html=html or (),
+            requester=requester,
+            encoding=encoding,
+            confirm=console.asking(yes=yes),
+            progress=progress,
+        )
+    console.note(f"Published {new:,} HITs as batch {number}." if new else f"Batch {number} was already published.")
+    results(db, number, out, wait, json)
+
+
+@app.command()
+def results(
+    db: Database,
+    number: Annotated[int | None, typer.Argument(metavar="[BATCH]", help="Default: the latest.")] = None,
+    out: Out = None,
+    wait: Wait = False,
+    json: Json = False,
+) -> None:
+    """Write a batch's results in MTurk's columns."""
+    from crowdjury.api import market_batches
+
+    with console.progress() as progress:
+        found, path = market_batches.write_results(number, out, db=db, wait=wait, progress=progress)
+    if json:
+        return console.say_json({name: n for name, n in vars(found).items() if name != "table"} | {"file": path})
+    counts = f"{found.submitted:,} of {found.assignments:,} assignments submitted, {found.to_come:,} to come"
+    return console.say(f"Batch {found.batch}: {counts}. Wrote {path}")
+
+
+@app.command()
+def review(
+    file: Annotated[Path, typer.Argument(help="A results file with an X under Approve or a reason under Reject.")],
+    db: Database,
+    encoding: Encoding = None,
+    json: Json = False,
+) -> None:
+    """Approve and reject a batch's work as its results file is marked."""
+    from crowdjury.api import market_batches
+
+    changed = market_batches.review_batch(file, db=db, encoding=encoding)
+    return (
+        console.say_json(changed)
+        if json
+        else console.say("Approved {approved:,}, rejected {rejected:,}.".format(**changed))
+    )
+
+
+@app.command()
+def cancel(number: Annotated[int, typer.Argument(metavar="BATCH")], db: Database, json: Json = False) -> None:
+    """Withdraw a batch's open work. What is in progress can still be submitted."""
+    from crowdjury.api import market_batches
+
+    withdrawn = market_batches.cancel_batch(number, db=db)
+    return console.say_json({"withdrawn": withdrawn}) if json else console.say(f"Withdrew {withdrawn:,} assignments.")

@@ -1,0 +1,162 @@
+"""The operator's commands: keys, funds, payouts, backups, batches and the embedded market."""
+
+import json
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pandas as pd
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+import crowdjury
+from crowdjury.api import market as operate
+from crowdjury.api import market_batches
+from crowdjury.errors import CrowdjuryError, InputError
+from crowdjury.market import accounts, embedded, server, tables
+from crowdjury.market.backup import back_up
+from crowdjury.market.store import open_market
+from tests.market.stage import Worker, client, fields
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "mturk"
+
+
+def test_the_migrations_make_exactly_the_tables_of_the_models(database):
+    with open_market(database) as market, market.engine.connect() as connection:
+        context = MigrationContext.configure(connection, opts={"version_table": "market_version"})
+        assert compare_metadata(context, tables.Table.metadata) == []
+
+
+def test_each_unnamed_key_is_a_new_requester_and_funds_need_an_unambiguous_one(cli, tmp_path):
+    db = tmp_path / "new" / "market.db"
+    assert "no market at" in cli("market", "fund", "5", "--db", db, ok=False).stderr
+    made = json.loads(cli("market", "key", "--db", db, "--json").stdout)
+    assert {"access_key_id", "secret_access_key"} <= made.keys()
+    assert str(operate.fund("12.50", db=db).available) == "$12.50"
+    operate.key(currency="gbp", db=db)
+    with pytest.raises(InputError, match="requester-1, requester-2"):
+        operate.fund("1", db=db)
+    assert str(operate.fund("1", "requester-2", db=db).available) == "£1.00"
+
+
+def test_funds_cannot_be_lowered_below_what_is_committed(site):
+    site.hit(MaxAssignments=5)
+    assert str(accounts.fund_to(site.market, 60).available) == "$0.10"
+    with pytest.raises(InputError, match=r"\$0\.50 is already spent or held"):
+        accounts.fund_to(site.market, 49)
+
+
+def test_payouts_list_what_is_owed_and_never_record_a_payment_twice(stage, database, tmp_path):
+    for _ in range(2):
+        stage.hit(AutoApprovalDelayInSeconds=0, Reward="2.00")
+    ann, sheet = stage.worker(name="=Ann"), tmp_path / "owed.csv"
+    stage.mturk.send_bonus(WorkerId=ann.id, AssignmentId=ann.work(), BonusAmount="0.25", Reason="Care")
+    operate.record_paid([(ann.id, "0.25")], note="Cash", db=database)
+    assert operate.payouts(sheet, db=database).astype(str).to_numpy().tolist() == [
+        [ann.id, "=Ann", "USD", "2.25", "0.25", "2.00"]
+    ]
+    assert "'=Ann" in sheet.read_text(encoding="utf-8")
+    operate.record_paid(sheet=sheet, db=database)
+    ann.work()
+    with pytest.raises(InputError, match="recorded already"):
+        operate.record_paid(sheet=sheet, db=database)
+    with pytest.raises(InputError, match=r"owed \$1\.00"):
+        operate.record_paid([(ann.id, "1.00"), (ann.id, "1.01")], db=database)
+    assert "Earned$4.25 Paid to you$2.25 Still owed$2.00" in ann.read("/earnings")
+
+
+def test_a_backup_taken_while_serving_restores_to_either_database(site, database, tmp_path):
+    hit, ann = site.hit(MaxAssignments=2), site.worker()
+    ann.work(say="kept")
+    back_up(site.market, database)
+    with open_market(database) as restored, server.running(restored) as url:
+        mturk = client(url, site.key)
+        Worker(operate.invite("US", db=database)[0].link).work(say="later")
+        work = mturk.list_assignments_for_hit(HITId=hit["HITId"])["Assignments"]
+        assert [fields(done)["say"] for done in work] == [["kept"], ["later"]]
+        assert back_up(restored, tmp_path / "again.db") > 0
+    with pytest.raises(InputError, match="already"):
+        back_up(site.market, database)
+
+
+def test_a_batch_is_published_once_and_its_results_have_mturks_columns(stage, database, tmp_path):
+    publish = {"db": database, "reward": "0.05", "assignments": 2, "countries": ["US"]}
+    for new in (3, 0):
+        assert market_batches.batch(EXAMPLE / "template.html", EXAMPLE / "input.csv", **publish) == (1, new)
+    ann = stage.worker()
+    for label in ("Negative", "Positive"):
+        ann.work(taskAnswers=json.dumps([{"sentiment": {"label": label}, "sure": {"on": True}}]))
+    found, path = market_batches.write_results(None, tmp_path / "results.csv", db=database)
+    assert (found.submitted, found.to_come) == (2, 4)
+    table = pd.read_csv(path, dtype=str, keep_default_na=False)
+    assert list(table.columns[26:]) == [
+        "Last7DaysApprovalRate",
+        "Input.id",
+        "Input.text",
+        "Answer.sentiment.label",
+        "Answer.sure.on",
+        "Approve",
+        "Reject",
+    ]
+    assert table.iloc[1, 27:31].tolist() == ["2", "Best fish & chips in town!", "Positive", "true"]
+    assert table.SubmitTime.str.fullmatch(r"\w{3} \w{3} \d\d \d\d:\d\d:\d\d P[SD]T \d{4}").all()
+    assert crowdjury.inspect(path).assignments == 2
+
+    table.assign(Approve=["X", ""], Reject=["", "Not so"]).to_csv(path, index=False)
+    assert [sum(market_batches.review_batch(path, db=database).values()) for _ in range(2)] == [2, 0]
+    assert market_batches.cancel_batch(1, db=database) == 4
+    final = market_batches.batch_results(db=database, wait=True).table
+    assert (list(final.AssignmentStatus), final.LifetimeApprovalRate[0]) == (["Approved", "Rejected"], "50% (1/2)")
+    assert stage.balance() == ("99.95", "0.00")
+
+
+@pytest.mark.parametrize(
+    ("template", "text", "options", "complaint"),
+    [
+        ("<p>\n${txet}", "a", {}, "line 2: the input file has no column 'txet'. Did you mean 'text'"),
+        ("<p>No fields", "a", {}, "uses none of the input's columns"),
+        ("${text}", "x" * 70_000, {}, "limit is 65,535"),
+        ("${text}", "a", {"reward": "60"}, r"needs \$120\.00"),
+        ("${text}", "<b>a</b>", {}, r"(?s)for \$0\.20.*--html text.*not confirmed"),
+    ],
+    ids=["typo", "unused", "long", "funds", "unconfirmed"],
+)
+def test_a_batch_with_a_fault_publishes_nothing(tmp_path, template, text, options, complaint):
+    db = tmp_path / "real.db"
+    operate.key(db=db)
+    operate.fund("100", db=db)
+    (tmp_path / "t.html").write_text(template)
+    with pytest.raises(CrowdjuryError, match=complaint):
+        market_batches.batch(
+            tmp_path / "t.html", pd.DataFrame({"text": ["fine", text]}), db=db, **{"reward": "0.1"} | options
+        )
+    assert operate.status(db=db).work == []
+
+
+def test_a_folder_has_one_market_on_a_remembered_port_until_it_is_stopped(tmp_path):
+    try:
+        with ThreadPoolExecutor() as pool:
+            first, second = pool.map(lambda _: embedded.ensure(tmp_path, sandbox=True), range(2))
+        assert first == second
+        assert client(first.endpoint, first).get_account_balance()["AvailableBalance"] == "0.00"
+        assert [embedded.stop(tmp_path), embedded.stop(tmp_path)] == [True, False]
+        squatter = socket.create_server(("127.0.0.1", urlsplit(first.endpoint).port))
+        with squatter, pytest.raises(CrowdjuryError, match="Cannot listen"):
+            embedded.ensure(tmp_path, sandbox=True, public_url="https://jury.example.org")
+        assert embedded.ensure(tmp_path, sandbox=True).endpoint == first.endpoint
+    finally:
+        embedded.stop(tmp_path)
+    assert not embedded.is_running(tmp_path)
+
+
+def test_a_study_folder_is_all_that_inviting_and_stopping_need(cli, tmp_path):
+    study = tmp_path / "study"
+    crowdjury.init(study, pd.DataFrame({"item": ["a"], "system": ["s"], "output": ["x"]}))
+    try:
+        made = json.loads(cli("market", "invite", study, "--country", "uk", "--name", "Ann", "--json").stdout)
+        assert made["invites"][0]["country"] == "GB"
+        assert "play money" in Worker(made["invites"][0]["link"]).read("/")
+    finally:
+        assert operate.stop(study)
