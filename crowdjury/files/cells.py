@@ -20,6 +20,7 @@ from crowdjury.files.writing import unguard
 Rows = Iterator[tuple[int, Sequence[str]]]
 """Each row with its number in the source."""
 
+_PYTHON_TEXT = pd.StringDtype("python", np.nan)  # hashed faster as the array of objects that it is
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
@@ -60,10 +61,10 @@ class Cells:
         starts, ends = starts[keep], ends[keep]
         values = np.append(stripped if strip else np.array(texts, dtype=object), "")
         codes = np.append(self.codes, np.int32(len(texts)))  # a short row's missing cells all point at this last one
-        columns = {
-            name: _categorical(codes[np.where(starts + place < ends, starts + place, -1)], values)
-            for name, place in places.items()
-        }
+        columns = {}
+        for name, place in places.items():
+            own, used = pd.factorize(codes[np.where(starts + place < ends, starts + place, -1)])
+            columns[name] = _categorical(own, values[used])
         return pd.DataFrame(columns, index=lines[keep]), int((ends - starts < len(header)).sum())
 
 
@@ -98,26 +99,26 @@ def of_frame(where: str, frame: pd.DataFrame, places: Mapping[str, int], *, stri
         cells = frame.iloc[:, place]
         if cells.dtype == object and pd.api.types.infer_dtype(cells, skipna=False) != "string":
             cells = cells.map(to_text)  # lists cannot be hashed, and True would be taken for 1
-        codes, values = pd.factorize(cells, use_na_sentinel=False)
-        if values.dtype.kind in "iu" and not values.hasnans:
+        codes, values = pd.factorize(np.asarray(cells) if cells.dtype == _PYTHON_TEXT else cells)
+        if values.dtype.kind in "iu" and codes.min(initial=0) == 0:
             columns[name], filled[:] = pd.Categorical.from_codes(codes, values, validate=False), True
             continue
-        texts = [value if type(value) is str else to_text(value) for value in values.tolist()]
+        texts = values.tolist() if pd.api.types.is_string_dtype(values) else list(map(to_text, values.tolist()))
         if fault := _fault(texts):
             raise InputError(f"{where} {(codes == fault[0]).argmax() + 1}: {fault[1]}")
-        columns[name] = _categorical(codes, np.array([text.strip() for text in texts] if strip else texts, object))
+        missing = [""] * int(codes.min(initial=0) < 0)  # a code of -1 points at it
+        columns[name] = _categorical(codes, [*(map(str.strip, texts) if strip else texts), *missing])
         filled |= columns[name] != ""
     found = pd.DataFrame(columns, index=pd.RangeIndex(1, len(frame) + 1))
     return found if filled.all() else found[filled]
 
 
-def _categorical(codes: np.ndarray, texts: np.ndarray) -> pd.Categorical:
-    own, used = pd.factorize(codes)
-    categories = pd.Index(texts[used], dtype="str")
-    if not categories.is_unique:  # cleaning made two texts one
+def _categorical(codes: np.ndarray, texts: Sequence[str] | np.ndarray) -> pd.Categorical:
+    categories = pd.Index(texts, dtype="str")
+    if not categories.is_unique or "" in categories:  # cleaning made two texts one, or a code is -1
         merged, categories = pd.factorize(categories)
-        own = merged[own]
-    return pd.Categorical.from_codes(own, categories, validate=False)
+        codes = merged[codes]
+    return pd.Categorical.from_codes(codes, categories, validate=False)
 
 
 def _fault(texts: list[str]) -> tuple[int, str] | None:
@@ -125,7 +126,8 @@ def _fault(texts: list[str]) -> tuple[int, str] | None:
     if max(map(len, texts), default=0) > limits.CELL_CHARACTERS:
         longest = max(range(len(texts)), key=lambda n: len(texts[n]))
         return longest, f"a cell is over the limit of {limits.CELL_CHARACTERS:,} characters. Shorten it."
-    if _NOT_TEXT.search("".join(texts)):
+    joined = "".join(texts)
+    if "\0" in joined or (not joined.isascii() and _NOT_TEXT.search(joined)):
         broken = next(n for n, text in enumerate(texts) if _NOT_TEXT.search(text))
         return broken, "a cell holds a NUL or half of a Unicode character. Remove it."
     return None

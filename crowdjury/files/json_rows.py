@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import chain
 from typing import Any
 
@@ -11,11 +11,9 @@ from crowdjury.files import limits
 from crowdjury.files.cells import Rows
 from crowdjury.files.values import to_text
 
-Records = list[tuple[int, Any]]
 
-
-def parse(text: str, name: str) -> tuple[Records, str]:
-    """Return the numbered records, and what their numbers count."""
+def parse(text: str, name: str) -> tuple[Callable[[], Rows], str]:
+    """Return what yields the header and each record, and what their numbers count. Inner keys are dotted."""
     # Numbers stay as they were written, so that an id such as 1.10 is not rounded.
     decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
     values, place, line, start = [], 0, 1, re.compile(r"[^\s,]")
@@ -29,23 +27,20 @@ def parse(text: str, name: str) -> tuple[Records, str]:
         raise InputError(f"{name}, line {error.lineno}: not valid JSON ({error.msg}). Mend it there.") from error
     except RecursionError as error:
         raise _too_deep(name) from error
-    return (list(enumerate(_unwrap(values[0][1]), 1)), "record") if len(values) == 1 else (values, "line")
+    if len(values) == 1:
+        return _rows(list(enumerate(_unwrap(values[0][1]), 1)), name), "record"
+    return _rows(values, name), "line"
 
 
-def rows(records: Records, name: str) -> Rows:
-    """Yield the header and then each record. Inner objects become columns with dotted names."""
+def _rows(records: list[tuple[int, Any]], name: str) -> Callable[[], Rows]:
     if all(isinstance(record, list) for _, record in records):
-        for number, record in records:
-            yield number - 1, list(_flat(dict(enumerate(record)), name).values())
-        return
+        return lambda: ((n, list(_flat(dict(enumerate(row)), name).values())) for n, (_, row) in enumerate(records))
     for number, record in records:
         if not isinstance(record, dict):
             raise InputError(f'{name}: entry {number} is not an object. Write each row as {{"item": ..., ...}}.')
-    flat = [_flat(record, name) for _, record in records]
-    header = list(dict.fromkeys(chain.from_iterable(flat)))
-    yield 0, header
-    for (number, _), record in zip(records, flat, strict=True):
-        yield number, [record.get(key, "") for key in header]
+    flat = [(number, _flat(record, name)) for number, record in records]
+    header = list(dict.fromkeys(key for _, record in flat for key in record))
+    return lambda: chain([(0, header)], ((n, [record.get(key, "") for key in header]) for n, record in flat))
 
 
 def _unwrap(document: Any) -> Iterable[Any]:

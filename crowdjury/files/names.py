@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from crowdjury.errors import InputError
 
+_LONGEST_NAME = 1000
 # After a column's own name come its usual other names, then vaguer ones that count only when those are absent.
 _OTHER_NAMES = {
     "item": (
@@ -36,6 +38,7 @@ _OTHER_NAMES = {
 }
 
 
+@lru_cache(4096)
 def plain(name: str) -> str:
     """Reduce a name to what identifies it, so that `Worker ID`, `worker_id` and `WorkerId` are one."""
     return re.sub(r"[\W_]+", "", name).casefold()
@@ -63,12 +66,12 @@ class Wanted:
         """Return, for each wanted column that `header` has, the places that have the best claim to it."""
         places: dict[str, list[int]] = {}
         for place, cell in enumerate(header):
-            places.setdefault(plain(cell), []).append(place)
+            places.setdefault(plain(cell[:_LONGEST_NAME]), []).append(place)
         wanted, chosen = (*self.required, *self.optional), self.chosen or {}
         found = {}
         for name in (name for name in wanted if name in chosen):
             exact = [place for place, cell in enumerate(header) if cell.strip() == chosen[name]]
-            found[name] = exact or places.get(plain(chosen[name]), [])
+            found[name] = exact or places.get(plain(chosen[name][:_LONGEST_NAME]), [])
         taken = {place for claimed in found.values() for place in claimed}
         for tier in range(3):
             for name in wanted:

@@ -11,6 +11,7 @@ from crowdjury.errors import InputError
 from crowdjury.files.names import plain
 from crowdjury.files.tables import HeaderError, Source, Table, read_table
 from crowdjury.files.text import read_lines
+from crowdjury.files.values import one_spelling
 
 Sources = Source | Sequence[Source]
 Columns = Mapping[str, str] | None
@@ -43,25 +44,23 @@ def read_outputs(
         inputs = next((s for _, s in named if _may_be_lines(s) and Path(str(s)).stem.lower() in _INPUT_STEMS), None)
         named = [(name, source) for name, source in named if source is not inputs]
     system = system_columns(system)
-    frames, aligned = [], {}
-    for (name, source), stem in zip(named, _stems([source for _, source in named]), strict=True):
-        table = _table(source, "output", (*(system or ["system", "shots"]), *optional), columns, encoding, system)
-        if table is None:
-            frame = aligned[str(source)] = _numbered(source, "output", encoding)
-        else:
-            frame = _one_per_row(table, "output")
-            if parts := system or usual_system_columns(table):
-                table.filled(parts[0])
-                frame["system"] = name_systems(frame, parts)
+    tables = [
+        _table(s, "output", (*(system or ["system", "shots"]), *optional), columns, encoding, system) for _, s in named
+    ]
+    loose = [source for (_, source), table in zip(named, tables, strict=True) if table is None]
+    lines = _aligned([*loose, inputs] if loose and inputs is not None else loose, encoding)
+    frames = []
+    for (name, source), table, stem in zip(named, tables, _stems([source for _, source in named]), strict=True):
+        frame = _numbered(lines[str(source)], "output") if table is None else _one_per_row(table, "output")
+        if table and (parts := system or usual_system_columns(table)):
+            table.filled(parts[0])
+            frame["system"] = name_systems(frame, parts)
         frames.append(frame.assign(system=name or stem) if name or "system" not in frame else frame)
-    lines = None
-    if inputs is not None and aligned:
-        lines = aligned[str(inputs)] = _numbered(inputs, "input", encoding)
-    _check_aligned(aligned)
     outputs = pd.concat(frames, ignore_index=True)
+    outputs = outputs.assign(item=one_spelling(outputs["item"]), system=one_spelling(outputs["system"]))
     if inputs is not None:
-        known = read_items(inputs, encoding=encoding) if lines is None else lines
-        outputs["input"] = outputs["item"].map(known.set_index("item", drop=False).iloc[:, -1])
+        known = _numbered(lines[str(inputs)], "input") if loose else read_items(inputs, encoding=encoding)
+        outputs["input"] = outputs["item"].map(known.set_index("item", drop=False).iloc[:, -1]).astype("str")
     return outputs[["item", "system", "output", *(c for c in ("input", *optional) if c in outputs)]].fillna("")
 
 
@@ -71,19 +70,15 @@ def read_references(sources: Sources, *, columns: Columns = None, encoding: str 
     In a text file without a header, line N is a reference for item "N", unless the file is SemEval-2013 gold data.
     Repeated references are kept and empty ones dropped.
     """
-    frames, aligned = [], {}
-    for source in listed_sources(sources):
-        table = _table(source, "reference", ("count",), columns, encoding, headerless=_SEMEVAL_GOLD)
-        if table is None:
-            aligned[str(source)] = _numbered(source, "reference", encoding)
-            frames.append(aligned[str(source)])
-            continue
-        if "count" in table.frame:
-            table = replace(table, frame=table.frame.assign(count=table.numbers("count")))
-        frames.append(_one_per_row(table, "reference"))
-    _check_aligned(aligned)
+    listed = listed_sources(sources)
+    tables = [_table(source, "reference", ("count",), columns, encoding, headerless=_SEMEVAL_GOLD) for source in listed]
+    loose = [source for source, table in zip(listed, tables, strict=True) if table is None]
+    frames = [_numbered(lines, "reference") for lines in _aligned(loose, encoding).values()]
+    for table in filter(None, tables):
+        counts = {"count": table.numbers("count")} if "count" in table.frame else {}
+        frames.append(_one_per_row(replace(table, frame=table.frame.assign(**counts)), "reference"))
     found = pd.concat(frames, ignore_index=True)
-    references = found[["item", "reference"]]
+    references = found[["item", "reference"]].assign(item=one_spelling(found["item"]))
     if "count" in found:
         references = references.assign(count=found["count"].fillna(1).astype(int))
     return references[references["reference"] != ""].reset_index(drop=True)
@@ -92,7 +87,7 @@ def read_references(sources: Sources, *, columns: Columns = None, encoding: str 
 def read_items(source: Source, *, columns: Columns = None, encoding: str | None = None) -> pd.DataFrame:
     """Return each distinct `item` in order, with its `input` where there is one. A text file has an item per line."""
     table = _table(source, None, (), columns, encoding, headerless=_SEMEVAL_GOLD)
-    frame = _numbered(source, "text", encoding)[["text"]].set_axis(["item"], axis=1) if table is None else table.frame
+    frame = pd.DataFrame({"item": _aligned([source], encoding)[str(source)]}) if table is None else table.frame
     frame = frame[[column for column in ("item", "input") if column in frame]]
     return frame[frame["item"] != ""].drop_duplicates("item", ignore_index=True)
 
@@ -169,7 +164,7 @@ def _table(
         elif "item" not in frame:
             read_table(source, ["item"], columns=columns, encoding=encoding)  # raises, listing the header
     except HeaderError:
-        if _may_be_lines(source):
+        if _may_be_lines(source) and {"\t" in line for line in read_lines(str(source), encoding) if line} != {True}:
             return None
         raise
     if frame.empty:
@@ -186,14 +181,18 @@ def _one_per_row(table: Table, column: str) -> pd.DataFrame:
     return frame.dropna(subset=column).astype({column: "str"})
 
 
-def _numbered(source: Source, column: str, encoding: str | None) -> pd.DataFrame:
-    lines = read_lines(str(source), encoding)
-    if not any(lines):
-        raise InputError(f"{source} is empty. Put one text on each line.")
-    return pd.DataFrame({"item": [str(n) for n in range(1, len(lines) + 1)], column: lines}, dtype="str")
-
-
-def _check_aligned(files: Mapping[str, pd.DataFrame]) -> None:
-    if len({len(lines) for lines in files.values()}) > 1:
+def _aligned(sources: Sequence[Source], encoding: str | None) -> dict[str, list[str]]:
+    """Return each file's lines, up to the last one that is filled in any of them."""
+    files = {str(source): read_lines(str(source), encoding) for source in sources}
+    lengths = {name: max((n for n, line in enumerate(lines, 1) if line), default=0) for name, lines in files.items()}
+    if empty := [name for name, length in lengths.items() if not length]:
+        raise InputError(f"{empty[0]} is empty. Put one text on each line.")
+    longest = max(lengths.values(), default=0)
+    if any(len(lines) < longest for lines in files.values()):
         sizes = ", ".join(f"{name} has {len(lines):,}" for name, lines in files.items())
         raise InputError(f"Aligned files need the same number of lines, but {sizes}. Keep a line for every item.")
+    return {name: lines[:longest] for name, lines in files.items()}
+
+
+def _numbered(lines: list[str], column: str) -> pd.DataFrame:
+    return pd.DataFrame({"item": [str(n) for n in range(1, len(lines) + 1)], column: lines}, dtype="str")

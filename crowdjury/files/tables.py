@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
+from operator import itemgetter
 from os import PathLike
 
 import numpy as np
@@ -56,13 +57,12 @@ class Table:
 
     def lists(self, column: str) -> pd.Series:
         """Return the texts of each cell: several where it is a list and the header a plural, or the source JSON."""
-        listed = self.keyed or self.headers[column].strip().lower().endswith("s")
-
-        def texts(cell: str) -> list[str]:
-            found = to_list(cell) if listed else None
-            return [cell] if found is None else found
-
-        return self.frame[column].astype(object).map(texts)
+        written, plural = self.frame[column], self.headers[column].lower().endswith("s")
+        found = [to_list(cell) if plural or self.keyed else None for cell in written.tolist()]
+        for line, cell, texts in zip(written.index, written.tolist(), found, strict=True):
+            if plural and texts is None and re.match(r"\[\s*['\"‘’“”]", cell):
+                raise self.error(line, f"the list in {self.headers[column]!r} is broken. Write it as ['one', 'two'].")
+        return pd.Series([[c] if t is None else t for c, t in zip(written.tolist(), found, strict=True)], written.index)
 
     def _all_read(
         self, column: str, parse: Callable[[pd.Series], pd.Series], kind: str, empty: bool = False
@@ -92,7 +92,7 @@ def read_table(
     The `required` and `optional` columns are found under their usual names, those in `names`, or the headers that
     the user chose in `columns`. The rest keep their own names, and are returned with `others` or when no column is
     asked for. Rows above the header, empty rows, repeats of the header and unnamed columns are dropped.
-    A file that lacks the header but has exactly the columns in `headerless`, split by tabs, is read as those.
+    A file that lacks the header but has the columns in `headerless`, the last a count, is read as those.
     `coded` gives categorical columns, which are faster for large tables and leave a DataFrame's integers alone.
     """
     wanted = Wanted(required, optional, names or {}, columns)
@@ -107,13 +107,11 @@ def read_table(
         ways = readings(str(source), encoding)
         reading, skip, header = _find_header(ways, wanted)
         if headerless and len(wanted.candidates(header)) < 2:
-            tabbed = next((way for way in ways if way.delimiter == "\t"), None)
-            if tabbed and {len(row) for _, row in _top(tabbed) if any(row)} == {len(headerless)}:
-                reading, skip, header = tabbed, 0, list(headerless)
+            reading, skip, header = _without_header(ways, headerless) or (reading, skip, header)
         name, unit, keyed = reading.name, reading.unit, reading.keyed
         places = _places(name, header, wanted, others)
         frame, short = reading.cells().below(skip, header, places, strip=strip, guarded=reading.guarded)
-    headers = {column: header[place] for column, place in places.items()}
+    headers = {column: header[place] for column, place in sorted(places.items(), key=itemgetter(1))}
     return Table(name, frame if coded else frame.astype("str"), headers, unit, keyed, len(header), short)
 
 
@@ -152,6 +150,16 @@ def _find_header(ways: list[Reading], wanted: Wanted) -> tuple[Reading, int, lis
     if len(sheets) > 1 and (merit[0] or not (wanted.required or wanted.optional)):
         raise InputError(f"Several sheets could be the table. Name one in place of the file: {', '.join(sheets)}.")
     return reading, n + 1, header
+
+
+def _without_header(ways: list[Reading], names: Sequence[str]) -> tuple[Reading, int, list[str]] | None:
+    """Return where rows of `names` begin, if most rows at the top have that many cells and end in a count."""
+    for reading in ways:
+        top = [[cell.strip() for cell in row if cell.strip()] for _, row in _top(reading)]
+        fits = [len(row) == len(names) and row[-1].isdigit() for row in top]
+        if sum(fits) > sum(map(bool, top)) / 2:
+            return reading, next(n for n, row in enumerate(top) if len(row) == len(names)), list(names)
+    return None
 
 
 def _places(name: str, header: list[str], wanted: Wanted, others: bool) -> dict[str, int]:

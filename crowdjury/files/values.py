@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import unicodedata
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -22,6 +23,16 @@ def each_distinct(cells: pd.Series, convert: Callable[[Any], Any], dtype: Any = 
     codes, distinct = pd.factorize(cells, use_na_sentinel=False)
     converted = pd.array([convert(value) for value in distinct.tolist()], dtype=dtype)
     return pd.Series(converted.take(codes), index=cells.index, dtype=dtype)
+
+
+def one_spelling(names: pd.Series) -> pd.Series:
+    """Give names that look the same their first spelling: accents may be composed or not, and spaces no-break."""
+    distinct = np.asarray(names.cat.categories if names.dtype == "category" else names.unique())
+    if distinct.dtype != object or "".join(distinct.tolist()).isascii():
+        return names
+    first: dict[str, str] = {}
+    spelt = {name: first.setdefault(unicodedata.normalize("NFC", name).replace("\xa0", " "), name) for name in distinct}
+    return names if len(first) == len(distinct) else names.map(spelt).astype("str")
 
 
 def to_text(value: Any) -> str:
@@ -53,7 +64,7 @@ def to_numbers(cells: pd.Series) -> pd.Series:
     decimal = any(_NUMBER.fullmatch(cell) and not _THOUSANDS_OR_DECIMALS.fullmatch(cell) for cell in commas)
 
     def number(cell: str) -> float:
-        cell = cell.strip().replace("−", "-")
+        cell = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
         readable = len(cell) < 100 and _NUMBER.fullmatch(cell)
         if not readable or (not decimal and _THOUSANDS_OR_DECIMALS.fullmatch(cell)):
             return np.nan

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from crowdjury.analysis.report.build import Report
 from crowdjury.analysis.report.evaluation import Evaluation, panels
-from crowdjury.analysis.report.score_tables import MEASURES
+from crowdjury.analysis.report.score_tables import measure
 
 _INK, _MUTED, _WARNING = "#1f5f8b", "#7a828a", "#b3261e"
 _MOST_PANELS, _MOST_ROWS, _MOST_PAIRS, _LONGEST_NAME = 12, 60, 15, 34
@@ -64,7 +64,7 @@ def draw(report: Report) -> list[Plot]:
 
 
 def _scores(evaluation: Evaluation) -> list[_Panel]:
-    axis = MEASURES[evaluation.results.scale].replace("each label", "the label")
+    axis = measure(evaluation).replace("each label", "the label")
     return [
         _Panel(title, axis, rows.assign(name=rows["system"].map(_short), value=rows["score"], filled=True))
         for title, rows in _by_label(evaluation.systems.dropna(subset="score"))

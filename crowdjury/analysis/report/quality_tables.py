@@ -134,7 +134,7 @@ def disputed(evaluation: Evaluation) -> Iterator[Sheet]:
     columns = {
         name.replace("_", " ").title(): _shortened(name) for name in [*names, "output_a", "output_b"] if name in found
     }
-    words = {1: "acceptable", 0: "not acceptable"} if results.scale == "binary" else {}
+    words = {1: "yes", 0: "no"} if results.scale == "binary" else {}
     figures: dict[str, Column] = {
         "Votes": lambda row: row["tally"].replace("1:", "yes:").replace("0:", "no:") if words else row["tally"],
         "Verdict": number("label")

@@ -20,13 +20,19 @@ from crowdjury.analysis.report.sheet import (
 )
 from crowdjury.analysis.sequential import Sequential
 
-MEASURES = {
+_MEASURES = {
     "binary": "percent of outputs judged acceptable",
     "categorical": "percent of outputs given each label",
     "rating": "mean rating",
     "choice": "best-worst score",
 }
 _MOST_LABELS_ACROSS = 5
+
+
+def measure(evaluation: Evaluation) -> str:
+    """Say what the scores are. Only a study is known to have asked about acceptability."""
+    unknown = evaluation.results.scale == "binary" and evaluation.record is None
+    return "percent of outputs with a verdict of yes" if unknown else _MEASURES[evaluation.results.scale]
 
 
 def digits(evaluation: Evaluation) -> int:
@@ -37,8 +43,8 @@ def scores(evaluation: Evaluation) -> Iterator[Sheet]:
     """Yield Table 3 for each test set and criterion."""
     scale, record = evaluation.results.scale, evaluation.record
     for name, rows in panels(evaluation.systems):
-        measure = MEASURES[scale] + (f" ({name})" if name else "")
-        title = f"Table 3: {measure}" if record else measure[0].upper() + measure[1:]
+        what = measure(evaluation) + (f" ({name})" if name else "")
+        title = f"Table 3: {what}" if record else what[0].upper() + what[1:]
         columns: dict[str, Column] = {"Method" if record else "System": lambda row: row["system"]}
         if scale == "categorical":
             rows, more = _labels(rows)
@@ -65,7 +71,7 @@ def across(evaluations: Sequence[Evaluation]) -> Iterator[Sheet]:
         studies = any(evaluation.record for evaluation in alike)
         if len(names) > 1 or (names and studies and scale == "binary"):
             body = [[system, *(row.get(name, DASH) for name in names)] for system, row in cells.items() if row]
-            title = f"{'Table 4: human evaluation' if studies else 'All scores'}, as {MEASURES[scale]} [95% interval]"
+            title = f"{'Table 4: human evaluation' if studies else 'All scores'}, as {measure(alike[0])} [95% interval]"
             notes = [f"{each.title}: {remark}" for each in alike for remark in _caveats(each)]
             yield Sheet("table4", title, ["Test Set" if studies else "System", *names], body, notes)
 
@@ -134,7 +140,7 @@ def _metric_columns(evaluation: Evaluation) -> dict[str, Column]:
 
 def _human_columns(evaluation: Evaluation, rows: pd.DataFrame) -> dict[str, Column]:
     scale, places = evaluation.results.scale, digits(evaluation)
-    heading = {"binary": "Human", "rating": "Mean", "choice": "Best-worst"}[scale]
+    heading = {"binary": "Human" if evaluation.record else "Yes %", "rating": "Mean", "choice": "Best-worst"}[scale]
     columns = {heading: number("score", places), "95% CI": interval("low", "high", places)}
     if scale == "rating":
         columns |= {"SD": number("sd", 3), "z": number("z", 3)}

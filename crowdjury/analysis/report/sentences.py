@@ -64,7 +64,7 @@ def sample(evaluation: Evaluation) -> str:
     what = counted(units, "pair") + " of outputs" if results.scale == "choice" else counted(units, "output")
     whose = f" from {counted(len(systems), 'system')} ({listed(systems)})" if systems != ["all"] else ""
     how = {
-        "binary": "as acceptable or not",
+        "binary": "as acceptable or not" if evaluation.record else "with yes or no",
         "categorical": f"with one of {len(results.coded.labels):,} labels",
         "rating": "on a scale from {:g} to {:g}".format(*results.rating_range) if results.rating_range else "by rating",
         "choice": "by choosing the better one",

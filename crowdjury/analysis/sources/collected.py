@@ -1,5 +1,7 @@
 """Votes from elsewhere, cleaned as the user asks and ready for a report."""
 
+import unicodedata
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
@@ -15,12 +17,12 @@ from crowdjury.analysis.report.sheet import counted, listed
 from crowdjury.analysis.results import Results, evaluate
 from crowdjury.analysis.sources import labels, layout
 from crowdjury.analysis.sources.mapping import FIELDS, read_mapping
-from crowdjury.analysis.sources.unused import Unused
+from crowdjury.analysis.sources.unused import FILE, Unused
 from crowdjury.analysis.votes import Scale
 from crowdjury.errors import InputError
 from crowdjury.files.outputs import system_columns
 from crowdjury.files.tables import Source
-from crowdjury.files.values import to_numbers, to_yes_no
+from crowdjury.files.values import one_spelling, to_numbers, to_yes_no
 
 REPEATS = ("first", "last", "all")
 _SYSTEMS = ("system", "system_a", "system_b")
@@ -61,6 +63,7 @@ def report_on(sources: Sequence[Source], options: Options, method: str, *, worke
     for key in ("label", "item", "worker", "criterion", *_SYSTEMS):
         if key in votes:
             votes = unused.drop(votes, votes[key] == "", f"no {key}")
+            votes = votes.assign(**{key: one_spelling(votes[key])})
     _check_any(votes, laid.name, unused)
     votes, scale, notes = _labelled(votes, laid.header, options, method, unused)
     votes = _screened(votes, scale, options, unused)
@@ -76,7 +79,7 @@ def report_on(sources: Sequence[Source], options: Options, method: str, *, worke
         raise InputError(f"{laid.name}: {error}") from None
     results, repeated = _without_repeats(results, votes, options.repeats, unused)
     title = listed([Path(table.name).name for table in tables], 3)
-    said = (*laid.notes, *notes, *repeated, *unused.notes())
+    said = (*laid.notes, *notes, *_lookalikes(votes), *repeated, *unused.notes())
     evaluation = Evaluation(title, origin, results, None, synthetic, said, laid.facts, hide_workers=not worker_ids)
     return Report((evaluation,), unused.frame())
 
@@ -100,13 +103,15 @@ def _labelled(
         }.get(scale, [])
     if scale == "choice" and "system_a" not in votes:
         raise InputError("Pairwise choices need system_a and system_b. Name their columns with --column.")
+    if scale == "categorical" and not options.scale and written.is_free_text:
+        raise InputError(f"{header!r} holds free text, not votes. Name another column, or pass --scale categorical.")
     converted = labels.convert(written, votes, scale, options.clip)
     if options.clip:
         notes.append("Labels were clipped to the range {:g} to {:g}.".format(*options.clip))
     votes = votes.assign(label=converted)
     if (missing := converted.isna().to_numpy()).any():
         first = missing.argmax()
-        where = f"{votes['file'].iloc[first]}, line {votes.index[first]}"
+        where = f"{votes[FILE].iloc[first]}, line {votes.index[first]}"
         votes = unused.drop(votes, missing, labels.unreadable(written, missing, scale, where))
     return votes, scale, notes
 
@@ -141,6 +146,13 @@ def _screened(votes: pd.DataFrame, scale: Scale, options: Options, unused: Unuse
     return votes
 
 
+def _lookalikes(votes: pd.DataFrame) -> list[str]:
+    spellings = defaultdict(list)
+    for name in dict.fromkeys(str(name) for side in _SYSTEMS if side in votes for name in votes[side].unique()):
+        spellings[unicodedata.normalize("NFKC", name).casefold().strip(". ")].append(repr(name))
+    return [f"{listed(names)} count as different systems." for names in spellings.values() if len(names) > 1][:5]
+
+
 def _origin(votes: pd.DataFrame, name: str) -> tuple[str, bool]:
     """Return what an exported table says of its own votes."""
     origins = set(votes["origin"].unique()) if "origin" in votes else set()
@@ -155,12 +167,14 @@ def _without_repeats(results: Results, votes: pd.DataFrame, keep: str, unused: U
     coded = results.coded
     pairs = coded.unit.astype(np.int64) * len(coded.workers) + coded.worker
     ordered = np.sort(pairs, kind="stable")  # far quicker than hashing, and most tables have no repeats
-    if not (repeats := int((ordered[1:] == ordered[:-1]).sum())):
+    repeats = ordered[1:][ordered[1:] == ordered[:-1]]
+    if not len(repeats):
         return results, []
-    found = f"A worker voted again on the same output {counted(repeats, 'time')}."
+    found = f"A worker voted again on the same output {counted(len(repeats), 'time')}."
     if keep == "all":
         return results, [f"{found} Every vote counts."]
-    again = pd.Index(pairs).duplicated(keep)
+    again = np.isin(coded.unit, repeats // len(coded.workers), kind="table")
+    again[again] = pd.Index(pairs[again]).duplicated(keep)
     unused.drop(votes, again, "a repeated vote")
     hint = (
         "" if "output" in votes or results.scale == "choice" else " If those were different outputs, name their column."

@@ -45,7 +45,7 @@ class Inspection:
 
     def text(self) -> str:
         counts = {name.replace("_", " ").replace("hits", "HITs"): count for name, count in vars(self).items()}
-        facts = [f"{name}: {count:,}" for name, count in counts.items() if count and isinstance(count, int)]
+        facts = [f"{name}: {count:,}" for name, count in counts.items() if isinstance(count, int) and count]
         facts += [f"{name.lower()}: {count:,}" for name, count in (self.status or {}).items()]
         kind = "An MTurk results file" if self.kind == "mturk" else "A table"
         nobody = " No column names the workers." * (self.workers is None)
@@ -68,10 +68,10 @@ class Inspection:
 
 def inspect_source(source: Source, encoding: str | None) -> Inspection:
     table = layout.read(source, [Answers({})], (), encoding)
-    frame = table.frame.rename(columns=table.headers)
+    frame = table.frame[list(table.headers)].rename(columns=table.headers)
     multiline = sum(cells.isin([v for v in cells.cat.categories if "\n" in str(v)]) for _, cells in frame.items())
     shape = len(frame), table.width, table.short_rows, int(pd.Series(multiline).gt(0).sum())
-    if not mturk.is_results(frame):
+    if not layout.is_batch(table):
         known = {f"{key}s": _distinct(table.frame[key]) for key in ("worker", "item", "system") if key in table.frame}
         naming = {table.headers[key] for key in FIELDS if key in table.headers and key != "label"}
         answers, fields = _described(frame, [header for header in frame if header not in naming])

@@ -16,6 +16,7 @@ from crowdjury.files.values import to_numbers, to_text, to_yes_no
 _STRAY = 0.05  # the share of unreadable labels that is taken for slips, rather than for another kind of answer
 _MOST_POINTS = 11
 _CATEGORY_HEADERS = ("label", "vote", "verdict", "annotation", "class", "category")
+_NO_ANSWER = ("na", "n/a", "#n/a", "nan", "null", "-")
 _CHOICES = {
     "a": "a 1 left first modela systema outputa",
     "b": "b 2 right second modelb systemb outputb",
@@ -38,8 +39,19 @@ class Labels:
         texts = [to_text(value) for value in values.tolist()]
         return cls(pd.Series([relabel.get(text, text) for text in texts], dtype="str"), codes)
 
+    @property
+    def skipped(self) -> pd.Series:
+        """Which texts are a program's or a person's way of giving no answer."""
+        return self.texts.str.lower().isin(_NO_ANSWER)
+
+    @property
+    def is_free_text(self) -> bool:
+        return len(self.texts) > max(_MOST_POINTS, len(self.codes) / 10) and self.texts.str.contains(" ").mean() > 0.5
+
     def share(self, of_texts: pd.Series) -> float:
-        return float(np.bincount(self.codes, minlength=len(self.texts)) @ of_texts / max(len(self.codes), 1))
+        """Return the share of the answers given whose text is marked in `of_texts`."""
+        counts = np.bincount(self.codes, minlength=len(self.texts)) * ~self.skipped
+        return float(counts @ of_texts / max(counts.sum(), 1))
 
 
 def guess_scale(labels: Labels, votes: pd.DataFrame, header: str, *, voted: bool) -> Scale:
@@ -49,10 +61,11 @@ def guess_scale(labels: Labels, votes: pd.DataFrame, header: str, *, voted: bool
     other, numbers = to_yes_no(labels.texts).isna(), to_numbers(labels.texts)
     if labels.share(other) <= _STRAY and numbers[other].isna().all():
         return "binary"
-    if voted or labels.share(numbers.isna()) > _STRAY:
+    categories = plain(header) in _CATEGORY_HEADERS
+    if voted or labels.share(numbers.isna()) > (_STRAY if categories else 0.5):
         return "categorical"
     measured = (numbers.dropna() % 1 != 0).any() or ("system" in votes and numbers.nunique() > _MOST_POINTS)
-    return "rating" if measured or plain(header) not in _CATEGORY_HEADERS else "categorical"
+    return "categorical" if categories and not measured else "rating"
 
 
 def convert(labels: Labels, votes: pd.DataFrame, scale: Scale, clip: tuple[float, float] | None) -> pd.Series:
@@ -82,7 +95,7 @@ def unreadable(labels: Labels, missing: np.ndarray, scale: Scale, where: str) ->
     """Return why the `missing` labels are left out, or refuse if they are too many to be slips."""
     examples = listed([repr(text[:30]) for text in labels.texts[np.unique(labels.codes[missing])]], 3)
     reason = f"the label, such as {examples}, is not {_EXPECTED.get(scale, 'a number')}"
-    if missing.sum() > max(_STRAY * len(missing), 1):
+    if (missing & ~labels.skipped.to_numpy()[labels.codes]).sum() > max(_STRAY * len(missing), 1):
         raise InputError(
             f"{where}: {reason} ({missing.sum():,} of {len(missing):,} votes). "
             "Say what it means with --relabel OLD=NEW, or choose another --scale."

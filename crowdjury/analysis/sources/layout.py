@@ -9,8 +9,8 @@ import pandas as pd
 
 from crowdjury.analysis.report.sheet import listed
 from crowdjury.analysis.sources import mturk
-from crowdjury.analysis.sources.mapping import FIELDS, Answers, spread
-from crowdjury.analysis.sources.unused import Unused
+from crowdjury.analysis.sources.mapping import FIELDS, Answers, constant, spread
+from crowdjury.analysis.sources.unused import FILE, Unused
 from crowdjury.errors import InputError
 from crowdjury.files.names import plain
 from crowdjury.files.outputs import name_systems, usual_system_columns
@@ -33,131 +33,137 @@ class Laid:
 
 def read(source: Source, families: Sequence[Answers], parts: Sequence[str], encoding: str | None) -> Table:
     """Read every column, and find the fields that the user has not placed."""
-    placed = {key for family in families for key in (*family.names, *family.columns)}
-    sought = [
-        name
-        for name in (*FIELDS, "input", "shots", "status")
-        if name not in placed and not (parts and name == "system")
-    ]
+    placed = {key for family in families for key in (*family.names, *family.columns)} | ({"system"} if parts else set())
     # The user's headers go first, so that no field takes one of them under another of its names.
-    hints = [*(header for family in families for header in family.columns.values()), *parts]
-    sought = [name for name in sought if plain(name) not in map(plain, hints)]
-    optional = [*dict.fromkeys(hints), *sought]
+    chosen = _chosen(families, parts)
+    sought = [
+        name for name in (*FIELDS, "input", "shots", "status") if name not in placed and plain(name) not in chosen
+    ]
+    optional = [*chosen.values(), *sought]
     return read_table(source, (), optional, columns={}, others=True, coded=True, encoding=encoding)
+
+
+def is_batch(table: Table) -> bool:
+    """Say whether a table is an MTurk results file, whole or not."""
+    headers = [header.lower() for header in table.headers.values()]
+    return any(header.startswith("answer.") for header in headers) and ("hitid" in headers or "item" not in table.frame)
 
 
 def lay_out(tables: Sequence[Table], families: Sequence[Answers], parts: Sequence[str], unused: Unused) -> Laid:
     """Join tables of one layout and spread their answers. `parts` are the columns that together name a system."""
-    first, name = tables[0], listed([table.name for table in tables], 3)
-    batch = mturk.is_results(first.headers.values())
-    rows = _joined(tables, batch)
-    chosen = {plain(header) for header in (*parts, *(h for family in families for h in family.columns.values()))}
-    found = {key: header for key, header in first.headers.items() if key in FIELDS and plain(header) not in chosen}
-    notes, facts = [], {}
+    first, name, batch = tables[0], listed([table.name for table in tables], 3), is_batch(tables[0])
+    rows, notes = _joined(tables, batch), []
     if batch:
         rows = mturk.usable(rows, unused)
-        facts = mturk.pay(rows)
         found = {"item": "HITId", "worker": "WorkerId" if "WorkerId" in rows else "AssignmentId"}
         if "WorkerId" not in rows and "worker" not in families[0].columns:
             notes.append("There is no WorkerId, so each assignment counts as a worker. Intervals may be too narrow.")
     else:
+        found = _found(first, _chosen(families, parts))
+        if renamed := [f"{header!r} as {key}" for key, header in found.items() if plain(header) != plain(key)]:
+            notes.append(f"Read {listed(renamed)}.")
         if "status" in first.headers:
             rows = unused.drop(rows, rows[first.headers["status"]].isin(["Rejected", "rejected"]), "rejected work")
-        if "item" not in found and "input" in first.headers:
-            found["item"] = first.headers["input"]
-        if "origin" in rows and "nth" in rows:
-            found |= {column: column for column in _EXPORTED if column in rows and column not in found.values()}
         if not parts and usual_system_columns(first) == ["system", "shots"]:
             parts = [first.headers["system"], first.headers["shots"]]
-    named_by = {"system": parts[0], **{f"part {n}": part for n, part in enumerate(parts[1:])}} if parts else {}
-    families = [replace(family, columns={**found, **named_by, **family.columns}) for family in families]
-    if "label" not in families[0].columns:
-        families = _unnamed_labels(rows, families[0], name, batch)
-        notes.append(f"Read as answers: {listed([family.columns['label'] for family in families])}.")
-    if lacking := next((family for family in families if "label" not in family.columns), None):
-        raise InputError(f"A family of answers has no label, only {listed(list(lacking.columns))}. Name its column.")
+    # The later parts of a system's name go by their own titles, which the name shows.
+    titles = ["system", *(" " + part.removeprefix("Input.").partition("{")[0] for part in parts[1:])]
+    found |= dict(zip(titles, parts, strict=False))
+    families = [replace(family, columns=found | dict(family.columns)) for family in families]
+    if any("label" not in family.columns for family in families):
+        families = _unnamed_labels(rows, families, name, batch)
+        notes.append(f"Read {listed([family.columns['label'] for family in families])} as the votes.")
     answers = spread(rows, families, name)
     for key in ("item", "worker", *("system_a", "system_b") * ("system_a" in answers or "system_b" in answers)):
         if key not in answers:
-            raise InputError(
-                f"{name} has no {key!r} column; its header is: {listed(list(rows.columns[:-1]), 25)}. "
-                f"Name the column you mean {key!r}, or pass --column {key}=HEADER."
-            )
-    if len(parts) > 1:
-        titles = [part.removeprefix("Input.").partition("{")[0] for part in parts]
-        texts = answers[list(named_by)].astype("str")
-        answers["system"] = name_systems(texts.set_axis(["", *titles[1:]], axis=1), ["", *titles[1:]]).where(
-            texts["system"] != "", ""
-        )
-    answers = _with_outputs(answers, rows["HITId"] if batch else None, notes)
-    return Laid(name, answers, families[0].columns["label"], tuple(notes), facts)
+            raise _missing(name, key, rows, "")
+    if len(titles) > 1:
+        texts = answers[titles].astype("str").rename(columns=str.strip)
+        answers = answers.assign(system=name_systems(texts, list(texts)).where(texts["system"] != "", ""))
+    answers = _with_outputs(answers, rows["HITId"].to_numpy() if batch else None)
+    return Laid(name, answers, families[0].columns["label"], tuple(notes), mturk.pay(rows) if batch else {})
+
+
+def with_criteria(family: Answers, headers: Sequence[str]) -> list[Answers]:
+    """Return a family for each column that holds one criterion."""
+    named = {header: {**family.names, "criterion": header.removeprefix("Answer.")} for header in headers}
+    return [Answers({**family.columns, "label": header}, names=names) for header, names in named.items()]
+
+
+def _chosen(families: Sequence[Answers], parts: Sequence[str]) -> dict[str, str]:
+    """Return the headers that the user has named, by their plain forms."""
+    return {plain(header): header for header in (*parts, *(h for each in families for h in each.columns.values()))}
+
+
+def _found(table: Table, chosen: Mapping[str, str]) -> dict[str, str]:
+    """Return the header of each field that a tidy table has under one of its usual names."""
+    found = {key: header for key, header in table.headers.items() if key in FIELDS and plain(header) not in chosen}
+    if plain(found.get("item", "")) == "id" and table.frame["item"].is_unique:
+        del found["item"]  # it numbers the rows
+    if "item" not in found and "input" in table.headers:
+        found["item"] = table.headers["input"]
+    if {"origin", "nth"} <= set(table.headers):
+        found |= {column: column for column in _EXPORTED if column in table.headers}
+    return found
 
 
 def _joined(tables: Sequence[Table], batch: bool) -> pd.DataFrame:
+    """Return all rows under the first table's headers, with the name of their file in the last column."""
     frames = []
     for table in tables:
-        frame = table.frame.rename(columns={**table.headers, **({} if batch else tables[0].headers)})
-        frame = mturk.assignments(frame, table.name) if batch else frame
-        file = pd.Categorical.from_codes(np.zeros(len(frame), np.int8), [Path(table.name).name])
-        frames.append(frame.drop(columns="file", errors="ignore").assign(file=file))
         if not batch and (odd := (set(table.headers) ^ set(tables[0].headers)) & set(FIELDS)):
             raise InputError(f"Only one of {tables[0].name} and {table.name} has {min(odd)!r}. Analyse them apart.")
+        frame = table.frame[list(table.headers)].rename(columns={**table.headers, **tables[0].headers})
+        frame = mturk.assignments(frame, table.name) if batch else frame
+        frames.append(frame.assign(**{FILE: constant(Path(table.name).name, len(frame))}))
     return frames[0] if len(frames) == 1 else pd.concat([frame.astype("str") for frame in frames]).fillna("")
 
 
-def _unnamed_labels(rows: pd.DataFrame, family: Answers, name: str, batch: bool) -> list[Answers]:
+def _unnamed_labels(rows: pd.DataFrame, families: Sequence[Answers], name: str, batch: bool) -> list[Answers]:
     """With no label column, take a batch's only answer, or a table's other columns if they are all of one kind."""
-    rest = [header for header in rows.columns[:-1] if header not in family.columns.values()]
-    rest = [header for header in rest if header.startswith("Answer.")] if batch else rest
+    family, *more = families
+    if more:
+        raise InputError("One of the mapping's [[answers]] has no label. Name the column that holds its votes.")
+    rest = [h for h in rows if h not in (FILE, *family.columns.values()) and (h.startswith("Answer.") or not batch)]
     distinct = [pd.Series(rows[header].unique(), dtype="str")[lambda texts: texts != ""] for header in rest]
     kinds = {"yes/no" if to_yes_no(texts).notna().all() else to_numbers(texts).notna().all() for texts in distinct}
-    if kinds in ({"yes/no"}, {True}) and (len(rest) == 1 or not (batch or "criterion" in family.columns)):
-        return (
-            with_criteria(family, rest)
-            if len(rest) > 1
-            else [replace(family, columns={**family.columns, "label": rest[0]})]
-        )
+    if kinds in ({"yes/no"}, {True}) and len(rest) == 1:
+        return [replace(family, columns={**family.columns, "label": rest[0]})]
+    if kinds in ({"yes/no"}, {True}) and not batch and "criterion" not in family.columns:
+        return with_criteria(family, rest)
     if batch:
         raise InputError(
             f"{name} is an MTurk results file. Say which answers are the votes, as in --column 'label=Answer.q{{n}}' "
             "--column 'system=Input.model{n}', or with --map FILE. `crowdjury inspect` lists its columns."
         )
-    raise InputError(
-        f"{name} has no 'label' column; its header is: {listed(list(rows.columns[:-1]), 25)}. Name the column you "
-        "mean 'label', or pass --column label=HEADER, or --criteria A,B where each criterion has a column."
+    raise _missing(name, "label", rows, ", or --criteria A,B where each criterion has a column")
+
+
+def _missing(name: str, key: str, rows: pd.DataFrame, also: str) -> InputError:
+    return InputError(
+        f"{name} has no {key!r} column; its header is: {listed(list(rows.columns.drop(FILE)), 25)}. "
+        f"Name the column you mean {key!r}, or pass --column {key}=HEADER{also}."
     )
 
 
-def with_criteria(family: Answers, headers: Sequence[str]) -> list[Answers]:
-    """Return a family for each column that holds one criterion."""
-    return [
-        Answers(
-            {**family.columns, "label": header}, names={**family.names, "criterion": header.removeprefix("Answer.")}
-        )
-        for header in headers
-    ]
-
-
-def _with_outputs(answers: pd.DataFrame, hits: pd.Series | None, notes: list[str]) -> pd.DataFrame:
+def _with_outputs(answers: pd.DataFrame, hits: np.ndarray | None) -> pd.DataFrame:
     """Tell apart the outputs that share an item and a system, so that votes on different ones are never pooled."""
-    if "system_a" in answers:
-        return answers
     if "output" not in answers and "text" in answers:
         answers = answers.assign(output=answers["text"])
-    if hits is not None and not {"system", "output"} & set(answers):
-        return answers.assign(output=(hits.to_numpy()[answers["row"]] + " " + answers["slot"].astype(str)).str.strip())
-    if answers["slot"].nunique() > 1:
-        keys = [key for key in ("row", "worker", "item", "system", "criterion", "output") if key in answers]
-        if (nth := answers.groupby(keys).cumcount() + 1).max() > 1:
-            again = (
-                answers["output"].astype(str) + (" #" + nth.astype(str)).where(nth > 1, "")
-                if "output" in answers
-                else None
-            )
-            answers = answers.assign(output=answers["slot"] if again is None else again)
-    if hits is not None and "text" not in answers:
-        keys = [key for key in ("item", "system", "output") if key in answers]
-        spans = answers.assign(hit=hits.to_numpy()[answers["row"]]).groupby(keys)["hit"].nunique()
-        if pooled := int((spans > 1).sum()):
-            notes.append(f"{pooled:,} outputs are in several HITs and were pooled. If their texts differ, map `text`.")
-    return answers
+    unnamed = [
+        key for key in (("output_a", "output_b") if "system_a" in answers else ("output",)) if key not in answers
+    ]
+    if unnamed and hits is not None:
+        place = (hits[answers["row"]] + " " + answers["slot"].astype(str)).str.strip()
+        return answers.assign(**dict.fromkeys(unnamed, place))
+    if "system_a" in answers or answers["slot"].nunique() < 2:
+        return answers
+    keys = [key for key in ("row", "worker", "item", "system", "criterion", "output") if key in answers]
+    nth = answers.groupby(keys).cumcount() + 1
+    if nth.max() == 1:
+        return answers
+    # A system may give the same text twice, and each occurrence is an output.
+    numbered = (
+        answers["slot"] if unnamed else answers["output"].astype(str) + (" #" + nth.astype(str)).where(nth > 1, "")
+    )
+    return answers.assign(output=numbered)

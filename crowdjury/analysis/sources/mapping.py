@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crowdjury.analysis.sources.unused import FILE
 from crowdjury.errors import InputError
 from crowdjury.files.names import plain
 from crowdjury.files.text import read_text
@@ -59,21 +60,25 @@ def spread(rows: pd.DataFrame, families: Sequence[Answers], name: str) -> pd.Dat
                 )
             seen.add(header)
             fixed = {**family.names, **{key: value for key, value in slots.items() if key in FIELDS}}
-            columns = {"label": rows[header], "file": rows["file"], "row": np.arange(len(rows))}
+            columns = {"label": rows[header], FILE: rows[FILE], "row": np.arange(len(rows))}
             for key, template in family.columns.items():
-                filled = _SLOT.sub(lambda slot, slots=slots: slots.get(slot[1], slot[0]), template)  # type: ignore[misc]
+                filled = template if template in rows else _filled(template, slots)
                 if _SLOT.fullmatch(template) and filled != template:
                     fixed.setdefault(key, filled)
                 elif key != "label" and key not in fixed:
                     columns[key] = rows[_header(rows, filled, key, name)]
             fixed["slot"] = ".".join(value for key, value in slots.items() if key not in FIELDS)
-            same = {key: pd.Categorical.from_codes(np.zeros(len(rows), np.int8), [v]) for key, v in fixed.items()}
+            same = {key: constant(value, len(rows)) for key, value in fixed.items()}
             parts.append(pd.DataFrame(columns | same, index=rows.index, copy=False))
     if len(parts) == 1:
         return parts[0]
     if lacking := {column for part in parts for column in part} - set.intersection(*map(set, parts)):
         raise InputError(f"The mapping gives {min(lacking)} for some answers only. Give it for all or none.")
     return pd.concat(parts).sort_values("row", kind="stable")
+
+
+def constant(value: str, length: int) -> pd.Categorical:
+    return pd.Categorical.from_codes(np.zeros(length, np.int8), [value], validate=False)
 
 
 def _family(given: Mapping[str, Any], where: str) -> Answers:
@@ -108,7 +113,11 @@ def _matches(rows: pd.DataFrame, family: Answers, name: str) -> Iterator[tuple[s
         f"(?P<{piece}>{'.{1,100}?' if piece in FIELDS else '[0-9]{1,9}?'})" if n % 2 else re.escape(piece)
         for n, piece in enumerate(pieces)
     )
-    found = [(header, m.groupdict()) for header in rows if (m := re.fullmatch(pattern, header, re.IGNORECASE))]
+    found = [
+        (header, m.groupdict())
+        for header in rows.columns.drop(FILE)
+        if (m := re.fullmatch(pattern, header, re.IGNORECASE))
+    ]
     found = [match for match in found if all(match[1][slot] in values for slot, values in family.only.items())]
     absent = [f"{k} = {v}" for k, values in family.only.items() for v in values if all(s[k] != v for _, s in found)]
     if absent or not found:
@@ -117,12 +126,16 @@ def _matches(rows: pd.DataFrame, family: Answers, name: str) -> Iterator[tuple[s
     yield from found
 
 
+def _filled(template: str, slots: Mapping[str, str]) -> str:
+    return _SLOT.sub(lambda slot: slots.get(slot[1], slot[0]), template)
+
+
 def _header(rows: pd.DataFrame, wanted: str, key: str, name: str) -> str:
     if wanted in rows:
         return wanted
-    alike = [header for header in rows if plain(header) == plain(wanted)]
+    alike = [header for header in rows.columns.drop(FILE) if plain(header) == plain(wanted)]
     if len(alike) == 1:
         return alike[0]
-    close = difflib.get_close_matches(wanted, list(rows), n=1)
+    close = difflib.get_close_matches(wanted, list(rows.columns.drop(FILE)), n=1)
     hint = f"Did you mean {close[0]!r}?" if close else "`crowdjury inspect` lists its columns."
     raise InputError(f"{name} has no column {wanted!r} to take the {key} from. {hint}")

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
@@ -18,10 +18,6 @@ from crowdjury.money import Money, to_cents
 _FIELDS = "HITId AssignmentId WorkerId AssignmentStatus SubmitTime WorkTimeInSeconds Reward Approve Reject"
 _SPELLING = {plain(name): name for name in _FIELDS.split()}
 _ZONES = {"PST": "-0800", "PDT": "-0700", "UTC": "+0000", "GMT": "+0000"}
-
-
-def is_results(headers: Iterable[str]) -> bool:
-    return any(header.lower().startswith("answer.") for header in headers)
 
 
 def assignments(frame: pd.DataFrame, name: str) -> pd.DataFrame:

@@ -7,10 +7,12 @@ import pandas as pd
 
 from crowdjury.analysis.report.sheet import counted, listed
 
+FILE = "\0file"  # no header can hold a NUL, so this column never hides one of the user's
+
 
 @dataclass(frozen=True)
 class Unused:
-    """Collects what is dropped from frames that are indexed by line and have a `file` column."""
+    """Collects what is dropped from frames that are indexed by line and name each row's file in the column FILE."""
 
     found: list[pd.DataFrame] = field(default_factory=list)
 
@@ -19,7 +21,7 @@ class Unused:
         unusable = np.asarray(unusable, bool)
         if not unusable.any():
             return rows
-        files = rows["file"][unusable].astype(str).to_numpy()
+        files = rows[FILE][unusable].astype(str).to_numpy()
         self.found.append(pd.DataFrame({"file": files, "line": rows.index[unusable], "reason": reason}))
         return rows[~unusable]
 
