@@ -18,8 +18,6 @@ from crowdjury.orchestrator.client import Requester, make_client
 from crowdjury.orchestrator.store import Database, Store
 from crowdjury.progress import Progress
 
-_REQUESTER = "study"
-
 
 @dataclass(frozen=True)
 class Connection:
@@ -86,7 +84,7 @@ def _simulated(database: Database, currency: str, progress: Progress) -> Iterato
         ]
         clock = VirtualClock(*times)
         market = stack.enter_context(open_market(embedded.database(folder), clock=clock, sandbox=True))
-        key = accounts.create_key(market, _REQUESTER, currency)
+        key = accounts.current_key(market, embedded.REQUESTER, currency)
         client = make_client(stack.enter_context(server.running(market)), (key.access_key_id, key.secret_access_key))
         # One call at a time keeps the order of HITs, and so the whole rehearsal, the same for a seed.
         yield Connection(Requester(client, threads=1, progress=progress), clock, market)

@@ -1,10 +1,11 @@
 """Looking at a study before spending anything: its cost, its pay and its pages."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from crowdjury.api.targets import Target, target_of
 from crowdjury.files.writing import write_text
@@ -14,6 +15,9 @@ from crowdjury.money import Money, to_cents
 from crowdjury.orchestrator.budget import CAP_MARGIN
 from crowdjury.orchestrator.estimate import Round, estimate, first_pages, rounds_of
 from crowdjury.orchestrator.rounds import renderer_of
+
+if TYPE_CHECKING:
+    from crowdjury.api.forecast import Forecast
 
 _ENOUGH_CHECKS = 20
 _WAGE_TOLERANCE = 0.98
@@ -38,6 +42,7 @@ class Plan:
     target_hourly_wage: Money
     rounds: list[Round]
     warnings: list[str]
+    forecast: "Forecast | None" = None
 
     def __str__(self) -> str:
         fees = f" ({self.rewards} in rewards, {self.fees} in fees and overhead)" if self.fees.cents else ""
@@ -49,10 +54,16 @@ class Plan:
         )
 
 
-def plan(folder: str | PathLike[str], *, endpoint: str | None = None) -> Plan:
-    """Return the cost with fees, and the expected wage, of the live run or of one at `endpoint`."""
+def plan(folder: str | PathLike[str], *, endpoint: str | None = None, **questions: Any) -> Plan:
+    """Return the cost with fees, the expected wage and the power of the live run, or of one at `endpoint`.
+
+    `questions` go to `forecast`: `difference`, `width`, `score`, `workers` and `pilot`.
+    """
+    from crowdjury.api.forecast import forecast
+
     study = load_study(Path(folder))
-    return plan_of(study, target_of(study.settings, live=endpoint != "amazon-sandbox", endpoint=endpoint))
+    planned = plan_of(study, target_of(study.settings, live=endpoint != "amazon-sandbox", endpoint=endpoint))
+    return replace(planned, forecast=forecast(study, planned.rounds, planned.cost, **questions))
 
 
 def plan_of(study: Study, target: Target) -> Plan:

@@ -43,7 +43,7 @@ def record(folder: Folder, *, run: str | None = None, worker_ids: bool = False) 
     return found
 
 
-def report(*folders: Folder, run: str | None = None, method: str = "majority", worker_ids: bool = False) -> Report:
+def report(*folders: Folder, run: str | None = None, method: str | None = None, worker_ids: bool = False) -> Report:
     """Return Tables 3 and 4 for one or more studies, each by its live run if it has one and else its latest."""
     if not folders:
         raise InputError("Name at least one study's folder.")

@@ -7,25 +7,19 @@ from pathlib import Path
 
 from crowdjury.api.connection import Connection, reconnect
 from crowdjury.api.launching import Confirm, Launch, launch
-from crowdjury.api.recruiting import settle_recruiting, stop_recruiting
+from crowdjury.api.recruiting import settle_recruiting, stop_recruiting, watch_recruiting
 from crowdjury.api.targets import open_run, target_of
 from crowdjury.errors import StudyError
 from crowdjury.hits.study import load_study
 from crowdjury.market import people
 from crowdjury.orchestrator import steps
+from crowdjury.orchestrator.collecting import stalled
 from crowdjury.orchestrator.paying import reconcile
 from crowdjury.orchestrator.status import Status, status_of
 from crowdjury.orchestrator.store import Store
-from crowdjury.progress import Progress, silent
-
-Tell = Callable[[str], None]
-"""Receives remarks that cannot wait for the result, such as a link for workers or why a run has stalled."""
+from crowdjury.progress import Progress, Tell, silent, unheard
 
 _QUICKEST_POLL, _SLOWEST_POLL = 1.0, 10.0
-
-
-def _unheard(message: str) -> None:
-    pass
 
 
 def publish(
@@ -36,7 +30,7 @@ def publish(
     confirm: Confirm = False,
     restart: bool = False,
     progress: Progress = silent,
-    tell: Tell = _unheard,
+    tell: Tell = unheard,
 ) -> Status:
     """Publish whatever the study still needs: its first pages, refills or its next round.
 
@@ -58,7 +52,7 @@ def poll(
     live: bool = False,
     endpoint: str | None = None,
     progress: Progress = silent,
-    tell: Tell = _unheard,
+    tell: Tell = unheard,
 ) -> Status:
     """Collect new answers, apply the quality rules and pay. It orders nothing new."""
     store = open_run(Path(folder), run=run, live=live, endpoint=endpoint)
@@ -79,7 +73,7 @@ def run(
     restart: bool = False,
     give_up: bool = False,
     progress: Progress = silent,
-    tell: Tell = _unheard,
+    tell: Tell = unheard,
 ) -> Status:
     """Publish, poll, pay and refill until the study is done or stopped.
 
@@ -98,11 +92,13 @@ def run(
                 steps.poll(store, connection.requester)
                 if store.run.state == "running":
                     steps.publish(store, connection.requester)
+                if store.run.state == "running":
+                    watch_recruiting(store, connection, tell)
                 status = status_of(store)
                 progress("Answers", status.assignments, status.assignments + status.awaited)
                 if status.state != "running" and not status.in_progress and not _unsettled(store, connection, tell):
                     return status_of(store)
-                if status.state == "running" and explained != store.run.active_at and steps.stalled(store):
+                if status.state == "running" and explained != store.run.active_at and stalled(store):
                     if give_up or simulate:
                         raise StudyError(steps.explain_stall(store))
                     tell(f"{steps.explain_stall(store)} Still waiting; Ctrl+C is safe.")
@@ -118,7 +114,7 @@ def stop(
     endpoint: str | None = None,
     wait: bool = False,
     progress: Progress = silent,
-    tell: Tell = _unheard,
+    tell: Tell = unheard,
 ) -> Status:
     """Withdraw open work, then collect and pay what has come in; `publish` or `run` resumes.
 

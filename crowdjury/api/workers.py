@@ -9,7 +9,7 @@ import pandas as pd
 
 from crowdjury.api.connection import reconnect
 from crowdjury.api.launching import Confirm, require
-from crowdjury.api.recruiting import recruited_wages
+from crowdjury.api.recruiting import recruited_wages, settle_recruiting
 from crowdjury.api.targets import open_run
 from crowdjury.errors import InputError
 from crowdjury.hits.study import load_study
@@ -18,11 +18,12 @@ from crowdjury.market import people as market_people
 from crowdjury.money import Money, to_cents
 from crowdjury.orchestrator import people, steps
 from crowdjury.orchestrator.freeze import accept_amendments, refuse_changes
+from crowdjury.orchestrator.paying import reconcile
 from crowdjury.orchestrator.publishing import expire
 from crowdjury.orchestrator.store import Store
 from crowdjury.orchestrator.tables import Bonus
 from crowdjury.orchestrator.wages import bonus_intents, earnings
-from crowdjury.progress import Progress, silent
+from crowdjury.progress import Progress, silent, unheard
 
 Folder = str | PathLike[str]
 
@@ -97,16 +98,20 @@ def top_up(
             steps.poll(store, connection.requester)
             quoted = _top_up_of(store, bonuses := _bonuses(store))
         if bonuses:
-            require(
-                confirm, f"Bonuses of {quoted.total} bring {quoted.workers:,} workers up to {quoted.target} an hour."
-            )
+            quote = f"Bonuses of {quoted.total} bring {quoted.workers:,} workers up to {quoted.target} an hour."
+            prolific = study.settings.live.recruiter == "prolific"
+            require(confirm, quote + " Prolific adds its fee and VAT, within the cap." * prolific)
         with store.turn():
             # Another command may have paid while the question stood, and no more than was agreed is paid now.
             if _top_up_of(store, bonuses := _bonuses(store)).total.cents > quoted.total.cents:
                 raise InputError("More work arrived since the quote, so nothing was paid. Run the command again.")
             store.add(Bonus, bonuses)
             steps.poll(store, connection.requester)
-            return _top_up_of(store, bonuses)
+        while store.run.state == "done" and settle_recruiting(store, connection, unheard):
+            connection.clock.sleep(5)
+        with store.turn():
+            reconcile(store, connection.requester)
+        return _top_up_of(store, bonuses)
 
 
 def erase(folder: Folder, worker: str, *, progress: Progress = silent) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from crowdjury.cli import console
+from crowdjury.cli import console, forecast
 from crowdjury.cli.console import Encoding, Json
 from crowdjury.cli.study_options import Endpoint, Folder
 from crowdjury.errors import InputError
@@ -76,17 +76,26 @@ def preview(
 
 
 @app.command()
-def plan(folder: Folder, endpoint: Endpoint = None, json: Json = False) -> None:
+def plan(
+    folder: Folder,
+    endpoint: Endpoint = None,
+    difference: forecast.Difference = None,
+    width: forecast.Width = None,
+    score: forecast.Score = None,
+    workers: forecast.Workers = 30,
+    pilot: forecast.Pilot = None,
+    json: Json = False,
+) -> None:
     """Show cost, pay and power before spending."""
     from crowdjury.api import planning
 
-    planned = planning.plan(folder, endpoint=endpoint)
+    planned = planning.plan(
+        folder, endpoint=endpoint, difference=difference, width=width, score=score, workers=workers, pilot=pilot
+    )
     if json:
         return console.say_json(vars(planned))
-    console.say(str(planned))
-    for warning in planned.warnings:
-        console.say(f"Warning: {warning}")
-    return None
+    console.say("\n".join([str(planned), *(f"Warning: {warning}" for warning in planned.warnings)]))
+    return forecast.show(planned.forecast)
 
 
 def _setting(text: str) -> tuple[str, Any]:

@@ -2,7 +2,7 @@
 
 import hmac
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from sqlmodel import col
@@ -30,6 +30,13 @@ def watched(store: Store) -> Sequence[Any]:
     """The HITs on which work may still arrive."""
     unfinished = (col(Hit.hit_id).is_not(None), Hit.state != "closed", Hit.taken < Hit.ordered)
     return store.rows(Hit, *unfinished, only="id hit_id taken pending mixed state expires_at")
+
+
+def stalled(store: Store) -> bool:
+    """Whether open work has gone untaken for long, with nothing under way that would change that."""
+    patience = timedelta(minutes=store.design.settings.collect.stall_minutes)
+    hits = watched(store) if store.clock.now() - store.run.active_at >= patience else ()
+    return bool(hits) and not any(hit.pending or hit.mixed or hit.state != "open" for hit in hits)
 
 
 def collect(store: Store, requester: Requester) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crowdjury.orchestrator.collecting import stalled
 from crowdjury.orchestrator.items import Catalogue, entries_in, stored_items
 from crowdjury.orchestrator.policies.decide import decide
 from crowdjury.orchestrator.rounds import policy_of
@@ -62,6 +63,10 @@ def assess(store: Store) -> Demand:
     plain = policy.way == "fixed" and policy.until == "all"
     credits = pd.DataFrame({"entry": [], "system": []}) if plain else _credits(store)
     entries = pd.DataFrame({"item": catalogue.rank_of, "ordered": in_hand + outstanding})
+    if policy.way == "adaptive":  # votes beyond the usual number are not worth waiting for when nobody comes
+        stuck = stalled(store)
+        left = [hit.taken < hit.ordered and not hit.mixed and (stuck or hit.state != "open") for hit in hits]
+        entries["full"] = (in_hand >= policy.votes) & np.array([*left, False])[latest]
     decision = decide(policy, entries, credits, valid, barred)
     missing = np.zeros(count, dtype=int) if decision.stopped else np.maximum(decision.wanted - in_hand, 0)
     if not writing and store.design.settings.task == "write":

@@ -26,7 +26,7 @@ def record_of(store: Store, *, recruited: pd.DataFrame | None = None, worker_ids
     run, settings = store.run, store.design.settings
     named, earned = names(store, worker_ids=worker_ids), earnings(store, recruited)
     credits = _credits(store)
-    columns = ["item", "system", "output", "text", "rank"]
+    columns = ["item", "system", "output", "text", "rank", *["input"] * any(credits["input"] != credits["item"])]
     latest = store.rows(Assignment, only="submitted_at")
     record = Record(
         title=settings.title,
@@ -62,12 +62,12 @@ def record_of(store: Store, *, recruited: pd.DataFrame | None = None, worker_ids
 def _credits(store: Store) -> pd.DataFrame:
     """A row for each output of each entry; `side` tells a pair's two apart."""
     rows = (
-        (number, side, item.name, system, str(output), entry.texts[side % len(entry.texts)], item.rank)
+        (number, side, item.name, system, str(output), entry.texts[side % len(entry.texts)], item.rank, item.prompt)
         for item in stored_items(store, writing=False)
         for number, entry in entries_in(item).items()
         for side, (system, output) in enumerate(entry.credits)
     )
-    credits = pd.DataFrame(rows, columns=["entry", "side", "item", "system", "output", "text", "rank"])
+    credits = pd.DataFrame(rows, columns=["entry", "side", "item", "system", "output", "text", "rank", "input"])
     return credits.astype({"entry": int, "rank": int, "item": str, "system": str, "output": str, "text": str})
 
 

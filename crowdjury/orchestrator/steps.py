@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import timedelta
 
 from crowdjury.errors import StudyError
 from crowdjury.money import Money
@@ -81,13 +80,6 @@ def stop(store: Store, requester: Requester) -> None:
     finally:
         publishing.expire(store, requester, everything=True)
     poll(store, requester)
-
-
-def stalled(store: Store) -> bool:
-    """Whether open work has gone untaken for long, with nothing under way that would change that."""
-    patience = timedelta(minutes=store.design.settings.collect.stall_minutes)
-    hits = watched(store) if store.clock.now() - store.run.active_at >= patience else ()
-    return bool(hits) and not any(hit.pending or hit.mixed for hit in hits)
 
 
 def explain_stall(store: Store) -> str:

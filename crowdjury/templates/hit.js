@@ -7,7 +7,7 @@ const preview = assignment === "ASSIGNMENT_ID_NOT_AVAILABLE";
 form.assignmentId.value = assignment;
 form.action = (query.get("turkSubmitTo") || "").replace(/\/$/, "") + "/mturk/externalSubmit";
 $("preview").hidden = !preview;
-$("instructions").open = preview;
+$("instructions").open ||= preview;
 
 // Each worker gets an order of their own, which a reload keeps.
 let state = [...assignment + query.get("workerId")].reduce((hash, c) => Math.imul(hash ^ c.charCodeAt(0), 16777619), 7);

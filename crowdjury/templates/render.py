@@ -41,6 +41,7 @@ class Renderer:
         self._context = {
             **settings.wording(writing).model_dump(include={"title", "instructions", "question", "examples"}),
             "consent": settings.page.consent,
+            "briefed": bool(settings.workers.test) and not writing,  # the test has shown these instructions
             "fields": self._fields,
             "max_length": settings.write.max_length,
             "field_name": field_name,

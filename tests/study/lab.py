@@ -1,0 +1,137 @@
+"""A real market on a virtual clock, a proxy in front of it, and people to work on it."""
+
+import dataclasses
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import boto3
+import httpx
+import pandas as pd
+
+import crowdjury
+from crowdjury.clock import VirtualClock
+from crowdjury.hits.study import load_study
+from crowdjury.market import accounts, people, server
+from crowdjury.market.store import open_market
+from crowdjury.rehearsal.crowd import Crowd, join
+from crowdjury.rehearsal.person import Knowledge, Person
+from tests.study.proxy import Proxy
+
+TEST = Path(crowdjury.__file__).parent / "rehearsal" / "example" / "test.csv"
+
+
+def outputs(items=4, systems=("alpha", "beta"), each=5):
+    """Distinct texts that do not name their system. System n has n unacceptable outputs for every item."""
+    rows = [
+        (f"item {item}", system, f"text {item}.{place * each + n}", "no" if n < place else "yes")
+        for item in range(items)
+        for place, system in enumerate(systems)
+        for n in range(each)
+    ]
+    return pd.DataFrame(rows, columns=["item", "system", "output", "label"])
+
+
+def checks(items, each=2):
+    rows = [(f"item {i}", f"check {i}.{n}", "yes" if (i + n) % 2 else "no") for i in range(items) for n in range(each)]
+    return pd.DataFrame(rows, columns=["item", "output", "label"])
+
+
+def new_study(folder, frame=None, task="accept", **settings):
+    """Keys are written as `pay__cap`; a DataFrame as a value becomes a file. Labels in `frame` are the truth."""
+    frame = outputs() if frame is None else frame
+    if "label" in frame:
+        settings.setdefault("simulate__truth", frame)
+    folder.mkdir(parents=True, exist_ok=True)
+    for key, value in settings.items():
+        if isinstance(value, pd.DataFrame):
+            settings[key] = folder / f"{key}.csv"
+            value.to_csv(settings[key], index=False)
+    crowdjury.init(folder, frame, task=task, settings={key.replace("__", "."): v for key, v in settings.items()})
+    return folder
+
+
+def edit(folder, old, new):
+    text = (folder / "study.toml").read_text(encoding="utf-8")
+    assert old in text
+    (folder / "study.toml").write_text(text.replace(old, new, 1), encoding="utf-8")
+
+
+class Lab:
+    def __init__(self, market, url, proxy, transport):
+        self.market, self.clock, self.url, self.proxy, self._transport = market, market.clock, url, proxy, transport
+        key = accounts.create_key(market, "tester")
+        self.env = {"AWS_ACCESS_KEY_ID": key.access_key_id, "AWS_SECRET_ACCESS_KEY": key.secret_access_key}
+        self.client = boto3.client(
+            "mturk",
+            "us-east-1",
+            endpoint_url=url,
+            aws_access_key_id=key.access_key_id,
+            aws_secret_access_key=key.secret_access_key,
+        )
+
+    def fund(self, cents):
+        accounts.fund(self.market, cents)
+
+    def spent(self):
+        return accounts.balance(self.market).spent
+
+    def publish(self, folder):
+        return crowdjury.publish(folder, endpoint=self.proxy.url, confirm=True)
+
+    def hire(self, folder, name, person=Person, **traits):
+        """Invite someone who knows the study's truth, and have them take its test."""
+        study = load_study(folder)
+        known = (*study.known(study.settings.simulate.truth), *study.design.checks)
+        hired = person(name, Knowledge(study.settings, study.design.test, known), "US", (500, 0))
+        hired = dataclasses.replace(hired, **traits)
+        link = people.invite(self.market, hired.country, name=name, history=hired.history).link
+        visitor = join(hired, link, self._transport)
+        visitor.take_tests()
+        return visitor
+
+    def work(self, *visitors, seconds=3600):
+        Crowd(visitors, self.clock).work(seconds)
+
+    def finish(self, folder, *visitors):
+        for _ in range(20):
+            self.work(*visitors, seconds=600)
+            crowdjury.poll(folder)
+            if (status := self.publish(folder)).state == "done":
+                return status
+        raise AssertionError(f"the study does not finish: {status}")
+
+    def listed(self, operation, key, **parameters):
+        pages = self.client.get_paginator(operation).paginate(**parameters, PaginationConfig={"PageSize": 100})
+        return [row for page in pages for row in page[key]]
+
+    def hits(self):
+        return self.listed("list_hits", "HITs")
+
+    def assignments(self):
+        listings = (self.listed("list_assignments_for_hit", "Assignments", HITId=hit["HITId"]) for hit in self.hits())
+        return [assignment for listing in listings for assignment in listing]
+
+    def bonuses(self):
+        listings = (self.listed("list_bonus_payments", "BonusPayments", HITId=hit["HITId"]) for hit in self.hits())
+        return [bonus for listing in listings for bonus in listing]
+
+
+@contextmanager
+def open_lab(folder, start=None):
+    with ExitStack() as stack:
+        market = stack.enter_context(open_market(folder / "market.db", clock=VirtualClock(start), sandbox=True))
+        url = stack.enter_context(server.running(market))
+        yield Lab(market, url, stack.enter_context(Proxy(url)), stack.enter_context(httpx.HTTPTransport()))
+
+
+def votes_per_output(folder):
+    """The distinct numbers of valid votes that outputs have, each from different people."""
+    record = crowdjury.record(folder)
+    valid = record.votes[~record.votes["excluded"]]
+    assert not valid.duplicated(["item", "system", "output", "worker"]).any()
+    counts = valid.groupby(["item", "system", "output"]).size()
+    return set(counts) | ({0} if len(counts) < len(record.outputs) else set())
+
+
+def scores(*folders):
+    return {row.system: round(row.score, 2) for row in crowdjury.report(*folders).systems.itertuples()}

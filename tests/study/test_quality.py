@@ -1,0 +1,134 @@
+import random
+from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import crowdjury
+from crowdjury import CrowdjuryError
+from crowdjury.hits.study import load_study
+from crowdjury.orchestrator.packing import Need, pack
+from crowdjury.orchestrator.quality import weigh
+from crowdjury.rehearsal.person import Person
+from tests.study.lab import checks, new_study, outputs, scores, votes_per_output
+
+
+def test_careless_workers_and_dropouts_leave_every_output_with_three_valid_votes(folder):
+    crowd = {"simulate__workers": 10, "simulate__careless": 0.2, "simulate__dropout": 0.2}
+    status = crowdjury.run(new_study(folder, outputs(50), quality__checks=checks(50), **crowd), simulate=True)
+    assert (status.state, status.excluded, status.votes, votes_per_output(folder)) == ("done", 2, 1500, {3})
+    assert 1500 < status.spent.cents == 10 * status.assignments <= status.cap.cents
+    workers = crowdjury.record(folder).workers
+    assert sorted(reason.split()[0] for reason in workers.loc[workers["excluded"], "reason"]) != ["", ""]
+
+
+@pytest.mark.parametrize(("error", "low", "high"), [(0.1, 0, 0.01), (0.5, 0.97, 1)])
+def test_checks_catch_guessers_and_spare_the_honest(folder, error, low, high):
+    design, draw, start = (
+        load_study(new_study(folder, quality__checks=checks(30))).design,
+        random.Random(0),
+        datetime.now(UTC),
+    )
+
+    def page(row):
+        answer = abs(design.checks[-1 - row].right[0] - (draw.random() < error))
+        return SimpleNamespace(
+            rows=[row], answers=[answer], accepted_at=start, submitted_at=start + timedelta(seconds=9)
+        )
+
+    failed = [bool(weigh(design, map(page, range(-60, 0))).failed) for _ in range(1000)]
+    assert low <= sum(failed) / len(failed) <= high
+
+
+def test_saying_yes_throughout_or_disagreeing_excludes_nobody(lab, folder):
+    lab.publish(new_study(folder, outputs(6, ["alpha"])))
+    status = lab.finish(
+        folder, lab.hire(folder, "a"), lab.hire(folder, "b"), lab.hire(folder, "contrary", accuracy=0.3)
+    )
+    assert (status.excluded, status.spent.cents) == (0, 180)
+    assert sorted(crowdjury.review(folder).workers["flags"]) == ["", "one answer throughout", "one answer throughout"]
+
+
+def test_copied_pasted_and_empty_texts_are_only_flagged(lab, folder):
+    class Copier(Person):
+        def answer_page(self, html):
+            fields, seconds = super().answer_page(html)
+            return fields | {"pasted": "1"}, seconds
+
+        def write(self, prompt):
+            return " " if prompt == "item 0" else prompt
+
+    lab.publish(new_study(folder, outputs(2), "write", write__writers=1, write__judge=False))
+    lab.work(lab.hire(folder, "copier", Copier))
+    status = lab.finish(folder, lab.hire(folder, "b"))
+    assert (status.written, status.excluded) == (2, 0)
+    assert "1 empty, 1 copied, 1 pasted" in set(crowdjury.review(folder).workers["flags"])
+
+
+def test_an_excluded_worker_is_paid_and_gets_no_more_work(lab, folder):
+    lab.publish(new_study(folder, outputs(8)))
+    rusher = lab.hire(folder, "rusher", pace=0.1)
+    lab.work(rusher, seconds=10)
+    status = crowdjury.poll(folder)
+    assert (status.excluded, status.votes, status.spent.cents) == (1, 0, 10 * rusher.pages)
+    rusher.submit()
+    assert not rusher.accept(lab.clock.now())
+
+
+def test_refills_go_past_the_limit_of_nine_assignments_to_new_people(lab, folder):
+    lab.publish(new_study(folder, outputs(3), pay__cap="9.00"))
+    early = lab.hire(folder, "early")
+    lab.work(early)
+    for n in range(9):
+        lab.work(lab.hire(folder, f"rusher {n}", pace=0.1), early)
+        crowdjury.poll(folder)
+        lab.publish(folder)
+    lab.finish(folder, early, lab.hire(folder, "b"), lab.hire(folder, "c"))
+    sizes = [hit["MaxAssignments"] for hit in lab.hits()]
+    assert (max(sizes), sum(sizes), early.pages, votes_per_output(folder)) == (9, 36, 3, {3})
+
+
+def test_expired_hits_are_reopened(folder):
+    with pytest.raises(CrowdjuryError):
+        crowdjury.run(new_study(folder, simulate__workers=2, collect__stall_minutes=1), simulate=True)
+    crowdjury.stop(folder)
+    (folder / "study.toml").write_text((folder / "study.toml").read_text().replace("workers = 2", "workers = 3"))
+    assert crowdjury.run(folder, simulate=True).hits == 4
+    assert votes_per_output(folder) == {3}
+
+
+def test_run_says_why_the_people_at_hand_cannot_finish(folder):
+    with pytest.raises(CrowdjuryError, match=r"4 of them need someone new: each of the 2 people"):
+        crowdjury.run(new_study(folder, simulate__workers=2), simulate=True)
+
+
+def test_an_overrule_changes_the_tables_and_is_on_the_record(lab, folder):
+    lab.publish(new_study(folder, outputs(3), pay__cap="2.00", quality__pay_excluded=False))
+    lab.work(lab.hire(folder, "quick", pace=0.1))
+    crowd = [lab.hire(folder, name) for name in "abc"]
+    assert lab.finish(folder, *crowd).spent.cents == 90
+    workers = crowdjury.review(folder).workers
+    quick, other = (
+        workers.loc[workers["excluded"], "worker"].item(),
+        workers.loc[~workers["excluded"], "worker"].iloc[0],
+    )
+    assert len(crowdjury.review(folder, worker=quick).pages) == 30
+
+    assert crowdjury.review(folder, keep=[quick], reason="a known expert").state == "done"
+    assert (lab.spent().cents, votes_per_output(folder)) == (120, {3})
+    assert crowdjury.review(folder, exclude=[other]).state == "done"
+    assert set(crowdjury.record(folder).votes.query("not excluded")["worker"]) == set(workers["worker"]) - {other}
+    assert "a known expert" in crowdjury.report(folder).text()
+    assert scores(folder) == {"alpha": 100, "beta": 80}
+
+
+@given(st.lists(st.tuples(st.integers(1, 2), st.frozensets(st.integers(0, 7), max_size=3), st.booleans()), max_size=40))
+def test_packing_places_each_entry_once_and_keeps_its_voters_off(wants):
+    needs, active = [Need(entry, *want) for entry, want in enumerate(wants)], frozenset(range(8))
+    pages = pack(needs, size=4, active=active)
+    assert sorted(entry for page in pages for entry in page.entries) == list(range(len(needs)))
+    for page in pages:
+        assert len(page.entries) <= 4 and len(active - page.keep_off) > page.votes
+        assert all(needs[n].seen_by <= page.keep_off and needs[n].votes == page.votes for n in page.entries)

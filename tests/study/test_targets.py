@@ -1,0 +1,119 @@
+import json
+import socket
+
+import pytest
+from botocore.awsrequest import AWSResponse
+
+import crowdjury
+from crowdjury import CrowdjuryError
+from crowdjury.api.targets import AMAZON, target_of
+from crowdjury.clock import Clock
+from crowdjury.hits.study import load_study
+from crowdjury.market import embedded
+from crowdjury.orchestrator import steps
+from crowdjury.orchestrator.client import Requester, make_client
+from crowdjury.orchestrator.freeze import start_run
+from crowdjury.orchestrator.status import status_of
+from crowdjury.orchestrator.store import Database
+from tests.study.lab import TEST, edit, new_study, outputs
+
+
+def test_a_live_study_without_test_questions_stops_and_says_so(folder):
+    with pytest.raises(CrowdjuryError, match=r"needs a qualification test.*or to false"):
+        crowdjury.publish(new_study(folder), live=True, confirm=True)
+
+
+def test_live_shows_the_cost_asks_first_and_is_apart_from_rehearsals(cli, folder):
+    crowdjury.run(new_study(folder, workers__test=False), simulate=True)
+    edit(folder, "seed = 0", "seed = 7")
+    declined = cli("publish", folder, "--live", input="n\n", ok=False)
+    assert "$1.20" in declined.stderr and "real money" in declined.stderr
+    assert crowdjury.status(folder).run == "simulated"
+    cli("publish", folder, "--live", input="y\n")
+    assert embedded.is_running(folder / ".crowdjury" / "live")
+    crowdjury.run(folder, simulate=True, restart=True)
+    status = crowdjury.status(folder)
+    assert (status.run, status.hits, status.votes) == ("live", 4, 0)
+    assert crowdjury.record(folder).votes.empty
+    for wrong in ({"simulate": True}, {"restart": True}):
+        with pytest.raises(CrowdjuryError):
+            crowdjury.run(folder, live=True, confirm=True, **wrong)
+
+
+def test_an_unknown_endpoint_is_not_published_to_unasked(lab, folder):
+    with pytest.raises(CrowdjuryError, match="not confirmed"):
+        crowdjury.publish(new_study(folder), endpoint=lab.proxy.url)
+    assert not lab.proxy.calls
+
+
+def test_a_wrong_key_is_named_and_freezes_nothing(lab, folder, monkeypatch):
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "not-the-secret")
+    with pytest.raises(CrowdjuryError, match="GetAccountBalance failed") as caught:
+        lab.publish(new_study(folder))
+    assert "not-the-secret" not in str(caught.value)
+    with pytest.raises(CrowdjuryError, match="not been published"):
+        crowdjury.status(folder)
+
+
+class Canned:
+    """Answers in Amazon's place, before a request is sent."""
+
+    def __init__(self, client, status, body):
+        self.requests, self._status, self._body = [], status, body
+        client.meta.events.register("before-send", self.answer)
+
+    def answer(self, request, **_):
+        self.requests.append(request)
+        return AWSResponse(request.url, self._status, {}, self)
+
+    def stream(self):
+        yield json.dumps(self._body).encode()
+
+
+@pytest.fixture
+def offline(monkeypatch):
+    def refuse(*arguments, **_):
+        raise AssertionError(f"a request was about to leave: {arguments}")
+
+    monkeypatch.setattr(socket, "getaddrinfo", refuse)
+    monkeypatch.setattr(socket.socket, "connect", refuse)
+
+
+@pytest.mark.parametrize(
+    ("endpoint", "host"), [("amazon-sandbox", "mturk-requester-sandbox"), ("amazon-live", "mturk-requester")]
+)
+def test_the_requests_for_amazon_are_right_without_being_sent(offline, folder, endpoint, host):
+    study = load_study(new_study(folder, outputs(1), workers__test=TEST, workers__min_approved_hits=101))
+    target = target_of(study.settings, live=endpoint == "amazon-live", endpoint=endpoint)
+    client = make_client(target.endpoint, ("KEY", "secret"))
+    made = {
+        "QualificationType": {"QualificationTypeId": "Q"},
+        "HITTypeId": "T",
+        "HIT": {"HITId": "H", "Expiration": 4e9},
+    }
+    amazon = Canned(client, 200, made)
+    where = {"target": target.name, "origin": target.origin, "endpoint": target.endpoint, "amazon": target.amazon}
+    store = start_run(Database(folder, study.settings.storage), study, Clock(), **where, cap=100)
+    steps.publish(store, Requester(client))
+
+    assert {request.url for request in amazon.requests} == {f"https://{host}.us-east-1.amazonaws.com/"}
+    assert all(b"/us-east-1/mturk-requester/" in request.headers["Authorization"] for request in amazon.requests)
+    sent = {r.headers["X-Amz-Target"].decode().rpartition(".")[2]: json.loads(r.body) for r in amazon.requests}
+    locale, approval, floor, test, _barred = sent["CreateHITType"]["QualificationRequirements"]
+    assert locale["QualificationTypeId"] == "00000000000000000071"
+    assert [place["Country"] for place in locale["LocaleValues"]] == ["US", "CA", "GB"]
+    assert (approval["QualificationTypeId"], approval["IntegerValues"]) == ("000000000000000000L0", [99])
+    assert (floor["QualificationTypeId"], floor["IntegerValues"]) == ("00000000000000000040", [101])
+    assert (test["IntegerValues"], sent["CreateHITType"]["Reward"]) == ([80], "0.10")
+    hit = sent["CreateHITWithHITType"]
+    assert hit["MaxAssignments"] == 3 and hit["UniqueRequestToken"] == hit["RequesterAnnotation"]
+    assert status_of(store).promised.cents == 36
+
+
+def test_a_failure_at_amazon_says_that_it_closed(offline, folder):
+    client = make_client(AMAZON["amazon-sandbox"], ("KEY", "secret"))
+    Canned(client, 403, {"__type": "AccessDeniedException", "message": "No"})
+    with pytest.raises(CrowdjuryError, match=r"closed Mechanical Turk on 2026-09-30.*own market"):
+        Requester(client).call("get_account_balance")
+    with pytest.raises(CrowdjuryError, match="Add --live"):
+        crowdjury.publish(new_study(folder), endpoint="amazon-live", confirm=True)
