@@ -126,7 +126,7 @@ def few_shot(
 ) -> Generated:
     """Prompt a model with random `examples`: at the OpenAI-compatible `base_url`, or else on this machine.
 
-    An endpoint gets the prompt as one chat message, or as plain text with `completions`. Every reply is kept in `cache`
+    An endpoint gets the prompt as a conversation, or as plain text with `completions`. Every reply is kept in `cache`
     (default: crowdjury-cache.db beside `out`) and never asked for again.
     """
     wanted, decoding = _wanted(compounds, outputs, encoding), Decoding(top_p, temperature, max_tokens)

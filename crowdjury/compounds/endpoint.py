@@ -4,6 +4,7 @@ import os
 from dataclasses import asdict
 from urllib.parse import urlsplit
 
+from crowdjury.compounds.few_shot import conversation
 from crowdjury.compounds.generation import Decoding, Sampler
 from crowdjury.errors import InputError, ServiceError
 from crowdjury.extras import require
@@ -29,9 +30,8 @@ def endpoint_sampler(base_url: str, model: str, decoding: Decoding, *, completio
             limits = {"max_tokens": decoding.max_tokens, "stop": ["\nQ:"]}
             return client.completions.create(prompt=prompt, seed=seed, **limits, **common).choices[0].text
         # OpenAI's reasoning models refuse `stop` and `max_tokens`.
-        messages = [{"role": "user", "content": prompt}]
         reply = client.chat.completions.create(
-            messages=messages, seed=seed, max_completion_tokens=decoding.max_tokens, **common
+            messages=conversation(prompt), seed=seed, max_completion_tokens=decoding.max_tokens, **common
         )
         return reply.choices[0].message.content
 

@@ -23,4 +23,11 @@ def draw_examples(train: pd.DataFrame, shots: int, seed: int) -> list[Example]:
 def prompt(examples: Sequence[Example], shots: int, compound: str) -> str:
     """Ask about `compound` after `shots` examples. The spare stands in for one that would give the answer away."""
     shown = [example for example in examples if example[0].casefold() != compound.casefold()][:shots]
-    return "\n\n".join(f"Q: what is the meaning of {asked}?\nA:{answer}" for asked, answer in (*shown, (compound, "")))
+    lines = [[" ".join(text.split()) for text in pair] for pair in (*shown, (compound, ""))]
+    return "\n\n".join(f"Q: what is the meaning of {asked}?\nA:{answer}" for asked, answer in lines)
+
+
+def conversation(prompt: str) -> list[dict[str, str]]:
+    """Give each line of a prompt to its speaker. Given all at once, a chat model may only comment on it."""
+    lines = filter(None, prompt.split("\n")[:-1])
+    return [{"role": "user" if line.startswith("Q:") else "assistant", "content": line} for line in lines]

@@ -11,7 +11,7 @@ from ahocorasick_rs import AhoCorasick
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from crowdjury.analysis.metrics.wordnet import wordnet
+from crowdjury.analysis.metrics.wordnet import part
 from crowdjury.compounds.cache import digest
 from crowdjury.compounds.corpus_phrases import words
 
@@ -42,8 +42,8 @@ def rarest(occurrences: Mapping[str, int], *, most: int | None, under: int | Non
 
 def respellings(compounds: Iterable[str]) -> dict[str, list[str]]:
     """For each word that WordNet lacks, the nouns one slip of the finger away."""
-    unknown = sorted({word for compound in compounds for word in words(compound) if not wordnet().morphy(word)})
-    known = [name for name in wordnet().all_lemma_names("n") if name.isalpha()]
+    unknown = sorted({word for compound in compounds for word in words(compound) if not _listed_as(word)})
+    known = [name for name in part("n").index if name.isalpha()]
     nearest = {word: process.extract(word, known, scorer=OSA.distance, score_cutoff=1, limit=None) for word in unknown}
     return {word: [match for match, _, _ in matches] for word, matches in nearest.items()}
 
@@ -82,7 +82,7 @@ def flags(
         reasons = {
             "name": _name(parts, used),
             "misspelling": _misspelling(parts, spellings, occurrences),
-            "part": _part(used),
+            "part": _longer_expression(used),
         }
         rows.append((compound, *next(((flag, reason) for flag, reason in reasons.items() if reason), ("", ""))))
     return pd.DataFrame(rows, columns=["item", "flag", "reason"])
@@ -92,9 +92,7 @@ def _name(parts: list[str], usage: Usage) -> str:
     if parts[-1] in _COMPANY_FORMS:
         return f"{parts[-1]!r} ends a company's name"
     for word in parts:
-        bases = {word, wordnet().morphy(word, "n") or word}
-        senses = [lemma.name() for base in bases for lemma in wordnet().lemmas(base)]
-        if senses and all(name.istitle() for name in senses):
+        if (listed := _listed_as(word)) and all(name.istitle() for name in listed):
             return f"WordNet knows {word!r} only as a name"
     if usage.seen >= LEAST_EVIDENCE and usage.capitalised >= _USUALLY * usage.seen:
         return f"capitalised in {usage.capitalised} of {usage.seen} occurrences"
@@ -109,11 +107,17 @@ def _misspelling(parts: list[str], spellings: Mapping[str, list[str]], occurrenc
     return ""
 
 
-def _part(usage: Usage) -> str:
+def _longer_expression(usage: Usage) -> str:
     for longer, times in usage.within.most_common(1):
         if times >= max(LEAST_EVIDENCE, _USUALLY * usage.seen):
             return f"within {longer!r} in {times} of {usage.seen} occurrences"
     return ""
+
+
+def _listed_as(word: str) -> list[str]:
+    """Return how WordNet writes a word's base forms, capitals included, once for each sense."""
+    bases = [(part(pos), base) for pos in "nvar" for base in part(pos).bases(word)]
+    return [name for files, base in bases for sense in files.senses(base) for name in sense if name.lower() == base]
 
 
 @cache

@@ -75,7 +75,7 @@ def _continue(model: Any, tokenizer: Any, tokens: Any, count: int, options: dict
     room = getattr(model.config, "max_position_embeddings", None)
     if room and length + options["max_new_tokens"] > room:
         raise InputError(f"The prompt and its reply need more than the model's {room} tokens. Lower --shots.")
-    read = model.base_model(tokens[:, :-1], use_cache=True).past_key_values
+    read = model.base_model(tokens[:, :-1], use_cache=True).cache
     read.batch_repeat_interleave(count)
     batch = tokens.repeat(count, 1)
 
@@ -86,7 +86,7 @@ def _continue(model: Any, tokenizer: Any, tokens: Any, count: int, options: dict
     return model.generate(
         batch,
         attention_mask=batch.new_ones(batch.shape),
-        past_key_values=read,
+        cache=read,
         stopping_criteria=[line_ended],
         pad_token_id=tokenizer.eos_token_id,
         **options,

@@ -1,40 +1,50 @@
-"""English verbs in WordNet: their forms, and their synonyms in the same form."""
+"""English verbs in WordNet: their forms and their synonyms."""
 
 import re
 from collections import defaultdict
 from functools import cache
 from typing import Literal
 
-from crowdjury.analysis.metrics.wordnet import wordnet
+from crowdjury.analysis.metrics.wordnet import part
 
 Form = Literal["base", "s", "ing", "participle"]
 
 _SENSES = 3  # WordNet lists the most frequent first; later ones are seldom the one meant
-# WordNet lists a verb's irregular forms only where they differ from its base.
-_OWN_PARTICIPLE = re.compile(r"(be|over)?come|(over)?run|(broad|fore)?cast|(up|off)?set|(in|out)?put|cost|cut|hit|hurt")
-_ALSO_OWN_PARTICIPLE = {"let", "quit", "read", "rid", "shed", "shut", "split", "spread", "thrust"}
+# WordNet lists an irregular form only where it differs from the base.
+_OWN_PARTICIPLE = re.compile(
+    "(be|over)?come|(over)?run|(broad|fore)?cast|(up|off)?set|(in|out)?put|"
+    "cost|cut|hit|hurt|let|quit|read|rid|shed|shut|split|spread|thrust"
+)
+_ARCHAIC = {"wrought", "clad", "blest", "curst", "girt", "past", "pled", "stove"}
 
 
 @cache
 def parse(word: str) -> tuple[str, Form] | None:
     """Return a verb's base and form, or None for a word that is no verb. "made" counts as a participle."""
-    irregular = [base for base, forms in _irregular().items() if word in forms]
-    endings = (word[:-3] + "y", word[:-1], word[:-2], word[:-3] + "e", word[:-3])
-    for base in filter(_is_verb, (*irregular, *endings)):
-        for form in ("s", "ing", "participle"):
-            if inflect(base, form) == word:
-                return base, form
-    return (word, "base") if _is_verb(word) else None
+    bases = part("v").bases(word)
+    for base in bases:
+        if base != word and word in (inflect(base, form := _form(word)), _regular(base, form)):
+            return base, form
+    return (word, "base") if word in bases else None
 
 
 def inflect(base: str, form: Form) -> str:
     """Return a form of a verb: "gives", "giving" or "given"."""
-    if form == "base" or (form == "participle" and (_OWN_PARTICIPLE.fullmatch(base) or base in _ALSO_OWN_PARTICIPLE)):
+    if form == "base" or (form == "participle" and _OWN_PARTICIPLE.fullmatch(base)):
         return base
-    listed = [word for word in _irregular().get(base, ()) if _form_of_listed(word) == form]
-    if listed:
-        # Of a past and a participle, the participle ends in n or ne (gave, given) or holds a u (sang, sung).
-        return max(listed, key=lambda word: (word.endswith(("n", "ne")) and not word.endswith("an"), "u" in word))
+    listed = [word for word in _irregular().get(base, ()) if _form(word) == form] or [_regular(base, form)]
+    # Of a past and a participle, the participle ends in n or ne (gave, given) or holds a u (sang, sung).
+    return max(listed, key=lambda word: (word.endswith(("n", "ne")) and not word.endswith("an"), "u" in word))
+
+
+@cache
+def synonyms(base: str) -> tuple[str, ...]:
+    """Return the one-word synonyms of a verb's commonest senses."""
+    names = dict.fromkeys(name for sense in part("v").senses(base)[:_SENSES] for name in sense)
+    return tuple(name for name in names if name.isalpha() and name.islower() and name not in (base, "be"))
+
+
+def _regular(base: str, form: Form) -> str:
     if form == "ing":
         return re.sub("(?<=[^eoy])e$", "", base) + "ing"
     stem = re.sub("(?<=[^aeiou])y$", "ie", base)
@@ -43,30 +53,15 @@ def inflect(base: str, form: Form) -> str:
     return stem.removesuffix("e") + "ed"
 
 
-@cache
-def synonyms(base: str) -> tuple[str, ...]:
-    """Return the one-word synonyms of a verb's commonest senses."""
-    senses = [lemma.synset() for lemma in wordnet().lemmas(base, "v")][:_SENSES]
-    names = (name for sense in senses for name in sense.lemma_names())
-    return tuple(
-        name for name in dict.fromkeys(names) if name.isalpha() and name.islower() and name not in (base, "be")
-    )
-
-
-def _is_verb(base: str) -> bool:
-    return wordnet().morphy(base, "v") == base or bool(wordnet().lemmas(base, "v"))
-
-
-def _form_of_listed(word: str) -> Form:
-    return "ing" if word.endswith("ing") else "s" if word.endswith("s") else "participle"
+def _form(inflected: str) -> Form:
+    return "ing" if inflected.endswith("ing") else "s" if inflected.endswith("s") else "participle"
 
 
 @cache
 def _irregular() -> dict[str, list[str]]:
     forms = defaultdict(list)
-    with wordnet().open("verb.exc") as file:
-        for word, *bases in map(str.split, file):
-            for base in bases:
-                if word != base:
-                    forms[base].append(word)
+    for word, bases in part("v").irregular.items():
+        for base in bases:
+            if word != base and word not in _ARCHAIC:
+                forms[base].append(word)
     return dict(forms)

@@ -7,7 +7,7 @@ from itertools import islice, repeat
 
 import numpy as np
 
-from crowdjury.analysis.metrics.wordnet import wordnet
+from crowdjury.analysis.metrics.wordnet import part
 from crowdjury.compounds.corpus_phrases import words
 
 NOUNS, CONTEXTS, STOP_WORDS, WINDOW = 5000, 2000, 50, 5
@@ -40,13 +40,13 @@ def choose_vocabulary(counts: Counter[str], needed: Collection[str]) -> Vocabula
     frequent = [form for form, _ in counts.most_common(_FORMS) if form.isalpha()]
     readings = {form: _reading(form) for form in frequent}
     lemmas = {form: lemma for form, (lemma, _) in readings.items()}
-    lemmas |= {noun + ending: noun for noun in sorted(needed) for ending in ("s", "es") if _is_plural(noun, ending)}
-    lemmas |= {noun: noun for noun in needed}
+    lemmas |= {_plural(noun): noun for noun in sorted(needed)}
+    lemmas |= {noun: noun for noun in sorted(needed)}
     totals: Counter[str] = Counter()
     for form, lemma in lemmas.items():
         totals[lemma] += counts[form]
     ranked = [lemma for lemma, total in totals.most_common() if total][STOP_WORDS:]
-    nouns = {lemma for lemma, part in readings.values() if part == "n" and len(lemma) > 2}.difference(needed)
+    nouns = {lemma for lemma, pos in readings.values() if pos == "n" and len(lemma) > 2}.difference(needed)
     others = [lemma for lemma in ranked if lemma in nouns][: max(0, NOUNS - len(needed))]
     return Vocabulary(lemmas, [*sorted(needed), *others], ranked[:CONTEXTS], counts.total())
 
@@ -87,14 +87,17 @@ def positive_pmi(counts: np.ndarray) -> np.ndarray:
 
 
 def _reading(form: str) -> tuple[str, str]:
-    bases = [(base, part) for part in "nvar" if (base := wordnet().morphy(form, part))]
-    if len(bases) > 1:
-        return max(bases, key=lambda reading: len(wordnet().lemmas(*reading)))
-    return bases[0] if bases else (form, "")
+    """Return the likeliest lemma of a word form, and its part of speech."""
+    readings = [(base, pos) for pos in "nvar" for base in part(pos).bases(form)] or [(form, "")]
+    if len(readings) == 1:
+        return readings[0]
+    return max(readings, key=lambda reading: len(part(reading[1]).senses(reading[0])))
 
 
-def _is_plural(noun: str, ending: str) -> bool:
-    return (ending == "es") == noun.endswith(("s", "x", "z", "ch", "sh"))
+def _plural(noun: str) -> str:
+    if noun.endswith("y") and noun[-2:-1] not in "aeiou":
+        return noun[:-1] + "ies"
+    return noun + ("es" if noun.endswith(("s", "x", "z", "ch", "sh")) else "s")
 
 
 def _places(lemmas: Mapping[str, str], listed: Sequence[str]) -> np.ndarray:

@@ -52,6 +52,15 @@ def test_the_prompt_and_sampling_are_the_papers(ask, examples):
     assert (body["top_p"], body["temperature"]) == (1, 1)
 
 
+def test_a_chat_model_gets_the_same_lines_as_a_conversation(ask):
+    model = Model()
+    for completions in (True, False):
+        ask(model, NOVEL[:1], outputs=1, completions=completions)
+    plain, chat = model.bodies
+    assert [message["role"] for message in chat["messages"]] == ["user", "assistant"] * 10 + ["user"]
+    assert [message["content"] for message in chat["messages"]] == re.findall("[QA]:.+", plain["prompt"])
+
+
 def test_a_compound_is_never_its_own_example(ask, examples):
     model = Model()
     ask(model, examples, outputs=1, completions=True)

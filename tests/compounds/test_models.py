@@ -13,7 +13,7 @@ import pytest
 from crowdjury.api.compounds_systems import few_shot, t5, train
 from crowdjury.errors import InputError
 
-pytestmark = pytest.mark.models
+pytestmark = [pytest.mark.models, pytest.mark.filterwarnings("ignore:deprecated:DeprecationWarning")]
 
 CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 NOVEL = pd.DataFrame({"nc": ["pebble soup"]})
@@ -32,17 +32,23 @@ def tiny_t5(tmp_path_factory):
     return str(folder)
 
 
-def test_a_few_steps_teach_t5_small_and_its_samples_follow_the_seed(examples, tmp_path):
+def test_a_few_steps_teach_t5_small_and_the_result_generates(examples, tmp_path):
     folder = tmp_path / "tuned"
-    trained = train(examples[:6], examples[6:8], folder, model="google-t5/t5-small", batch_size=2, max_epochs=1)
+    trained = train(examples[:4], examples[4:6], folder, model="google-t5/t5-small", batch_size=2, max_epochs=1)
     assert trained.losses[1] < trained.losses[0]
+    generated = t5(examples[:2], tmp_path / "t5.csv", model=folder, max_tokens=6)
+    assert generated.outputs[["item", "system"]].to_numpy().tolist() == [["apple box", "tuned"]] * 2
+    assert (generated.settings["top_p"], generated.settings["temperature"]) == (0.9, 0.7)
+
+
+def test_samples_follow_the_seed_and_are_not_cut_to_the_likeliest_50_tokens(tiny_t5, tmp_path):
     first, again, other = (
-        t5(examples[:2], tmp_path / name / "t5.csv", model=folder, seed=seed, max_tokens=6, temperature=1.5)
+        t5(NOVEL, tmp_path / name / "t5.csv", model=tiny_t5, outputs=64, seed=seed, max_tokens=1).outputs
         for name, seed in (("first", 0), ("again", 0), ("other", 1))
     )
-    assert first.outputs[["item", "system"]].to_numpy().tolist() == [["apple box", "tuned"]] * 2
-    assert first.outputs.equals(again.outputs)
-    assert not first.outputs.equals(other.outputs)
+    assert first.equals(again)
+    assert not first.equals(other)
+    assert first["output"].nunique() > 50
 
 
 def test_an_interrupted_run_ends_as_if_it_had_never_stopped(tiny_t5, examples, tmp_path):
@@ -108,5 +114,5 @@ def test_a_real_server_and_the_local_model_continue_the_prompt_alike(real_server
     local = few_shot(NOVEL, tmp_path / "local.csv", outputs=2, **options)
     assert list(local.outputs["output"]) == list(served.outputs["output"]) * 2
     chat = few_shot(NOVEL, tmp_path / "chat.csv", base_url=real_server, outputs=1, **options)
-    assert chat.requests == 1
+    assert "pebble" in chat.outputs["output"][0]
     assert json.loads((tmp_path / "chat.settings.json").read_text())["api"] == "chat"
