@@ -3,7 +3,7 @@
     python benchmarks/metrics.py DATA                              # ROUGE-L and METEOR
     python benchmarks/metrics.py DATA --bert-score-python PYTHON   # BERTScore; PYTHON has bert-score and transformers 4
 
-DATA holds compounds/test_df.csv and oracles/. Each measurement runs in a new process on one thread, so no cache is warm.
+DATA holds compounds/test_df.csv and oracles/. Each measurement runs in a new process on one thread, with cold caches.
 Loading (imports, WordNet, the model) is timed apart from scoring. Our side also computes the means and intervals.
 """
 

@@ -27,6 +27,11 @@ ROUNDS = 3
 
 
 def batches(path):
+    if path.suffix == ".gz":
+        with gzip.open(path, "rt", encoding="utf-8") as file:
+            for lines in iter(lambda: file.readlines(BATCH_BYTES), []):
+                yield [json.loads(line)["text"].replace("\n", " ") + "\n" for line in lines]
+        return
     with path.open(encoding="utf-8") as file:
         yield from iter(lambda: file.readlines(BATCH_BYTES), [])
 
@@ -103,20 +108,18 @@ def main(folder):
     megabytes = plain.stat().st_size / 10**6
     print(f"{len(phrases):,} distinct n-grams; {megabytes:.1f} MB of text in {len(documents):,} distinct documents\n")
 
-    methods = {
-        "sets per batch": (sets, plain),
-        "ahocorasick-rs": (aho_corasick, plain),
-        "crowdjury": (ours, plain),
-        "crowdjury, gzipped JSON Lines": (ours, shard),
-    }
-    rounds = [{name: timed(work, phrases, path) for name, (work, path) in methods.items()} for _ in range(ROUNDS)]
-    print("| Method, one core | MB/s, CPU | MB/s, wall | Times the sets |\n|---|--:|--:|--:|")
-    fastest = {name: [min(run[name][clock] for run in rounds) for clock in (0, 1)] for name in methods}
-    for name, (cpu, wall) in fastest.items():
-        print(f"| {name} | {megabytes / cpu:.1f} | {megabytes / wall:.1f} | {fastest['sets per batch'][0] / cpu:.1f} |")
-    truth = naive(phrases, plain)
-    print(f"\nThe naive count finds {truth.total():,} occurrences of {len(truth):,} n-grams.")
-    print(*(f"{name} equals it: {rounds[0][name][2] == truth}" for name in ("crowdjury", "ahocorasick-rs")), sep="\n")
+    methods = {"sets per batch": sets, "ahocorasick-rs": aho_corasick, "crowdjury": ours}
+    print("| Corpus | Method, one core | MB/s, CPU | MB/s, wall | Times the sets | Equals the naive count |")
+    print("|---|---|--:|--:|--:|---|")
+    for form, path in {"text": plain, "gzipped JSON Lines": shard}.items():
+        truth = naive(phrases, path)
+        rounds = [{name: timed(work, phrases, path) for name, work in methods.items()} for _ in range(ROUNDS)]
+        fastest = {name: [min(run[name][clock] for run in rounds) for clock in (0, 1)] for name in methods}
+        for name, (cpu, wall) in fastest.items():
+            print(
+                f"| {form} | {name} | {megabytes / cpu:.1f} | {megabytes / wall:.1f} "
+                f"| {fastest['sets per batch'][0] / cpu:.1f} | {'yes' if rounds[0][name][2] == truth else 'no'} |"
+            )
 
     print("\n| Text in one file, MB | Peak memory, MB |\n|--:|--:|")
     for copies in (1, 10, 30):

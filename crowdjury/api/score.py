@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from crowdjury.analysis.metrics.names import BERTSCORE_MODEL, LEXICAL, checked
+from crowdjury.analysis.metrics.names import LEXICAL, checked
 from crowdjury.analysis.metrics.scoring import Scores, score_systems
 from crowdjury.files.outputs import Columns, Sources, read_outputs, read_references
 from crowdjury.files.tables import Source
@@ -17,7 +17,7 @@ def score(
     metrics: Iterable[str] = (),
     *,
     system: Sequence[str] = (),
-    model: str = BERTSCORE_MODEL,
+    model: str | None = None,
     layer: int | None = None,
     device: str | None = None,
     per_output: str | Path | None = None,

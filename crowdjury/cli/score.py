@@ -34,7 +34,9 @@ def score(
     ] = None,
     reference: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="A further file of references.")] = None,
     system: System = None,
-    model: Annotated[str, typer.Option(help="BERTScore's model: a Hugging Face name or a folder.")] = "roberta-large",
+    model: Annotated[
+        str | None, typer.Option(help="BERTScore's model: a Hugging Face name or a folder. Default: roberta-large.")
+    ] = None,
     layer: Annotated[int | None, typer.Option(help="BERTScore's layer. Default: the usual one for the model.")] = None,
     device: Annotated[str | None, typer.Option(help="Such as cpu or cuda:1. Default: a GPU if there is one.")] = None,
     per_output: Annotated[Path | None, typer.Option(metavar="OUT.csv", help="Also write each output's scores.")] = None,

@@ -6,23 +6,37 @@ import gzip
 import io
 import json
 import lzma
+import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from glob import glob
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, BinaryIO, NoReturn
-
-import zstandard
 
 from crowdjury.errors import InputError
 from crowdjury.progress import Progress, silent
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 SHARD_BYTES = 32 << 20
-LONGEST_RECORD = 256 << 20
-_BLOCK_BYTES = 256 << 10  # small enough for the counter's arrays to stay in the processor's cache
+BLOCK_BYTES = 256 << 10  # small enough for the counter's arrays to stay in the processor's cache
+_LONGEST_RECORD = 128 << 20
+_LONGEST_WORD = 4 << 20
 _JSON_LINES = {".jsonl", ".json", ".ndjson"}
+_DECOMPRESSORS: dict[str, Callable[[BinaryIO], Any]] = {
+    ".gz": gzip.open,
+    ".dz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    # Large corpora are often packed with a longer window than zstd accepts by default.
+    ".zst": partial(zstd.open, options={zstd.DecompressionParameter.window_log_max: 31}),
+}
 
 
 @dataclass(frozen=True)
@@ -67,12 +81,11 @@ def blocks(shard: Shard, advance: Callable[[int], None] = lambda _: None) -> Ite
     """
     try:
         with shard.path.open("rb") as file:
-            file.seek(shard.start)
             data = _bytes(shard, file)
             for block in _json_blocks(shard, data) if _holds_json(shard.path) else _text_blocks(shard, data):
                 yield block
                 advance(file.tell() - shard.start)
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, zstandard.ZstdError) as error:
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError) as error:
         raise InputError(f"{shard.path} cannot be read: {error}. Replace the file, or leave it out.") from error
 
 
@@ -127,41 +140,11 @@ def _line_starts(path: Path) -> Iterator[int]:
                 yield file.tell()
 
 
-def _unzstd(file: BinaryIO) -> Iterator[bytes]:
-    # zstandard's own reader takes a file that was cut short for a whole one.
-    frame = None
-    while packed := file.read(_BLOCK_BYTES // 64):
-        while packed:
-            if frame is None or frame.eof:
-                frame = zstandard.ZstdDecompressor(max_window_size=1 << 31).decompressobj()
-            yield frame.decompress(packed)
-            packed = frame.unused_data
-    if frame and not frame.eof:
-        raise EOFError("it ends before its last frame does")
-
-
-def _through(opener: Callable[[BinaryIO], Any]) -> Callable[[BinaryIO], Iterator[bytes]]:
-    def read(file: BinaryIO) -> Iterator[bytes]:
-        with opener(file) as plain:
-            while data := plain.read(_BLOCK_BYTES):
-                yield data
-
-    return read
-
-
-_DECOMPRESSORS = {
-    ".gz": _through(gzip.open),
-    ".dz": _through(gzip.open),
-    ".bz2": _through(bz2.open),
-    ".xz": _through(lzma.open),
-    ".zst": _unzstd,
-}
-
-
 def _bytes(shard: Shard, file: BinaryIO) -> Iterator[bytes]:
-    plain = (file.read(min(_BLOCK_BYTES, shard.stop - at)) for at in range(shard.start, shard.stop, _BLOCK_BYTES))
-    decompress = _DECOMPRESSORS.get(shard.path.suffix.lower())
-    data = filter(None, decompress(file) if decompress else plain)
+    if decompress := _DECOMPRESSORS.get(shard.path.suffix.lower()):
+        data = iter(partial(decompress(file).read, BLOCK_BYTES), b"")
+    else:
+        data = _span(file, shard.start, shard.stop)
     first = next(data, b"")
     if shard.start == 0 and b"\0" in first[:1024]:
         raise InputError(
@@ -170,6 +153,11 @@ def _bytes(shard: Shard, file: BinaryIO) -> Iterator[bytes]:
         )
     yield first.removeprefix(codecs.BOM_UTF8)
     yield from data
+
+
+def _span(file: BinaryIO, start: int, stop: int) -> Iterator[bytes]:
+    file.seek(start)
+    return (file.read(min(BLOCK_BYTES, stop - at)) for at in range(start, stop, BLOCK_BYTES))
 
 
 def _text_blocks(shard: Shard, data: Iterable[bytes]) -> Iterator[str]:
@@ -182,14 +170,16 @@ def _text_blocks(shard: Shard, data: Iterable[bytes]) -> Iterator[str]:
         cut = max(text.rfind(" "), text.rfind("\n"), text.rfind("\t")) + 1
         yield text[:cut]
         rest = text[cut:]
-        if len(rest) > 16 * _BLOCK_BYTES:
-            raise InputError(f"{shard.path} has over 4 MiB without a space, so it is not text. Leave it out.")
+        if len(rest) > _LONGEST_WORD:
+            raise InputError(
+                f"{shard.path} has over {_LONGEST_WORD >> 20} MiB without a space, unlike text. Leave it out."
+            )
     yield rest + decoder.decode(b"", final=True) + "\n"
 
 
 def _json_blocks(shard: Shard, data: Iterable[bytes]) -> Iterator[str]:
     unfinished, read = bytearray(), 0
-    for chunk in _ending_in_newline(data):
+    for chunk in chain(data, [b"\n"]):
         cut = chunk.rfind(b"\n") + 1
         if cut:
             lines = (unfinished + chunk[:cut]).decode(errors="replace").split("\n")[:-1]
@@ -197,13 +187,8 @@ def _json_blocks(shard: Shard, data: Iterable[bytes]) -> Iterator[str]:
             yield "\n".join([*texts, ""])
             unfinished, read = bytearray(), read + len(lines)
         unfinished += chunk[cut:]
-        if len(unfinished) > LONGEST_RECORD:
-            _refuse(shard, read + 1, f"is longer than {LONGEST_RECORD >> 20} MiB. Put one JSON object on each line")
-
-
-def _ending_in_newline(data: Iterable[bytes]) -> Iterator[bytes]:
-    yield from data
-    yield b"\n"
+        if len(unfinished) > _LONGEST_RECORD:
+            _refuse(shard, read + 1, f"is longer than {_LONGEST_RECORD >> 20} MiB. Put one JSON object on each line")
 
 
 def _text_of(line: str, shard: Shard, number: int) -> str:
@@ -222,6 +207,5 @@ def _text_of(line: str, shard: Shard, number: int) -> str:
 
 def _refuse(shard: Shard, number: int, fault: str) -> NoReturn:
     with shard.path.open("rb") as file:
-        starts = range(0, shard.start, _BLOCK_BYTES)
-        earlier = sum(file.read(min(_BLOCK_BYTES, shard.start - at)).count(b"\n") for at in starts)
+        earlier = sum(chunk.count(b"\n") for chunk in _span(file, 0, shard.start))
     raise InputError(f"{shard.path}, line {earlier + number:,}, {fault}.")

@@ -126,9 +126,9 @@ def _on_cluster(listing: str, parts: list[Shard], scheduler: str) -> Finished:
     with client:
         # As a task, the phrases are sent once and outlive any worker that is lost.
         shared = client.submit(str, listing)
-        tasks = distributed.as_completed([client.submit(_count, shared, shard, pure=False) for shard in parts])
+        tasks = [client.submit(_count, shared, shard, pure=False) for shard in parts]
         try:
-            for task in tasks:
+            for task in distributed.as_completed(tasks, loop=client.loop):
                 yield task.result()
                 task.release()
         except (distributed.KilledWorker, distributed.CancelledError, ImportError, OSError) as error:

@@ -3,12 +3,11 @@
 A word is a run of letters, digits and combining marks, case-folded. Everything else parts two words.
 """
 
-import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -17,7 +16,6 @@ _ASCII_FOLD = bytes(
     byte if byte > 127 or byte == _NEWLINE else ord(chr(byte).lower()) if chr(byte).isalnum() else _SPACE
     for byte in range(256)
 )
-_BEYOND_ASCII = re.compile(rb"[\x80-\xff][\x80-\xff]{0,63}[\x80-\xbf]*")
 _FIRST_BYTES = np.array([(1 << 8 * n) - 1 for n in range(9)], dtype=np.uint64)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -46,23 +44,21 @@ def words(text: str) -> list[str]:
 class PhraseCounter:
     """Counts distinct phrases, each given as its `words` joined by single spaces.
 
-    NumPy hashes every run of words in a block and looks the hashes up in a sieve. Only the few runs that pass are
-    compared with the phrases, byte for byte, so the counts are exact.
+    NumPy hashes the words at every place in a block, and a sieve keeps the few places where a phrase might start.
+    A run of words whose whole hash is a phrase's is then compared with it byte for byte, so the counts are exact.
     """
 
     def __init__(self, phrases: Sequence[str]) -> None:
         self._places = {phrase.encode(): place for place, phrase in enumerate(phrases)}
         sizes = np.array([phrase.count(b" ") + 1 for phrase in self._places])
-        self._longest = int(sizes.max())
+        self._shortest, self._longest = int(sizes.min()), int(sizes.max())
         keys = _scan(b" ".join(self._places))[2]
         firsts = sizes.cumsum() - sizes
-        self._sieves: dict[int, tuple[np.ndarray, np.uint64]] = {}
-        for size, hashes in enumerate(_hashes(keys, self._longest), 1):
-            if len(own := hashes[firsts[sizes == size]]):
-                bits = min(len(own).bit_length() + 7, 27)  # lets through less than 1% of other runs
-                sieve, shift = np.zeros(1 << bits, dtype=bool), np.uint64(64 - bits)
-                sieve[own >> shift] = True
-                self._sieves[size] = sieve, shift
+        openings = np.unique(_hashes(keys, self._shortest)[firsts])
+        bits = len(openings).bit_length() + 6  # lets through about 1% of other places
+        self._sieve, self._shift = np.zeros(1 << bits, dtype=bool), np.uint64(64 - bits)
+        self._sieve[openings >> self._shift] = True
+        self._known = {size: np.sort(_hashes(keys, size)[firsts[sizes == size]]) for size in set(sizes.tolist())}
 
     def count(self, blocks: Iterable[str]) -> Tally:
         """Count every occurrence, overlapping ones too, in blocks of text where a newline ends each document."""
@@ -71,12 +67,9 @@ class PhraseCounter:
         for block in blocks:
             data = b" ".join([*carried, _fold(block)])
             starts, ends, keys = _scan(data)
-            for size, hashes in enumerate(_hashes(keys, self._longest), 1):
-                if size in self._sieves:
-                    sieve, shift = self._sieves[size]
-                    passed = np.flatnonzero(sieve.take((hashes >> shift).view(np.int64)))
-                    passed = passed[passed + size > len(carried)]
-                    self._confirm(data, starts[passed], ends[passed + size - 1], tally.found)
+            for size, firsts in self._candidates(keys):
+                new = firsts[firsts + size > len(carried)]
+                self._confirm(data, starts[new], ends[new + size - 1], tally.found)
 
             # A document counts when a newline follows some words of it.
             words_before = starts.searchsorted(np.flatnonzero(np.frombuffer(data, np.uint8) == _NEWLINE))
@@ -88,6 +81,17 @@ class PhraseCounter:
             carried = data[starts[-kept] :].split() if kept else []
         return tally
 
+    def _candidates(self, keys: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+        """Yield each size of phrase, with the first words of the runs that hash as such a phrase does."""
+        hashes = _hashes(keys, self._shortest)
+        firsts = np.flatnonzero(self._sieve.take((hashes >> self._shift).view(np.int64)))
+        hashes = hashes[firsts]
+        for size in range(self._shortest, self._longest + 1):
+            if (known := self._known.get(size)) is not None:
+                yield size, firsts[known.take(known.searchsorted(hashes), mode="clip") == hashes]
+            firsts = firsts[firsts + size < len(keys)]
+            hashes = (hashes[: len(firsts)] + keys[firsts + size]) * _MIXER
+
     def _confirm(self, data: bytes, starts: np.ndarray, ends: np.ndarray, found: Counter[int]) -> None:
         runs = Counter([data[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)])
         for run, times in runs.items():
@@ -95,15 +99,28 @@ class PhraseCounter:
                 found[place] += times
 
 
+class _Folds(dict[int, str]):
+    """A table for `str.translate` that learns characters as it meets them."""
+
+    def __missing__(self, code: int) -> str:
+        self[code] = chr(code).casefold() if unicodedata.category(chr(code))[0] in "LMN" else " "
+        return self[code]
+
+
+_FOLDS = _Folds({0: "\0"})
+
+
 def _fold(text: str) -> bytes:
     """Return UTF-8 that holds only case-folded words, spaces and newlines."""
     data = text.encode(errors="replace").translate(_ASCII_FOLD)
-    return data if text.isascii() else _BEYOND_ASCII.sub(lambda run: _fold_beyond_ascii(run[0]), data)
-
-
-@lru_cache(maxsize=1 << 16)
-def _fold_beyond_ascii(run: bytes) -> bytes:
-    return "".join(c.casefold() if unicodedata.category(c)[0] in "LMN" else " " for c in run.decode()).encode()
+    if data.isascii():
+        return data
+    # Most text is ASCII with a few curly quotes, so only the runs beyond ASCII take the slow way.
+    beyond = np.frombuffer(b" " + data + b" ", np.uint8) > 127
+    edges = np.flatnonzero(beyond[1:] != beyond[:-1]).tolist()
+    runs = [data[start:end] for start, end in pairwise([0, *edges, len(data)])]
+    runs[1::2] = b"\0".join(runs[1::2]).decode().translate(_FOLDS).encode().split(b"\0")
+    return b"".join(runs)
 
 
 def _scan(data: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -117,10 +134,11 @@ def _scan(data: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return starts, ends, (windows[starts] & _FIRST_BYTES.take(lengths, mode="clip")) + lengths.view(np.uint64)
 
 
-def _hashes(keys: np.ndarray, longest: int) -> Iterable[np.ndarray]:
-    """Yield, for runs of 1 to `longest` words, the hash of the run that starts at each word."""
+def _hashes(keys: np.ndarray, size: int) -> np.ndarray:
+    """Return the hash of the run of `size` words that starts at each word."""
     hashes = keys * _MIXER
-    yield hashes
-    for extra in range(1, longest):
-        hashes = (hashes[:-1] + keys[extra:]) * _MIXER
-        yield hashes
+    for extra in range(1, size):
+        hashes = hashes[:-1]
+        hashes += keys[extra:]
+        hashes *= _MIXER
+    return hashes

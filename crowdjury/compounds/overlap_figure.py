@@ -24,37 +24,29 @@ _LABELLED_FROM = 5  # percent: a thinner band has no room for its number
 
 
 def write_figure(bands: pd.DataFrame, warning: str, folder: Path) -> list[Path]:
-    """Write `figure2.png` and `figure2.pdf`, with a panel for each system and test set.
-
-    Past `MOST_PANELS`, the systems of a test set share one panel.
-    """
-    if bands.groupby(["system", "test_set"]).ngroups > MOST_PANELS:
-        bands = _pooled(bands)
+    """Write `figure2.png` and `figure2.pdf`."""
     paths = []
     with rc_context(_STYLE):  # type: ignore[arg-type]
-        figure = _draw(bands, warning)
+        figure = draw(bands, warning)
         for kind in ("png", "pdf"):
             image = io.BytesIO()
             figure.savefig(image, format=kind, dpi=200)
             paths.append(write_bytes(folder / f"figure2.{kind}", image.getvalue()))
+            figure.set_layout_engine("none")  # laying out takes longer than drawing, and once is enough
     return paths
 
 
-def _pooled(bands: pd.DataFrame) -> pd.DataFrame:
-    weighted = bands.assign(**{band: bands[band] * bands["ngrams"] for band in BANDS})
-    sums = weighted.groupby(["test_set", "verdict", "n"], sort=False, as_index=False)[["ngrams", *BANDS]].sum()
-    systems = sums["test_set"].map(bands.groupby("test_set")["system"].nunique())
-    return sums.assign(system=systems.map("{} systems pooled".format), **{b: sums[b] / sums["ngrams"] for b in BANDS})
-
-
-def _draw(bands: pd.DataFrame, warning: str) -> Figure:
+def draw(bands: pd.DataFrame, warning: str) -> Figure:
+    """Draw a panel for each system and test set. Past `MOST_PANELS`, the systems of a test set share one."""
+    if bands.groupby(["system", "test_set"]).ngroups > MOST_PANELS:
+        bands = _pooled(bands)
     panels = list(bands.groupby(["system", "test_set"], sort=False))
     across = 3 if bands["test_set"].nunique() == 3 else min(len(panels), 2)
     down = -(-len(panels) // across)
     figure = Figure(figsize=(0.6 + 4.6 * across, 0.7 + 2.9 * down), layout="constrained")
     for place, (names, rows) in enumerate(panels):
         axes = figure.add_subplot(down, across, place + 1)
-        axes.set_title(textwrap.fill(": ".join(filter(None, map(str, names))), 55, max_lines=2))
+        axes.set_title(textwrap.fill(": ".join(dict.fromkeys(filter(None, map(str, names)))), 55, max_lines=2))
         _panel(axes, rows)
         if place % across == 0:
             axes.set_ylabel("% of n-grams")
@@ -63,6 +55,13 @@ def _draw(bands: pd.DataFrame, warning: str) -> Figure:
     if warning:
         figure.suptitle(warning, color="#b3261e", fontsize=9, fontweight="bold", wrap=True)
     return figure
+
+
+def _pooled(bands: pd.DataFrame) -> pd.DataFrame:
+    weighted = bands.assign(**{band: bands[band] * bands["ngrams"] for band in BANDS})
+    sums = weighted.groupby(["test_set", "verdict", "n"], sort=False, as_index=False)[["ngrams", *BANDS]].sum()
+    systems = sums["test_set"].map(bands.groupby("test_set")["system"].nunique())
+    return sums.assign(system=systems.map("{} systems pooled".format), **{b: sums[b] / sums["ngrams"] for b in BANDS})
 
 
 def _panel(axes: Axes, rows: pd.DataFrame) -> None:

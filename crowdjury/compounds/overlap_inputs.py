@@ -1,7 +1,7 @@
 """The outputs whose overlap is measured, each with its test set and the verdict on it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
@@ -10,7 +10,7 @@ import pandas as pd
 
 from crowdjury.errors import InputError
 from crowdjury.files.outputs import Columns, Sources, read_outputs
-from crowdjury.files.tables import HeaderError, Source, read_table
+from crowdjury.files.tables import HeaderError, Source, Table, read_table
 from crowdjury.files.values import to_yes_no
 
 _REHEARSALS = ("sandbox", "simulated")
@@ -89,35 +89,10 @@ def _with_verdicts(outputs: pd.DataFrame, source: Source, encoding: str | None, 
     given = table.frame
     if "worker" in given:
         raise InputError(
-            f"{table.name} holds votes, not verdicts. Turn it into verdicts with: crowdjury analyze FILE --verdicts OUT.csv"
+            f"{table.name} holds votes, not verdicts. Make them with: crowdjury analyze FILE --verdicts OUT.csv"
         )
-    label = to_yes_no(given["label"])
-    if (unread := label.isna() & given["label"].ne("")).any():
-        cell = given["label"][unread].iloc[0]
-        raise table.error(unread.idxmax(), f"the verdict {cell[:60]!r} is not yes or no. Write 1, 0 or nothing.")
-
-    # The two files may have come by their names for a test set, or for their only system, in different ways.
-    keys = ["item", *(key for key in ("system", "test_set") if key in given and given[key].isin(outputs[key]).any())]
-    ours = outputs
-    if "text" in given or ("output" in given and not _numbered(given["output"])):
-        given, keys = given.assign(text=given["text" if "text" in given else "output"]), [*keys, "text"]
-    elif "output" in given:
-        first = 0 if given["output"].str.fullmatch("0+").any() else 1
-        ours = outputs.assign(output=(outputs.groupby(keys).cumcount() + first).astype(str))
-        given, keys = given.assign(output=given["output"].str.replace(r"^0+(?=\d)", "", regex=True)), [*keys, "output"]
-        notes.append(
-            f"{table.name} has no text, so output {first} is taken to be an item and system's first, and so on."
-        )
-    if "text" not in keys and ours.duplicated(keys).any():
-        raise InputError(
-            f"{table.name} does not say which output each verdict is for. Add `system` and `text` columns."
-        )
-
-    # Each verdict serves once, so that a text written twice but judged once is not weighted twice.
-    left, right = (side[keys].assign(nth=side.groupby(keys).cumcount()) for side in (ours, given))
-    place = left.merge(right.assign(place=range(len(right))), how="left")["place"].dropna().astype(int)
-    if place.empty:
-        raise InputError(f"No verdict in {table.name} has the {' and '.join(keys)} of an output. Check the two files.")
+    label = replace(table, frame=given[given["label"] != ""]).yes_no("label").astype(float).reindex(given.index)
+    place = _places(outputs, table, notes)
     if len(place) < len(given):
         notes.append(f"Verdicts in {table.name} that match no output: {len(given) - len(place):,} of {len(given):,}.")
     outputs = outputs.copy()
@@ -128,6 +103,36 @@ def _with_verdicts(outputs: pd.DataFrame, source: Source, encoding: str | None, 
         of_item = outputs["item"].map(given.drop_duplicates("item").set_index("item")["test_set"]).fillna("")
         outputs["test_set"] = outputs["test_set"].mask(outputs["test_set"] == "", of_item)
     return outputs
+
+
+def _places(outputs: pd.DataFrame, verdicts: Table, notes: list[str]) -> pd.Series:
+    """Return the place of its verdict for each output that has one."""
+    given = verdicts.frame
+    if "text" not in given and "output" in given and not _numbered(given["output"]):
+        given = given.rename(columns={"output": "text"})
+    keys = [key for key in ("item", "system", "test_set", "text") if key in given]
+    # A file's name may stand in for a test set or a system. Only the text can vouch for a system of another name.
+    for key in ("test_set", "system") if "text" in keys else ("test_set",):
+        if key in keys and not given[key].isin(outputs[key]).any():
+            keys.remove(key)
+    if "text" not in keys:
+        # Without a number, each item may have one output; with one, it may have several but from one system.
+        apart = outputs.groupby(keys)["system"].agg("nunique" if "output" in given else "size")
+        if (apart > 1).any():
+            raise InputError(f"{verdicts.name} does not say which output each verdict is for. Add a `text` column.")
+    if "text" not in keys and "output" in given:
+        numbers = given["output"].astype(float)
+        first = min(numbers.min(), 1.0)
+        outputs, given = outputs.assign(output=outputs.groupby(keys).cumcount() + first), given.assign(output=numbers)
+        keys.append("output")
+        notes.append(f"{verdicts.name} has no text, so each item's outputs are numbered in order from {first:.0f}.")
+
+    # Each verdict serves once, so that a text written twice but judged once is not weighted twice.
+    left, right = (side[keys].assign(nth=side.groupby(keys).cumcount()) for side in (outputs, given))
+    place = left.merge(right.assign(place=range(len(right))), how="left")["place"].dropna().astype(int)
+    if place.empty:
+        raise InputError(f"No verdict in {verdicts.name} has an output's {', '.join(keys)}. Check the two files.")
+    return place
 
 
 def _listed(sources: Sources) -> list[Source]:

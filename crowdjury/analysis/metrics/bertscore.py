@@ -13,6 +13,7 @@ from crowdjury.errors import InputError
 from crowdjury.extras import require
 from crowdjury.progress import Progress, silent
 
+_DEFAULT_MODEL = "FacebookAI/roberta-large"
 # The layers that BERTScore's authors chose on WMT16, which published scores use.
 _LAYERS = {
     "roberta-large": 17,
@@ -40,7 +41,8 @@ Embedded = tuple[np.ndarray, np.ndarray]
 class BertScore:
     """A loaded model, cut off after the layer whose vectors are compared."""
 
-    def __init__(self, model: str, layer: int | None = None, device: str | None = None) -> None:
+    def __init__(self, model: str | None = None, layer: int | None = None, device: str | None = None) -> None:
+        model = model or _DEFAULT_MODEL
         transformers = require("transformers", extra="models")
         self._device = choose_device(device)
         layer = _LAYERS.get(model.rpartition("/")[2]) if layer is None else layer

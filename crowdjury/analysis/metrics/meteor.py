@@ -1,7 +1,9 @@
 """METEOR (Lavie and Agarwal 2007), equal to NLTK's on `word_tokenize(text, preserve_line=True)`."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import count
 
 import nltk
 from nltk.stem.porter import PorterStemmer
@@ -12,7 +14,9 @@ from crowdjury.analysis.metrics.groups import Group
 from crowdjury.progress import Progress, silent
 
 _ALPHA, _BETA, _GAMMA = 0.9, 3.0, 0.5
-_FUSED = frozenset({"cannot", "gimme", "gonna", "gotta", "lemme", "wanna"})  # plain words that NLTK splits in two
+# A word that NLTK's tokenizer leaves whole: it touches no apostrophe, and is none of those that it splits in two.
+_PLAIN = r"(?!(?i:cannot|gimme|gonna|gotta|lemme|wanna))[A-Za-z]++(?![\w'])"
+_PLAIN_WORDS = re.compile(rf"(?<![\w'])({_PLAIN}(?: {_PLAIN})*+)")
 
 _stem = lru_cache(maxsize=1 << 17)(PorterStemmer().stem)
 
@@ -28,7 +32,7 @@ def best(groups: Sequence[Group], progress: Progress = silent) -> list[float]:
     for done, (outputs, references) in enumerate(groups, 1):
         wanted = [_Reference(tokens(reference)) for reference in references]
         for words in map(tokens, outputs):
-            backwards = [(place, word, _stem(word)) for place, word in enumerate(words)][::-1]
+            backwards = list(zip(count(), words, map(_stem, words)))[::-1]
             scores.append(max([reference.score(backwards) for reference in wanted]))
         progress("METEOR", done, len(groups))
     return scores
@@ -37,27 +41,19 @@ def best(groups: Sequence[Group], progress: Progress = silent) -> list[float]:
 def tokens(text: str) -> list[str]:
     """Return NLTK's tokens in lower case.
 
-    Its two dozen patterns look no further than a space, except near the end of the text. So a plain word needs
-    none of them, and any other piece between spaces is tokenized once, beside stand-ins for its neighbours.
+    None of its two dozen patterns changes a run of plain words or looks across one. So only the gaps between such
+    runs go through them, and each distinct gap once.
     """
-    pieces = text.split(" ")
-    if not text.isprintable() or not any(map(str.isalnum, pieces[-1])):
-        return [token.lower() for token in word_tokenize(text, preserve_line=True)]
-    found: list[str] = []
-    last = len(pieces) - 1
-    for place, piece in enumerate(pieces):
-        word = piece.lower()
-        if piece.isascii() and word.isalnum() and word not in _FUSED:
-            found.append(word)
-        else:
-            found += _piece_tokens(piece, place > 0, place < last)
-    return found
+    parts = _PLAIN_WORDS.split(text)
+    for place in range(0, len(parts), 2):
+        parts[place] = _spaced(parts[place], place > 0, place < len(parts) - 1)
+    return "".join(parts).lower().split()
 
 
-@lru_cache(maxsize=1 << 17)
-def _piece_tokens(piece: str, before: bool, after: bool) -> list[str]:
-    found = word_tokenize("x " * before + piece + " x" * after, preserve_line=True)
-    return [token.lower() for token in found[before : len(found) - after]]
+@lru_cache(maxsize=1 << 16)
+def _spaced(gap: str, after_word: bool, before_word: bool) -> str:
+    spaced = " ".join(word_tokenize("x" * after_word + gap + "x" * before_word, preserve_line=True))
+    return spaced[after_word : len(spaced) - before_word]
 
 
 class _Reference:
@@ -65,12 +61,8 @@ class _Reference:
 
     def __init__(self, words: Sequence[str]) -> None:
         self.length = len(words)
-        self.words: dict[str, int] = {}
-        self.stems: dict[str, int] = {}
-        for place, word in enumerate(words):
-            stem = _stem(word)
-            self.words[word] = self.words.get(word, 0) | 1 << place
-            self.stems[stem] = self.stems.get(stem, 0) | 1 << place
+        self.words = _places(words)
+        self.stems = _places(map(_stem, words))
 
     def score(self, backwards: Sequence[tuple[int, str, str]]) -> float:
         """Score an output, given as its (place, word, stem) from last to first.
@@ -90,9 +82,9 @@ class _Reference:
                 taken[place] = chosen = suitable.bit_length()
                 free ^= 1 << chosen - 1
         for place, _, stem in backwards:
-            if free and place not in taken:
+            if free and place not in taken and not stems.keys().isdisjoint(synonyms := wordnet.synonyms(stem)):
                 suitable = 0
-                for synonym in stems.keys() & wordnet.synonyms(stem):
+                for synonym in synonyms.intersection(stems):
                     suitable |= stems[synonym] & free
                 if suitable:
                     taken[place] = chosen = suitable.bit_length()
@@ -103,3 +95,12 @@ class _Reference:
         precision, recall = len(taken) / len(backwards), len(taken) / self.length
         mean = precision * recall / (_ALPHA * precision + (1 - _ALPHA) * recall)
         return (1 - _GAMMA * (chunks / len(taken)) ** _BETA) * mean
+
+
+def _places(words: Iterable[str]) -> dict[str, int]:
+    places: dict[str, int] = {}
+    bit = 1
+    for word in words:
+        places[word] = places[word] | bit if word in places else bit
+        bit += bit
+    return places

@@ -7,7 +7,6 @@ from crowdjury.files.names import plain
 
 METRICS = ("meteor", "rouge-l", "bertscore", "semeval")
 LEXICAL = ("meteor", "rouge-l")
-BERTSCORE_MODEL = "roberta-large"
 
 # A metric's column bears its name. SemEval has two scores; the one with its name is the one formed like the others.
 ISOMORPHIC = "semeval-isomorphic"

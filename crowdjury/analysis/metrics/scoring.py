@@ -12,7 +12,7 @@ from crowdjury import __version__
 from crowdjury.analysis.intervals import clustered_mean
 from crowdjury.analysis.metrics import rouge, semeval
 from crowdjury.analysis.metrics.groups import Group
-from crowdjury.analysis.metrics.names import BERTSCORE_MODEL, ISOMORPHIC, LEXICAL, TITLES, checked
+from crowdjury.analysis.metrics.names import ISOMORPHIC, LEXICAL, TITLES, checked
 from crowdjury.errors import InputError, MissingExtraError
 from crowdjury.progress import Progress, silent
 
@@ -51,7 +51,7 @@ def score_systems(
     references: pd.DataFrame,
     metrics: Iterable[str] = LEXICAL,
     *,
-    model: str = BERTSCORE_MODEL,
+    model: str | None = None,
     layer: int | None = None,
     device: str | None = None,
     skip_unavailable: bool = False,
@@ -100,7 +100,7 @@ def score_systems(
 
 
 def _best(
-    metric: str, groups: list[Group], model: str, layer: int | None, device: str | None, progress: Progress
+    metric: str, groups: list[Group], model: str | None, layer: int | None, device: str | None, progress: Progress
 ) -> tuple[list[float], str, list[str]]:
     """Return a metric's value for each output, its settings, and what the user should know about the values."""
     if metric == "rouge-l":

@@ -9,12 +9,15 @@ from itertools import chain, count, takewhile
 
 import numpy as np
 
+from crowdjury.errors import InputError
+
 SETTINGS = "reconstruction|determiners:a,an,the,that,which|rank:8|gate:3"
 
 _DETERMINERS = frozenset({"a", "an", "the", "that", "which"})
 _RANK_DAMPING = 8
 _SHORTEST_PREFIX = 3
 _GATE_WORDS, _GATE_MATCH = 3, 0.1
+_LONGEST_REFERENCE = 100  # words; the work grows with the square of this
 _CELLS_AT_ONCE = 1 << 20
 
 Words = tuple[str, ...]
@@ -29,6 +32,11 @@ def score_item(outputs: Sequence[str], references: Sequence[str], counts: Sequen
     for reference, annotators in zip(references, counts, strict=True):
         merged[_words(reference)] += annotators
     wanted, totals = zip(*merged.most_common(), strict=True)
+    if len(longest := max(wanted, key=len)) > _LONGEST_REFERENCE:
+        raise InputError(
+            f"SemEval scores short paraphrases, but the reference {' '.join(longest)[:60]!r}... has over "
+            f"{_LONGEST_REFERENCE} words. Use another metric."
+        )
     ranks = np.unique(np.negative(totals), return_inverse=True)[1]
     weights = _RANK_DAMPING / (_RANK_DAMPING + ranks)
     # Rounded, so that values which tie in exact arithmetic tie here too.
