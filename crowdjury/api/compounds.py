@@ -1,12 +1,15 @@
-"""The data of Coil and Shwartz 2023: fetch it and count it."""
+"""The data of Coil and Shwartz 2023: fetch it, count it and show examples of systems' paraphrases."""
 
+import random
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
 from crowdjury.compounds import dataset, sources
-from crowdjury.files.outputs import read_items
+from crowdjury.errors import InputError
+from crowdjury.files.outputs import Sources, read_items, read_outputs
 from crowdjury.progress import Progress, silent
 
 
@@ -44,3 +47,20 @@ def stats(folder: str | Path, *, encoding: str | None = None) -> Stats:
     table = pd.concat(tables, ignore_index=True)[["version", "split", "compounds", "paraphrases"]]
     novel = len(read_items(folder / dataset.NOVEL, encoding=encoding)) if (folder / dataset.NOVEL).exists() else None
     return Stats(table, {version: dataset.overlapping(splits) for version, splits in versions.items()}, novel)
+
+
+def examples(
+    outputs: Sources, *, compounds: Sequence[str] = (), seed: int = 0, encoding: str | None = None
+) -> pd.DataFrame:
+    """Return Table 2: `item`, `system` and that system's first `output`, which nobody picked for being good.
+
+    Without `compounds`, five are drawn from those that every system paraphrased.
+    """
+    first = read_outputs(outputs, encoding=encoding).drop_duplicates(["item", "system"])
+    table = first.pivot(index="item", columns="system", values="output")[first["system"].unique()].dropna()
+    if lacking := [compound for compound in compounds if compound not in table.index]:
+        raise InputError(f"Not every system has an output for {lacking[0]!r}. Name another --compound.")
+    if table.empty:
+        raise InputError("These systems have no compound in common. Name outputs for the same test set.")
+    chosen = dict.fromkeys(compounds or random.Random(seed).sample(list(table.index), min(5, len(table))))
+    return table.loc[list(chosen)].stack().rename("output").reset_index()

@@ -65,7 +65,11 @@ def revise(
     candidates = candidates.sort_values(["split", "item"], kind="stable", ignore_index=True)
     write_csv(folder / "changes.csv", changes)
     dataset.write_revised(folder / "mechanical", kept)
-    settings = {"generator": "revise", "train_sha256": fingerprint(train), "test_sha256": fingerprint(test)}
+    settings: dict[str, Any] = {
+        "generator": "revise",
+        "train_sha256": fingerprint(train),
+        "test_sha256": fingerprint(test),
+    }
     settings |= {"additions": additions, "dev_share": revision.DEV_SHARE, "seed": seed}
     return Revised(changes, candidates, _hand_over(folder, candidates, wording.REVISION, settings))
 

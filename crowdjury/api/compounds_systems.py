@@ -67,9 +67,7 @@ def train(
     settings |= {"train_sha256": fingerprint(training), "dev_sha256": fingerprint(validation)}
     record = folder / "training.json"
     _check_same_run(record, settings)
-    network, tokenizer = pretrained.load(model, device)
-    if not network.config.is_encoder_decoder:
-        raise InputError(f"{model} is not a sequence-to-sequence model. Name one, such as google-t5/t5-small.")
+    network, tokenizer = pretrained.load(model, device, only_seq2seq=True)
     write_settings(record, settings)
     losses = fine_tune(
         network, tokenizer, training, validation, folder, schedule, max_epochs=max_epochs, progress=progress
@@ -98,7 +96,7 @@ def t5(
 ) -> Generated:
     """Sample paraphrases from the model that `train` made: `outputs` for each compound, or one per reference."""
     wanted = _wanted(compounds, outputs, encoding)
-    sampler = pretrained.local_sampler(str(model), Decoding(top_p, temperature, max_tokens), device)
+    sampler = pretrained.local_sampler(str(model), Decoding(top_p, temperature, max_tokens), device, only_seq2seq=True)
     settings = {"generator": "t5", "model": str(model), "outputs": outputs or "one per reference"}
     return _run(sampler, wanted, str, settings, Path(out), system, seed, cache, progress)
 
@@ -134,7 +132,7 @@ def few_shot(
     if jobs < 1:
         raise InputError(f"--jobs must be 1 or more, not {jobs}.")
     if base_url is None:
-        sampler = pretrained.local_sampler(model, decoding, device)
+        sampler = pretrained.local_sampler(model, decoding, device, only_seq2seq=False)
     else:
         sampler = endpoint_sampler(base_url, model, decoding, completions=completions, jobs=jobs)
     settings = {"generator": "few-shot", "model": model, "outputs": outputs or "one per reference", "shots": shots}

@@ -57,6 +57,25 @@ def stats(folder: Data, encoding: Encoding = None, json: Json = False) -> None:
 
 
 @app.command()
+def examples(
+    outputs: Annotated[list[Path], typer.Argument(help="Files of systems' paraphrases.")],
+    compound: Annotated[list[str] | None, typer.Option(help="Show this one; repeat for more. Default: five.")] = None,
+    seed: Seed = 0,
+    encoding: Encoding = None,
+    json: Json = False,
+) -> None:
+    """Print Table 2: each system's first paraphrase of a few compounds."""
+    from crowdjury.api import compounds
+
+    shown = compounds.examples(outputs, compounds=compound or (), seed=seed, encoding=encoding)
+    if json:
+        say_json({"examples": shown})
+        return
+    header = ["NC", *shown["system"].unique()]
+    say_table(header, ([item, *own] for item, own in shown.groupby("item", sort=False)["output"]), left=len(header))
+
+
+@app.command()
 def revise(
     data: Data,
     folder: NewFolder,

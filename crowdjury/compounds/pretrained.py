@@ -14,13 +14,15 @@ from crowdjury.extras import require
 _REPLIES_PER_BATCH = 64
 
 
-def load(name: str, device: str | None) -> tuple[Any, Any]:
+def load(name: str, device: str | None, *, only_seq2seq: bool) -> tuple[Any, Any]:
     """Return the model and tokenizer in a folder or on the hub. Code that comes with a model is never run."""
     transformers = require("transformers", extra="models")
     device = choose_device(device)
     transformers.logging.disable_progress_bar()
     try:
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+        if only_seq2seq and not config.is_encoder_decoder:
+            raise InputError(f"{name} is not a sequence-to-sequence model. Name one, such as google-t5/t5-small.")
         kind = transformers.AutoModelForSeq2SeqLM if config.is_encoder_decoder else transformers.AutoModelForCausalLM
         # Most processors only emulate half precision, and T5 overflows in it.
         dtype = "float32" if device == "cpu" or config.is_encoder_decoder else "auto"
@@ -45,9 +47,9 @@ def identity(name: str) -> dict[str, str]:
     return {"weights_sha256": total.hexdigest()}
 
 
-def local_sampler(name: str, decoding: Decoding, device: str | None) -> Sampler:
+def local_sampler(name: str, decoding: Decoding, device: str | None, *, only_seq2seq: bool) -> Sampler:
     """Sample by top-p and temperature alone. The model is loaded only if a reply is not cached."""
-    loaded = cache(lambda: load(name, device))
+    loaded = cache(lambda: load(name, device, only_seq2seq=only_seq2seq))
     # transformers would otherwise add a top-k of 50, and whatever the model's own file asks for.
     options: dict[str, Any] = {"max_new_tokens": decoding.max_tokens, "num_beams": 1, "repetition_penalty": 1.0}
     options["do_sample"] = decoding.temperature > 0

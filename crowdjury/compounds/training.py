@@ -1,5 +1,6 @@
 """Fine-tune a sequence-to-sequence model on paraphrases (Coil and Shwartz 2023, section 3.2)."""
 
+import math
 import random
 import time
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from crowdjury.errors import InputError
 from crowdjury.extras import require
 from crowdjury.progress import Progress
 
@@ -29,7 +31,7 @@ class Schedule:
 
 def stopped_improving(losses: list[float]) -> bool:
     """Whether the last epoch failed to lower the validation loss."""
-    return len(losses) > 1 and not losses[-1] < min(losses[:-1])
+    return len(losses) > 1 and losses[-1] >= min(losses[:-1])
 
 
 def fine_tune(
@@ -87,6 +89,8 @@ def fine_tune(
                 saved = save(step + 1)
             progress(f"Epoch {epoch}", step + 1, len(batches))
         losses.append(_validation_loss(model, tokenizer, held_out, schedule.batch_size, progress))
+        if not math.isfinite(losses[-1]):
+            raise InputError(f"Training diverged in epoch {epoch}. Start anew with a lower --learning-rate.")
         if epoch == 1 or not stopped_improving(losses):
             model.save_pretrained(folder)
             tokenizer.save_pretrained(folder)

@@ -1,9 +1,10 @@
 import hashlib
 import json
 
+import pandas as pd
 import pytest
 
-from crowdjury.api.compounds import fetch, stats
+from crowdjury.api.compounds import examples, fetch, stats
 from crowdjury.compounds import sources
 from crowdjury.errors import InputError, ServiceError
 from crowdjury.progress import silent
@@ -61,3 +62,11 @@ def test_stats_gives_the_papers_table_1(cli, data):
 def test_stats_of_an_empty_folder_says_how_to_fill_it(tmp_path):
     with pytest.raises(InputError, match="compounds fetch"):
         stats(tmp_path)
+
+
+def test_table_2_shows_first_outputs_for_compounds_that_all_systems_have():
+    rows = [("tin can", "b", "first"), ("tin can", "b", "second"), ("tea cup", "b", "alone"), ("tin can", "a", "only")]
+    outputs = pd.DataFrame(rows, columns=["item", "system", "output"])
+    assert examples(outputs).to_numpy().tolist() == [["tin can", "b", "first"], ["tin can", "a", "only"]]
+    with pytest.raises(InputError, match="tea cup"):
+        examples(outputs, compounds=["tea cup"])

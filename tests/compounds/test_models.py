@@ -51,7 +51,9 @@ def test_samples_follow_the_seed_and_are_not_cut_to_the_likeliest_50_tokens(tiny
     assert first["output"].nunique() > 50
 
 
-def test_an_interrupted_run_ends_as_if_it_had_never_stopped(tiny_t5, examples, tmp_path):
+def test_an_interrupted_run_ends_as_if_it_had_never_stopped(tiny_t5, examples, tmp_path, monkeypatch):
+    monkeypatch.setattr("crowdjury.compounds.training._SECONDS_BETWEEN_CHECKPOINTS", -1)  # as if each step took minutes
+
     def interrupt(what, done, _total):
         if (what, done) == ("Epoch 2", 1):
             raise KeyboardInterrupt
@@ -62,9 +64,9 @@ def test_an_interrupted_run_ends_as_if_it_had_never_stopped(tiny_t5, examples, t
         train(examples, examples, tmp_path / "parts", progress=interrupt, **options)
     stages = []
     assert (
-        train(examples, examples, tmp_path / "parts", progress=lambda what, *_: stages.append(what), **options) == whole
+        train(examples, examples, tmp_path / "parts", progress=lambda *stage: stages.append(stage), **options) == whole
     )
-    assert "Epoch 1" not in stages
+    assert stages[0] == ("Epoch 2", 2, 2)
     with pytest.raises(InputError, match="another seed"):
         train(examples, examples, tmp_path / "parts", seed=1, **options)
 
