@@ -4,7 +4,6 @@ import logging
 import time
 from typing import Any
 
-import sqlalchemy as sa
 from fastapi import FastAPI
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -52,7 +51,7 @@ async def health(request: Request) -> Response:
     gateway = gateway_of(request)
     try:
         await gateway.run(lambda tx: tx.value("SELECT 1 FROM market_settings"), write=False)
-    except sa.exc.SQLAlchemyError as error:
+    except Exception as error:
         log.error("The database does not answer: %s", error)
         return JSONResponse({"status": "no database"}, 503)
     return JSONResponse({"status": "ok", "version": __version__, "market": gateway.market.seal("health")})

@@ -52,7 +52,7 @@ def release(tx: Tx, hit: Row, assignment: Row, status: str) -> None:
 def in_hand(tx: Tx, worker_id: str) -> list[Row]:
     """Return what a worker has accepted and not finished."""
     sql = "SELECT * FROM market_assignment WHERE worker_id = :worker AND status = 'Accepted' ORDER BY seq"
-    return list(tx.all(sql, worker=worker_id))
+    return tx.all(sql, worker=worker_id)
 
 
 def release_all(tx: Tx, worker_id: str) -> None:

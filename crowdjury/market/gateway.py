@@ -3,9 +3,12 @@
 import asyncio
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 from starlette.requests import ClientDisconnect, Request
 
@@ -22,24 +25,59 @@ _MAX_BUCKETS = 100_000
 T = TypeVar("T")
 
 
+@dataclass(frozen=True)
+class _Job:
+    work: Callable[[Tx], Any]
+    write: bool
+    outcome: Future[Any]
+
+
+def _apart(tx: Tx, job: _Job) -> Any:
+    """Return a job's result or its error, so that one job's failure undoes no other's work."""
+    tx.run("SAVEPOINT job")
+    try:
+        result = job.work(tx)
+    except Exception as error:
+        tx.run("ROLLBACK TO job")
+        result = error
+    tx.run("RELEASE job")
+    return result
+
+
 class Gateway:
     def __init__(self, market: Market, *, rate_limits: bool) -> None:
         self.market = market
         self._rate_limits = rate_limits
         self._buckets: dict[tuple[str, str], float] = {}  # when each caller's allowance is whole again
         self._counting = threading.Lock()
-        # SQLite has one writer, so more threads would only fight over the interpreter.
-        self._threads = ThreadPoolExecutor(1 if market.dialect == "sqlite" else 8, "market")
+        self._waiting: deque[_Job] = deque()
+        # SQLite has one writer, so one thread does all that is waiting and then waits for the disk once.
+        threads, self._per_commit = (1, 64) if market.dialect == "sqlite" else (8, 1)
+        self._threads = ThreadPoolExecutor(threads, "market")
 
     async def run(self, work: Callable[[Tx], T], *, write: bool) -> T:
-        """Do a request's work in one transaction, and return once that has been committed."""
+        """Do a request's work wholly or not at all, and return once that has been committed."""
+        job = _Job(work, write, Future())
+        self._waiting.append(job)
+        self._threads.submit(self._work_off)
+        return await asyncio.wrap_future(job.outcome)
 
-        def transact() -> T:
+    def _work_off(self) -> None:
+        jobs: list[_Job] = []
+        with suppress(IndexError):
+            while len(jobs) < self._per_commit:
+                if (job := self._waiting.popleft()).outcome.set_running_or_notify_cancel():
+                    jobs.append(job)
+        if not jobs:
+            return
+        try:
             deadlines.sweep(self.market)
-            with self.market.transaction(write=write) as tx:
-                return work(tx)
-
-        return await asyncio.get_running_loop().run_in_executor(self._threads, transact)
+            with self.market.transaction(write=any(job.write for job in jobs)) as tx:
+                results = [_apart(tx, job) for job in jobs] if len(jobs) > 1 else [jobs[0].work(tx)]
+        except Exception as error:
+            results = [error] * len(jobs)
+        for job, result in zip(jobs, results, strict=True):
+            (job.outcome.set_exception if isinstance(result, Exception) else job.outcome.set_result)(result)
 
     def count(self, kind: str, caller: str) -> None:
         """Count a request, and refuse it if the caller is past the rate for their kind."""

@@ -4,12 +4,14 @@ SQLite runs one writer at a time. On PostgreSQL, writers lock rows in the order 
 """
 
 import hmac
+import re
 import secrets
 import threading
 from base64 import b32encode
-from collections.abc import Iterator, Sequence
+from collections import namedtuple
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
@@ -40,51 +42,70 @@ def new_id(length: int = 30) -> str:
 class Tx:
     """One transaction at one moment. SQL names its parameters as `:name`; a list fills `IN :name`.
 
-    A query that ends in FOR UPDATE locks its rows where the database has row locks.
+    A query that ends in FOR UPDATE locks its rows where the database has row locks. Statements go straight to the
+    driver, since building a SQLAlchemy result takes several times as long as most of these queries do.
     """
 
     def __init__(self, market: "Market", connection: sa.Connection) -> None:
         self.market = market
         self.connection = connection
         self.now = market.now()
+        self._cursor = connection.connection.cursor()
 
-    def all(self, sql: str, /, **parameters: Any) -> Sequence[Row]:
-        return self._execute(sql, parameters).all()
+    def all(self, sql: str, /, **parameters: Any) -> list[Row]:
+        self.run(sql, **parameters)
+        row = _row_type(tuple([column[0] for column in self._cursor.description]))
+        return [*map(row._make, self._cursor.fetchall())]
 
     def one(self, sql: str, /, **parameters: Any) -> Row:
         """Return the first row, or None."""
-        return self._execute(sql, parameters).first()
+        return next(iter(self.all(sql, **parameters)), None)
 
     def value(self, sql: str, /, **parameters: Any) -> Any:
-        return self._execute(sql, parameters).scalar()
+        """Return the first column of the first row, or None."""
+        row = self.one(sql, **parameters)
+        return row and row[0]
 
     def run(self, sql: str, /, **parameters: Any) -> int:
         """Return how many rows changed."""
-        return self._execute(sql, parameters).rowcount
+        lists = tuple([(name, len(value)) for name, value in parameters.items() if type(value) is list])
+        for name, _ in lists:
+            parameters |= {f"{name}_{n}": value for n, value in enumerate(parameters.pop(name))}
+        self._cursor.execute(_for_driver(sql, lists, self.market.dialect), parameters)
+        return self._cursor.rowcount
 
     def insert(self, table: type[tables.Table], /, **values: Any) -> Row:
         """Add a row and return it, or return None if a unique column says that it is already there."""
-        return self.connection.execute(_insert(table, self.market.dialect), values).first()
+        values = _defaults(table) | values
+        columns = f"{table.__tablename__} ({', '.join(values)})"
+        return self.one(
+            f"INSERT INTO {columns} VALUES (:{', :'.join(values)}) ON CONFLICT DO NOTHING RETURNING *", **values
+        )
 
     def update(self, table: type[tables.Table], id: str, /, **values: Any) -> None:
         columns = ", ".join(f"{name} = :{name}" for name in values)
         self.run(f"UPDATE {table.__tablename__} SET {columns} WHERE id = :id", id=id, **values)
 
-    def _execute(self, sql: str, parameters: dict[str, Any]) -> sa.CursorResult[Any]:
-        lists = tuple(name for name, value in parameters.items() if isinstance(value, list))
-        return self.connection.execute(_statement(sql, lists, self.market.dialect), parameters)
 
-
-@cache
-def _statement(sql: str, lists: tuple[str, ...], dialect: str) -> sa.TextClause:
+@lru_cache(2000)
+def _for_driver(sql: str, lists: tuple[tuple[str, int], ...], dialect: str) -> str:
+    for name, length in lists:
+        members = ", ".join(f":{name}_{n}" for n in range(length)) or "NULL"
+        sql = re.sub(rf":{name}\b", f"({members})", sql)
+    if dialect == "sqlite":
+        return sql.replace(" FOR UPDATE", "")
     # NO KEY lets other transactions go on adding rows that refer to the locked one.
-    sql = sql.replace(" FOR UPDATE", " FOR NO KEY UPDATE" if dialect == "postgresql" else "")
-    return sa.text(sql).bindparams(*(sa.bindparam(name, expanding=True) for name in lists))
+    return re.sub(r":(\w+)", r"%(\1)s", sql.replace("%", "%%").replace(" FOR UPDATE", " FOR NO KEY UPDATE"))
 
 
 @cache
-def _insert(model: Any, dialect: str) -> Any:
-    return getattr(sa.dialects, dialect).insert(model.__table__).on_conflict_do_nothing().returning(model.__table__)
+def _row_type(columns: tuple[str, ...]) -> Any:
+    return namedtuple("Row", columns, rename=True)  # type: ignore[misc]
+
+
+@cache
+def _defaults(model: Any) -> dict[str, Any]:
+    return {column.name: column.default.arg for column in model.__table__.columns if column.default is not None}
 
 
 class Market:

@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import httpx
 import pytest
@@ -35,7 +36,9 @@ def post(stage, headers, body=b"{}"):
     return reply.status_code, reply.json().get("__type")
 
 
-def test_every_operation_of_the_model_has_a_function():
+def test_every_operation_of_the_model_has_a_function_and_a_row_in_the_guide():
+    guide = (Path(__file__).parents[2] / "docs" / "move-from-mturk.md").read_text(encoding="utf-8")
+    assert [name for name in endpoint.operations() if f"\n| `{name}` |" not in guide] == []
     assert len(endpoint.operations()) == 39
 
 

@@ -119,7 +119,7 @@ def test_an_external_page_submits_through_turk_submit_to(site, page):
     class Task(BaseHTTPRequestHandler):
         def do_GET(self):
             self.send_response(200)
-            self.send_header("Content-Type", "text/html")
+            self.send_header("Content-Type", "text/html; charset=utf-8")
             self.end_headers()
             self.wfile.write(b"""<form method=post><input name=assignmentId>
                 <textarea name=say></textarea><button>Go</button></form>
