@@ -143,8 +143,9 @@ def _find_header(ways: list[Reading], wanted: Wanted) -> tuple[Reading, int, lis
         regular = sum(len(row) == len(top[n]) for row in top[n:]) / len(top[n:]) > 0.9
         best.append(((*merit[:2], sizes[n] > 1, regular, sizes[n]), reading, n, top[n]))
     if not best:
-        next(ways[0].rows(), None)  # a broken quote on the first line explains more
-        raise HeaderError(f"{ways[0].name} is empty. Give a table with a header row.")
+        broken = bool(ways[0].utf8.strip(b', \t\n;|"'))
+        cause = "has a quote in its first row that does not close" if broken else "is empty"
+        raise HeaderError(f"{ways[0].name} {cause}. Give a table with a header row.")
     merit, reading, n, header = max(best, key=lambda entry: entry[0])
     sheets = dict.fromkeys(other.name for found, other, _, _ in best if found[:2] == merit[:2] and found[2])
     if len(sheets) > 1 and (merit[0] or not (wanted.required or wanted.optional)):

@@ -28,7 +28,7 @@ def each_distinct(cells: pd.Series, convert: Callable[[Any], Any], dtype: Any = 
 def one_spelling(names: pd.Series) -> pd.Series:
     """Give names that look the same their first spelling: accents may be composed or not, and spaces no-break."""
     distinct = np.asarray(names.cat.categories if names.dtype == "category" else names.unique())
-    if distinct.dtype != object or "".join(distinct.tolist()).isascii():
+    if pd.api.types.infer_dtype(distinct) != "string" or "".join(distinct.tolist()).isascii():
         return names
     first: dict[str, str] = {}
     spelt = {name: first.setdefault(unicodedata.normalize("NFC", name).replace("\xa0", " "), name) for name in distinct}

@@ -1,5 +1,6 @@
 """The report: one or more evaluations as data and as finished tables."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -101,7 +102,7 @@ class Report:
         """What a reader must know before trusting the tables."""
         said = [(*evaluation.notes, *evaluation.results.notes) for evaluation in self.evaluations]
         notes = (
-            note if all(note in other for other in said) else f"{evaluation.title}: {note}"
+            note if all(note in other for other in said) else f"{evaluation.name}: {note}"
             for evaluation, own in zip(self.evaluations, said, strict=True)
             for note in own
         )
@@ -177,9 +178,8 @@ class Report:
             lines.append(f"{found:,} of {pairs:,} comparisons show a difference; the full report lists them.")
         for evaluation in self.evaluations:
             run = f", {evaluation.record.run} run" if evaluation.record else ""
-            lines.append(f"{evaluation.title}{run}: {evaluation.results.votes:,} votes. {evaluation.scope}")
-            lines.append(evaluation.signature)
-        return lines
+            lines.append(f"{evaluation.name}{run}: {evaluation.results.votes:,} votes. {evaluation.scope}")
+        return [*lines, *dict.fromkeys(evaluation.signature for evaluation in self.evaluations)]
 
     def _gathered(self, table: Callable[[Evaluation], pd.DataFrame]) -> pd.DataFrame:
         frames = [table(evaluation).assign(**evaluation.provenance) for evaluation in self.evaluations]
@@ -197,17 +197,13 @@ def build_report(records: Sequence[Record], *, method: str | None = None, progre
 
 def _told_apart(records: Sequence[Record]) -> list[Record]:
     """Give each study a column of its own in Table 4."""
-
-    def shared(record: Record, *names: str) -> bool:
-        return sum(all(getattr(other, name) == getattr(record, name) for name in names) for other in records) > 1
-
-    def renamed(record: Record, number: int) -> Record:
-        title = f"{record.title} {number}" if shared(record, "title", "test_set") else record.title
-        if shared(record, "test_set"):
-            return replace(record, title=title, test_set=f"{record.test_set} ({title})")
-        return replace(record, title=f"{title} ({record.test_set})") if shared(record, "title") else record
-
-    return [renamed(record, number) for number, record in enumerate(records, 1)]
+    sets, both = Counter(r.test_set for r in records), Counter((r.test_set, r.title) for r in records)
+    return [
+        replace(r, test_set=f"{r.test_set} ({r.title if both[r.test_set, r.title] == 1 else number})")
+        if sets[r.test_set] > 1
+        else r
+        for number, r in enumerate(records, 1)
+    ]
 
 
 def _evaluation(record: Record, method: str | None, progress: Progress) -> Evaluation:

@@ -34,7 +34,7 @@ _SHARED_SETTINGS = ("page", "write", "likert", "pairwise", "pay")
 def write_bundle(record: Record, folder: str | PathLike[str]) -> list[Path]:
     """Write the bundle and return its files. Workers keep the names, usually pseudonyms, in `record`."""
     folder, report = Path(folder), build_report([record])
-    provenance = report.evaluations[0].provenance
+    context = {"test_set": record.test_set, **report.evaluations[0].provenance}
     settings = {
         name: {key: value for key, value in table.items() if key != "template"}
         for name, table in record.settings.items()
@@ -48,7 +48,9 @@ def write_bundle(record: Record, folder: str | PathLike[str]) -> list[Path]:
         if (frame := getattr(record, name)) is not None:
             frame = frame.rename(columns=_RENAMED.get(name, {}))
             kinds[name] = {column: dtype.kind for column, dtype in frame.dtypes.items()}
-            paths.append(write_csv(folder / file, frame.assign(test_set=record.test_set, **provenance)))
+            paths.append(
+                write_csv(folder / file, frame.assign(**context, **({"way": record.way} if name == "votes" else {})))
+            )
             guide.append(f"- `{file}`: {meaning}")
     readme = [
         f"# {f'[{report.stamp}] ' * bool(report.stamp)}{record.title}",

@@ -35,6 +35,11 @@ class Evaluation:
     progress: Progress = silent
 
     @property
+    def name(self) -> str:
+        """What tells it from the others in a report: a study's test set, or a file's name."""
+        return self.record.test_set if self.record else self.title
+
+    @property
     def stamp(self) -> str:
         """What marks every table of votes that are not live ones."""
         return _STAMPS.get(self.origin, "") + (", synthetic verdicts" if self.synthetic else "")

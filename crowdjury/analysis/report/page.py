@@ -16,10 +16,10 @@ from crowdjury.analysis.report.plots import Plot
 def render(report: Report, plots: Sequence[Plot]) -> str:
     loader = PackageLoader("crowdjury.analysis.report", "")
     pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    pages.filters.update(blanks=_marked_blanks, base64=lambda data: b64encode(data).decode())
+    pages.filters.update(blanks=_marked_blanks, ends=_quiet_interval, base64=lambda data: b64encode(data).decode())
     return pages.get_template("report.html").render(
         report=report,
-        title=" · ".join(evaluation.title for evaluation in report.evaluations),
+        title=" · ".join(dict.fromkeys(evaluation.title for evaluation in report.evaluations)),
         plots={plot.name: plot for plot in plots},
         sentences=sentences,
         checklists=checklists,
@@ -28,4 +28,9 @@ def render(report: Report, plots: Sequence[Plot]) -> str:
 
 
 def _marked_blanks(text: str) -> Markup:
-    return Markup(re.sub(rf"\[{sentences.BLANK}: [^\]]*\]", r"<mark>\g<0></mark>", escape(text)))
+    return Markup(re.sub(rf"\[{sentences.BLANK}: [^\]]*\]", r"<mark>\g<0></mark>", str(escape(text))))
+
+
+def _quiet_interval(cell: str) -> Markup:
+    value, space, ends = cell.partition(" [")
+    return Markup('{} <span class="ends">[{}</span>').format(value, ends) if space else escape(cell)

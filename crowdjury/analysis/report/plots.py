@@ -3,7 +3,6 @@
 import io
 import warnings
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -82,10 +81,9 @@ def _differences(evaluation: Evaluation) -> list[_Panel]:
             filled=rows["significant"],
         )
         if len(rows) > _MOST_PAIRS:
-            ranked = standings[title].sort_values("score", ascending=False, kind="stable")["system"]
-            neighbours = set(map(frozenset, pairwise(ranked)))
-            rows = rows[[frozenset(pair) in neighbours for pair in pairs]]
-            title = f"{title}: neighbours in the ranking".removeprefix(": ")
+            best = standings[title].sort_values("score", ascending=False, kind="stable")["system"].iloc[0]
+            rows = rows[[best in pair for pair in pairs]]
+            title = f"{title}: pairs with the leader".removeprefix(": ")
         found.append(_Panel(title, axis.get(evaluation.results.scale, "difference in percentage points"), rows))
     return [panel for panel in found if len(panel.rows)]
 
@@ -123,7 +121,7 @@ def _files(found: list[_Panel], stamp: str, *, zero: bool) -> dict[str, bytes]:
             figure.text(0.01, 1 - 0.05 / height, stamp, color=_WARNING, weight="bold", va="top")
         files = {}
         for kind, dated in (("svg", "Date"), ("pdf", "CreationDate")):
-            figure.savefig(stream := io.BytesIO(), format=kind, metadata={dated: None})
+            figure.savefig(stream := io.BytesIO(), format=kind, metadata={dated: None, "Title": stamp or None})
             files[kind] = stream.getvalue()
         return files
 

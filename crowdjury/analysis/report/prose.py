@@ -10,7 +10,8 @@ def markdown(report: Report) -> str:
     """Return the methods paragraph and both checklists for each evaluation."""
     parts = []
     for evaluation in report.evaluations:
-        title = f"[{evaluation.stamp}] {evaluation.title}" if evaluation.stamp else evaluation.title
+        title = f"{evaluation.title} ({evaluation.name})" if evaluation.record else evaluation.title
+        title = f"[{evaluation.stamp}] {title}" if evaluation.stamp else title
         parts += [f"# {markdown_text(title)}", "## Methods", markdown_text(methods(evaluation))]
         for sheet in (acl_section_d(evaluation), datasheet(evaluation)):
             parts.append(f"## {markdown_text(sheet.caption)}")

@@ -51,7 +51,7 @@ def metric_intervals(evaluation: Evaluation) -> Iterator[Sheet]:
         for metric, title in scores.titles.items():
             columns |= {title: number(metric), f"{title}: 95% CI": interval(f"{metric}_low", f"{metric}_high")}
         columns["Outputs"] = number("outputs", 0)
-        title = f"Automatic metrics, with intervals over items ({evaluation.title})"
+        title = f"Automatic metrics, with intervals over items ({evaluation.name})"
         yield tabulate("metrics", title, scores.systems, columns, (), 1, evaluation.stamp)
 
 
@@ -78,8 +78,10 @@ def exclusions(evaluation: Evaluation) -> Iterator[Sheet]:
 def cost(evaluation: Evaluation) -> Iterator[Sheet]:
     facts = _accounts(evaluation.record) if evaluation.record else evaluation.facts
     if facts:
-        notes = ["Time runs from accepting a page to submitting it. Reading the instructions beforehand is not in it."]
-        title = f"Cost and measured wage ({evaluation.title})"
+        notes = ["Time runs from accepting a page to submitting it."]
+        if evaluation.record:
+            notes.append("Long breaks are left out, and a recruiter's own times and pay are used where it has them.")
+        title = f"Cost and measured wage ({evaluation.name})"
         yield Sheet("cost", title, ["Measure", "Value"], list(facts.items()), notes, stamp=evaluation.stamp)
 
 
@@ -123,7 +125,7 @@ def workers(evaluation: Evaluation) -> Iterator[Sheet]:
         notes.append(
             f"These are the {len(shown)} excluded or busiest of {len(everyone):,}; worker_quality.csv has all."
         )
-    yield tabulate("workers", f"Workers ({evaluation.title})", shown, columns, notes, 2, evaluation.stamp)
+    yield tabulate("workers", f"Workers ({evaluation.name})", shown, columns, notes, 2, evaluation.stamp)
 
 
 def disputed(evaluation: Evaluation) -> Iterator[Sheet]:
@@ -141,7 +143,7 @@ def disputed(evaluation: Evaluation) -> Iterator[Sheet]:
         if results.scale == "rating"
         else lambda row: "undecided" if pd.isna(row["label"]) else words.get(row["label"], row["label"]),
     }
-    title = f"The most disputed outputs ({evaluation.title})"
+    title = f"The most disputed outputs ({evaluation.name})"
     yield tabulate("disputed", title, found, columns | figures, (), len(columns) + 2, evaluation.stamp)
 
 

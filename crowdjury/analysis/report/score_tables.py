@@ -58,7 +58,8 @@ def across(evaluations: Sequence[Evaluation]) -> Iterator[Sheet]:
     """Yield Table 4: a column for each test set and criterion, and what people wrote in the first row."""
     for scale in ("binary", "rating", "choice"):
         alike = [evaluation for evaluation in evaluations if evaluation.results.scale == scale]
-        cells: dict[str, dict[str, str]] = {"Human Performance": {}}
+        people = "Human Performance" + " (simulated)" * any(each.origin == "simulated" for each in alike)
+        cells: dict[str, dict[str, str]] = {people: {}}
         names = []
         for evaluation in alike:
             places, human = digits(evaluation), evaluation.record and evaluation.record.human_system
@@ -66,13 +67,13 @@ def across(evaluations: Sequence[Evaluation]) -> Iterator[Sheet]:
                 names.append(name)
                 for row in rows.to_dict("records"):
                     cell = estimate(row["score"], row["low"], row["high"], places, places - 1)
-                    system = "Human Performance" if row["system"] == human else str(row["system"])
+                    system = people if row["system"] == human else str(row["system"])
                     cells.setdefault(system, {})[name] = cell
         studies = any(evaluation.record for evaluation in alike)
         if len(names) > 1 or (names and studies and scale == "binary"):
             body = [[system, *(row.get(name, DASH) for name in names)] for system, row in cells.items() if row]
-            title = f"{'Table 4: human evaluation' if studies else 'All scores'}, as {measure(alike[0])} [95% interval]"
-            notes = [f"{each.title}: {remark}" for each in alike for remark in _caveats(each)]
+            title = f"{'Table 4' if studies else 'All scores'}: {measure(alike[0])} [95% interval]"
+            notes = [f"{each.name}: {remark}" for each in alike for remark in _caveats(each)]
             yield Sheet("table4", title, ["Test Set" if studies else "System", *names], body, notes)
 
 
@@ -87,7 +88,7 @@ def differences(evaluation: Evaluation) -> Iterator[Sheet]:
             "A - B": number("difference", places),
             "95% CI": interval("low", "high", places),
             **({"Adjusted p": lambda row: p_text(row["p_adjusted"])} if "p_adjusted" in rows else {}),
-            "Differ": lambda row: "yes" if row["significant"] else "not shown",
+            "Significant": lambda row: "yes" if row["significant"] else "no",
             "Items": number("items", 0),
         }
         if "z_difference" in rows:

@@ -4,13 +4,15 @@ from typing import Any
 
 from crowdjury import __version__
 from crowdjury.analysis.powered import Powered
-from crowdjury.analysis.report.evaluation import Evaluation, panels
+from crowdjury.analysis.report.evaluation import Evaluation, panel_names, panels
 from crowdjury.analysis.report.quality_tables import spent
 from crowdjury.analysis.report.score_tables import stopping
 from crowdjury.analysis.report.sheet import DASH, counted, figure, listed, span
 from crowdjury.analysis.sequential import Sequential
+from crowdjury.money import Money, to_cents
 
 BLANK = "TO FILL IN"
+_COUNTRIES = {"US": "the US", "GB": "the UK", "CA": "Canada", "AU": "Australia", "IE": "Ireland"}
 
 
 def blank(what: str) -> str:
@@ -78,14 +80,19 @@ def recruitment(evaluation: Evaluation) -> str:
     if (record := evaluation.record) is None:
         return blank("where the workers were recruited, and what was required of them")
     protocol = record.protocol
+    countries = listed([_COUNTRIES.get(code, code) for code in protocol.countries], 30).replace(" and ", " or ")
     demands = {
-        f"live in {listed(protocol.countries, 30).replace(' and ', ' or ')}": protocol.countries,
+        f"live in {countries}": countries,
         f"have at least {protocol.min_approval}% of their earlier work approved": protocol.min_approval,
         f"have at least {counted(protocol.min_approved_hits, 'approved task')}": protocol.min_approved_hits,
     }
     required = listed([demand for demand, made in demands.items() if made])
-    who = "The workers were simulated" if record.origin == "simulated" else f"They came through {protocol.recruiter}"
-    return f"{who} and had to {required}." if required else f"{who}."
+    who = (
+        "The workers were simulated"
+        if record.origin == "simulated"
+        else f"The workers came through {protocol.recruiter}"
+    )
+    return f"{who}. They had to {required}." if required else f"{who}."
 
 
 def screening(evaluation: Evaluation) -> str:
@@ -163,8 +170,9 @@ def inference(evaluation: Evaluation) -> str:
 
 
 def reliability(evaluation: Evaluation) -> str:
+    several = panel_names(evaluation.results.agreement).nunique() > 1
     found = [
-        (f"for {name}, " if "criterion" in rows or evaluation.results.agreement["test_set"].nunique() > 1 else "")
+        (f"for {rows['criterion'].iloc[0] if evaluation.record else name}, " if several else "")
         + listed([f"{row.statistic} {figure(row.value)} {span(row.low, row.high)}" for row in rows.itertuples()])
         for name, rows in panels(evaluation.results.agreement.dropna(subset="value"))
     ]
@@ -175,15 +183,17 @@ def pay(evaluation: Evaluation) -> str:
     if (record := evaluation.record) is None:
         measured = "; ".join(f"{name[0].lower()}{name[1:]}: {value}" for name, value in evaluation.facts.items())
         return f"The results file gives {measured}." if measured else blank("what workers were paid, and per hour")
-    accounts = record.accounts
-    written = f" and {accounts.reward_per_hit.currency} {setting(evaluation, 'write', 'reward')} for each text written"
+    accounts, reward = record.accounts, setting(evaluation, "write", "reward")
+    rewards = [f"{accounts.reward_per_hit} for each page judged"] * bool(
+        evaluation.results.votes or record.written is None
+    )
+    if record.written is not None and reward:
+        rewards.append(f"{Money(to_cents(reward), accounts.rewards.currency)} for each text written")
     bonuses = f", plus {accounts.bonuses} in bonuses" if accounts.bonuses.cents else ""
     wage = f", a measured {accounts.hourly_wage} an hour (median worker: {accounts.median_hourly_wage})"
     return (
-        f"The reward was {accounts.reward_per_hit} for each page judged"
-        f"{written if record.written is not None and setting(evaluation, 'write', 'reward') else ''}{bonuses}"
-        f"{wage if accounts.hourly_wage else ''}. The study cost {spent(record)}"
-        f"{' in play money' if evaluation.stamp else ''}."
+        f"Workers earned {listed(rewards)}{bonuses}{wage if accounts.hourly_wage else ''}. "
+        f"The study cost {spent(record)}{' in play money' if evaluation.stamp else ''}."
     )
 
 

@@ -150,7 +150,8 @@ def wrapped(text: str) -> str:
 
 
 def markdown_text(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", _one_line(text))
+    """Escape what Markdown would act on, and no more, so that the source can still be read."""
+    return re.sub(r"[\\`*_<|~$]|&(?=#?\w+;)|\](?=[(:\[])|^[#>+-]", r"\\\g<0>", _one_line(text))
 
 
 def latex_text(text: str) -> str:

@@ -71,10 +71,11 @@ def report_on(sources: Sequence[Source], options: Options, method: str, *, worke
     origin, synthetic = _origin(votes, laid.name)
     if scale == "rating":
         votes = votes.astype({"label": float})
+    way = next((way for way in ("adaptive", "thrifty") if "way" in votes and votes["way"].eq(way).any()), "fixed")
     try:
-        known = votes[[column for column in (*FIELDS, "entry", "left", "page_size") if column in votes]]
+        known = votes[[column for column in (*FIELDS, "entry", "nth", "left", "page_size") if column in votes]]
         tie = labels.tie(options.tie_label, scale, votes["label"])
-        results = evaluate(known, scale, method=method, quorum=options.quorum, tie_label=tie)
+        results = evaluate(known, scale, method=method, quorum=options.quorum, tie_label=tie, way=way)
     except InputError as error:
         raise InputError(f"{laid.name}: {error}") from None
     results, repeated = _without_repeats(results, votes, options.repeats, unused)
@@ -134,9 +135,11 @@ def _screened(votes: pd.DataFrame, scale: Scale, options: Options, unused: Unuse
         votes = votes.assign(excluded=to_yes_no(votes["excluded"].astype("str")) == 1)
     if barred:
         votes = votes.assign(excluded=votes["worker"].astype(str).isin(barred) | votes.get("excluded", False))
-    for column in ("position", "page_size"):
+    for column in ("position", "page_size", "nth"):
         if column in votes:
             votes = votes.assign(**{column: to_numbers(votes[column].astype("str"))})
+    if "nth" in votes:
+        votes = votes.assign(nth=votes["nth"].fillna(0))
     if controls:
         dropped = np.logical_or.reduce([votes[side].astype(str).isin(controls) for side in sides])
         votes = unused.drop(votes, dropped, "a dropped system")

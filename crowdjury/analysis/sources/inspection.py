@@ -11,7 +11,7 @@ from crowdjury.analysis.report.sheet import Sheet
 from crowdjury.analysis.sources import layout, mturk
 from crowdjury.analysis.sources.mapping import FIELDS, Answers
 from crowdjury.files.tables import Source
-from crowdjury.files.values import to_numbers
+from crowdjury.files.values import each_distinct, to_numbers
 
 _MOST_VALUES, _LONGEST_VALUE, _MOST_SHOWN = 250, 40, 6
 
@@ -67,12 +67,17 @@ class Inspection:
 
 
 def inspect_source(source: Source, encoding: str | None) -> Inspection:
-    table = layout.read(source, [Answers({})], (), encoding)
-    frame = table.frame[list(table.headers)].rename(columns=table.headers)
-    multiline = sum(cells.isin([v for v in cells.cat.categories if "\n" in str(v)]) for _, cells in frame.items())
-    shape = len(frame), table.width, table.short_rows, int(pd.Series(multiline).gt(0).sum())
+    table = layout.read(source, [Answers({})], (), encoding, strip=False)
+    written = table.frame[list(table.headers)].rename(columns=table.headers)
+    multiline = written.apply(each_distinct, args=(lambda cell: "\n" in str(cell), bool)).any(axis=1)
+    shape = len(written), table.width, table.short_rows, int(multiline.sum())
+    frame = written.apply(each_distinct, args=(lambda cell: str(cell).strip(), "str"))
     if not layout.is_batch(table):
-        known = {f"{key}s": _distinct(table.frame[key]) for key in ("worker", "item", "system") if key in table.frame}
+        known = {
+            f"{key}s": _distinct(frame[table.headers[key]])
+            for key in ("worker", "item", "system")
+            if key in table.frame
+        }
         naming = {table.headers[key] for key in FIELDS if key in table.headers and key != "label"}
         answers, fields = _described(frame, [header for header in frame if header not in naming])
         return Inspection("table", *shape, answers, fields, **known)  # type: ignore[arg-type]
@@ -108,8 +113,7 @@ def _described(frame: pd.DataFrame, asked: list[str]) -> tuple[dict[str, dict[st
     answers, fields = {}, []
     for pattern, headers in pools.items():
         name = pattern if len(headers) > 1 else headers[0]
-        counts = pd.concat([frame[header] for header in headers]).value_counts(sort=False).rename(str)
-        counts = counts[(counts.index != "") & (counts > 0)]
+        counts = pd.concat([frame[header] for header in headers]).value_counts(sort=False).drop("", errors="ignore")
         fields.append((name, len(headers), int(counts.sum()), len(counts), counts.index[0] if len(counts) else ""))
         if headers[0] in asked and len(counts):
             values = counts.rename("n").rename_axis("value").reset_index()

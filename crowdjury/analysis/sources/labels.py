@@ -58,6 +58,8 @@ def guess_scale(labels: Labels, votes: pd.DataFrame, header: str, *, voted: bool
     """Return the likeliest scale. `voted` says that the user asked for something that only categories have."""
     if "system_a" in votes:
         return "choice"
+    if {"origin", "criterion"} <= set(votes) and not voted:  # our own export names criteria only for ratings
+        return "rating"
     other, numbers = to_yes_no(labels.texts).isna(), to_numbers(labels.texts)
     if labels.share(other) <= _STRAY and numbers[other].isna().all():
         return "binary"

@@ -17,7 +17,7 @@ from crowdjury.files.outputs import name_systems, usual_system_columns
 from crowdjury.files.tables import Source, Table, read_table
 from crowdjury.files.values import to_numbers, to_yes_no
 
-_EXPORTED = ("origin", "synthetic", "entry", "left", "page_size")  # columns of our own votes.csv
+_EXPORTED = ("origin", "synthetic", "way", "entry", "nth", "left", "page_size")  # columns of our own votes.csv
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,9 @@ class Laid:
     facts: Mapping[str, str]
 
 
-def read(source: Source, families: Sequence[Answers], parts: Sequence[str], encoding: str | None) -> Table:
+def read(
+    source: Source, families: Sequence[Answers], parts: Sequence[str], encoding: str | None, *, strip: bool = True
+) -> Table:
     """Read every column, and find the fields that the user has not placed."""
     placed = {key for family in families for key in (*family.names, *family.columns)} | ({"system"} if parts else set())
     # The user's headers go first, so that no field takes one of them under another of its names.
@@ -40,7 +42,7 @@ def read(source: Source, families: Sequence[Answers], parts: Sequence[str], enco
         name for name in (*FIELDS, "input", "shots", "status") if name not in placed and plain(name) not in chosen
     ]
     optional = [*chosen.values(), *sought]
-    return read_table(source, (), optional, columns={}, others=True, coded=True, encoding=encoding)
+    return read_table(source, (), optional, columns={}, others=True, coded=True, strip=strip, encoding=encoding)
 
 
 def is_batch(table: Table) -> bool:

@@ -1,0 +1,90 @@
+import pandas as pd
+import pytest
+
+from crowdjury.errors import InputError
+from crowdjury.files.outputs import read_items, read_outputs, read_references
+from crowdjury.files.writing import write_text
+
+
+@pytest.fixture
+def save(tmp_path):
+    return lambda name, text: write_text(tmp_path / name, text)
+
+
+def rows(frame):
+    return frame.to_numpy().tolist()
+
+
+def test_a_file_without_systems_is_named_after_itself_and_keeps_repeats_and_blanks(save):
+    files = [save("t5.csv", "nc,paraphrase\na b,x\na b,x\n"), save("gpt.tsv", "compound\tparaphrase\na b\t\n")]
+    assert rows(read_outputs(files)) == [["a b", "t5", "x"], ["a b", "t5", "x"], ["a b", "gpt", ""]]
+
+
+def test_files_of_one_name_are_named_after_their_folders(save):
+    files = [save(f"{system}/out.csv", "item,output\na,x\n") for system in ("big", "small")]
+    assert read_outputs(files)["system"].tolist() == ["big", "small"]
+    with pytest.raises(InputError, match="given twice"):
+        read_outputs([files[0], files[0]])
+
+
+def test_runs_with_different_shots_are_not_pooled_unless_asked():
+    frame = pd.DataFrame({"model": "m", "shots": [0, 3], "compound": "a b", "paraphrase": "x"})
+    assert read_outputs(frame)["system"].tolist() == ["m (shots 0)", "m (shots 3)"]
+    assert read_outputs(frame, system=["model"])["system"].tolist() == ["m", "m"]
+
+
+def test_aligned_files_pair_up_by_line(save):
+    files = [save("source.txt", "one\ntwo\n"), save("a.txt", "eins, ja\n\n\n\n"), save("b.txt", '"un\ndeux')]
+    assert rows(read_outputs(files)) == [
+        ["1", "a", "eins, ja", "one"],
+        ["2", "a", "", "two"],
+        ["1", "b", '"un', "one"],
+        ["2", "b", "deux", "two"],
+    ]
+    with pytest.raises(InputError, match=r"same number of lines.*c\.txt has 1"):
+        read_outputs([*files, save("c.txt", "uno\n")])
+
+
+def test_a_table_with_unknown_headers_is_not_taken_for_aligned_text(save):
+    with pytest.raises(InputError, match="no 'output' column"):
+        read_outputs(save("a.txt", "sentence\tmt\nhello\thallo\n"))
+
+
+def test_an_input_stands_for_a_missing_item_and_spellings_of_an_item_are_one():
+    frame = pd.DataFrame({"prompt": ["café table", "cafe\u0301\xa0table"], "output": ["cafe\u0301", "b"]})
+    assert rows(read_outputs({"s": frame})) == [["café table", "s", "cafe\u0301"], ["café table", "s", "b"]]
+
+
+def test_a_list_is_several_texts_only_under_a_plural_header(save):
+    cell = "a,\"['x', 'y']\"\n"
+    assert read_outputs(save("s.csv", "item,outputs\n" + cell))["output"].tolist() == ["x", "y"]
+    assert read_outputs(save("s.csv", "item,output\n" + cell))["output"].tolist() == ["['x', 'y']"]
+    assert read_references(save("r.jsonl", '{"id": 1, "ref": ["x", "y"]}'))["reference"].tolist() == ["x", "y"]
+    with pytest.raises(InputError, match="line 2: the list in 'outputs' is broken"):
+        read_outputs(save("s.csv", "item,outputs\na,\"['x', 'y\"\n"))
+
+
+def test_gold_data_without_a_header_keeps_its_counts(save):
+    gold = save("gold.txt", 'olive\toil\toil from olives\t4\rolive\toil\t"oil\tof olives"\t1\r')
+    assert rows(read_references(gold)) == [["olive oil", "oil from olives", 4], ["olive oil", "oil\tof olives", 1]]
+    assert rows(read_items(gold)) == [["olive oil"]]
+
+
+def test_items_come_from_a_column_or_from_lines(save):
+    assert rows(read_items(save("a.csv", "nc\na b\nc d\na b\n"))) == [["a b"], ["c d"]]
+    assert rows(read_items(save("a.txt", "a b\n\nc, d\n"))) == [["a b"], ["c, d"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "items", "references"),
+    [
+        ("semeval2013_train_gold.txt", 174, 4256),
+        ("semeval2013_test_gold.txt", 181, 8190),
+        ("train_gold.csv", 160, 5441),
+        ("valid_df.csv", 28, 1469),
+        ("test_df.csv", 110, 4820),
+    ],
+)
+def test_the_papers_files_are_read_as_they_are(shared, name, items, references):
+    found = read_references(shared / "data" / "compounds" / name)
+    assert (found["item"].nunique(), len(found)) == (items, references)

@@ -1,0 +1,126 @@
+import json
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from lxml import html
+
+from crowdjury import analyze
+from crowdjury.analysis.report.build import build_report
+from crowdjury.analysis.report.bundle import write_bundle
+from crowdjury.analysis.report.checklists import acl_section_d, datasheet
+from crowdjury.analysis.report.folder import write_report
+from crowdjury.analysis.report.sentences import methods
+from crowdjury.errors import InputError
+from crowdjury.files.outputs import read_references
+from tests.report.records import accept_record, choice_record, rating_record
+
+MARKUP = "<script>document.title='x'</script> $a_$"
+WRITTEN = pd.DataFrame({"item": "item 1", "worker": ["W1", "W2"], "text": ["=1+1", "NA"]})
+
+
+def with_excluded(record):
+    votes, workers = record.votes, record.workers
+    return replace(
+        record,
+        votes=votes.assign(excluded=votes["worker"] == "W1", nth=votes["nth"].where(votes["worker"] != "W1", 0)),
+        workers=workers.assign(
+            excluded=workers["worker"] == "W1", reason=(workers["worker"] == "W1").map({True: "too fast", False: ""})
+        ),
+    )
+
+
+@pytest.fixture(scope="module")
+def rehearsal(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("rehearsal")
+    record = accept_record({MARKUP: 30, "=x": 12}, 20, 2, origin="simulated", synthetic_truth=True, written=WRITTEN)
+    record = with_excluded(record)
+    return write_report(build_report([record]), folder / "report") + write_bundle(record, folder / "bundle")
+
+
+def test_every_file_of_a_rehearsal_says_that_it_is_one(rehearsal):
+    assert {"report.html", "scores.pdf", "differences.svg", "table4.csv", "votes.csv"} <= {p.name for p in rehearsal}
+    for path in rehearsal:
+        content = path.read_bytes().lower()
+        assert b"simulated" in content and b"synthetic" in content, path.name
+    captions = html.parse(rehearsal[0]).xpath("//figcaption")
+    assert len(captions) > 8 and all(caption.text_content().startswith("SIMULATED") for caption in captions)
+
+
+def test_the_page_stands_alone_and_shows_names_as_text(rehearsal, browser):
+    page, requests = browser.new_page(viewport={"width": 375, "height": 700}), []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(rehearsal[0].as_uri())
+    assert [url for url in requests if not url.startswith("data:")] == [rehearsal[0].as_uri()]
+    assert page.locator("script").count() == 0
+    assert page.locator(".table3 td").first.inner_text() == MARKUP
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True, True]
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    assert page.locator(".acl mark").count() == 3
+    assert "excluded; too fast" in page.locator(".workers").inner_text()
+
+
+def test_the_prose_states_what_happened_rather_than_what_was_planned():
+    record = with_excluded(accept_record({"x": 30, "y": 12}, 20, 2, amendments=("The cap was raised.",)))
+    evaluation = build_report([record]).evaluations[0]
+    counted = (~record.votes["excluded"]).sum()
+    for fact in (
+        f"11 workers cast {counted} votes between 2026-11-02 and 2026-11-03, 2 to 3",
+        "live in the US, Canada or the UK",
+        "12 passed and 2 did not",
+        "We excluded 1 worker",
+        "a measured $15.00 an hour",
+        "The cap was raised.",
+    ):
+        assert fact in methods(evaluation)
+    answers = {row[0]: row[2] for sheet in (acl_section_d(evaluation), datasheet(evaluation)) for row in sheet.rows}
+    assert (answers["3.1.1"], answers["3.2.1"], answers["4.3.3"]) == ("40", "11", "2")
+    assert "Taking part is voluntary." in answers["D3"] and answers["D4"].startswith("[TO FILL IN")
+
+
+RECORDS = {
+    "accept": with_excluded(accept_record({"007": 30, "-1+1": 12}, 20, 2, way="thrifty", written=WRITTEN)),
+    "stopped": accept_record({"true": 40, "NA": 2}, 20, 2, until="decided", stopped_early=True),
+    "rating": rating_record({"x": 4, "y": 2.5}),
+    "choice": choice_record(["x", "y", "z"]),
+}
+
+
+@pytest.mark.parametrize("name", RECORDS)
+def test_analyze_rebuilds_every_table_from_the_bundle(tmp_path, name):
+    write_bundle(RECORDS[name], tmp_path)
+    original, rebuilt = build_report([RECORDS[name]]), analyze(tmp_path)
+    assert (rebuilt.scores, rebuilt.details) == (original.scores, original.details)
+    assert methods(rebuilt.evaluations[0]) == methods(original.evaluations[0])
+
+
+@pytest.mark.parametrize("name", ["accept", "rating", "choice"])
+def test_the_exported_votes_stand_alone(tmp_path, name):
+    record = replace(RECORDS[name], origin="simulated")
+    write_bundle(record, tmp_path)
+    original, alone = build_report([record]), analyze((tmp_path / "votes.csv").rename(tmp_path / "moved.csv"), quorum=3)
+    assert alone.stamp == "SIMULATED"
+    for table, column in (("systems", "score"), ("agreement", "value"), ("position", "effect")):
+        assert getattr(alone, table)[column].tolist() == pytest.approx(getattr(original, table)[column].tolist())
+
+
+@pytest.mark.parametrize("name", ["accept", "rating", "choice"])
+def test_a_run_without_votes_still_has_a_report_and_a_bundle(tmp_path, name):
+    record = replace(RECORDS[name], votes=RECORDS[name].votes.iloc[:0], finished=False)
+    write_bundle(record, tmp_path)
+    assert "not finished" in write_report(analyze(tmp_path), tmp_path / "report")[0].read_text(encoding="utf-8")
+
+
+def test_the_bundle_holds_a_reference_set_and_no_paths(tmp_path):
+    settings = {"inputs": {"outputs": "/home/ada/o.csv"}, "page": {"template": "/home/ada/p.html", "title": "Judge"}}
+    paths = write_bundle(replace(RECORDS["accept"], settings=settings), tmp_path)
+    assert read_references(tmp_path / "references.csv").to_numpy().tolist() == [["item 1", "=1+1"], ["item 1", "NA"]]
+    assert not any(b"/home/ada" in path.read_bytes() for path in paths)
+
+
+@pytest.mark.parametrize("change", [{"format": 2}, {"accounts": 3}, {"columns": {"nothing": {}}}])
+def test_a_damaged_or_newer_bundle_is_refused(tmp_path, change):
+    manifest = write_bundle(RECORDS["choice"], tmp_path)[-1]
+    manifest.write_text(json.dumps(json.loads(manifest.read_bytes()) | change))
+    with pytest.raises(InputError, match=r"bundle\.json (is damaged|comes from)"):
+        analyze(tmp_path)

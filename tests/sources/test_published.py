@@ -1,0 +1,64 @@
+"""Other people's studies and results files, read with documented options alone."""
+
+import json
+import re
+
+import pandas as pd
+import pytest
+
+from crowdjury import analyze, inspect
+from crowdjury.errors import InputError
+
+
+def published(path):
+    return pd.read_csv(path, dtype={"system": str, "item": str}, keep_default_na=False)
+
+
+def test_webnlg_2020s_170_means_and_sds(shared):
+    folder = shared / "data" / "evals" / "webnlg2020"
+    both = published(folder / "published.csv").merge(
+        analyze(folder / "ratings.csv").systems, on=["system", "criterion"]
+    )
+    raw = both["score_x"] == "raw"
+    assert len(both) == 170
+    assert both["score_y"].where(raw, both["z"]).tolist() == pytest.approx(both["mean"].tolist(), abs=0.00051)
+    assert both["sd_y"].where(raw, both["z_sd"]).tolist() == pytest.approx(both["sd_x"].tolist(), abs=0.00051)
+
+
+def test_the_reprohum_studys_wins_losses_and_kappa(shared):
+    folder = shared / "data" / "evals" / "reprohum_paraphrase_meaning"
+    report = analyze(folder / "ratings.csv", trap="distractor", drop_systems=["golds", "inputs"])
+    columns = ["system", "wins", "losses"]
+    assert (
+        report.systems[columns].to_numpy().tolist() == published(folder / "published.csv")[columns].to_numpy().tolist()
+    )
+    assert round(report.agreement.set_index("statistic").loc["Fleiss' kappa", "value"], 3) == 0.539
+    assert report.workers["excluded"].sum() == 3
+
+
+def test_the_dialogue_studys_11208_labels(shared):
+    folder = shared / "data" / "evals" / "dialogue_plausibility"
+    verdicts = analyze(folder / "ratings.csv", clip=(-1, 1), tie_label=0, repeats="all").verdicts
+    both = published(folder / "published_item_labels.csv").merge(verdicts, on=["criterion", "system", "item"])
+    assert (both["label_x"] == both["label_y"]).sum() == len(verdicts) == 11_208
+
+
+def test_real_results_files_give_their_known_counts(shared):
+    folder = shared / "data" / "batches"
+    expected = json.loads((folder / "expected.json").read_bytes())
+    with pytest.raises(InputError, match="lacks HITId, AssignmentId, WorkerId"):
+        inspect(folder / "partial_pipe_multivalue.csv")
+    del expected["partial_pipe_multivalue.csv"]
+    for name, counts in expected.items():
+        found = inspect(folder / name)
+        for column, values in counts.pop("answers", {}).items():
+            pooled = (
+                re.sub(r"\d+ \.\. .*", "{n}", column) if column.startswith("Answer.") else f"Answer.{column.split()[0]}"
+            )
+            assert found.answers[pooled] == values, (name, column)
+        if "nonempty_summaries" in counts:
+            assert found.fields.set_index("name").loc["Answer.summary", "filled"] == counts.pop("nonempty_summaries")
+        counts = {key: value for key, value in counts.items() if key not in ("bytes", "bom", "header_line_ending")}
+        assert {key: getattr(found, key) for key in counts} == counts | {"time_zones": tuple(counts["time_zones"])}, (
+            name
+        )
