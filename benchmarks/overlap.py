@@ -3,7 +3,7 @@
     python benchmarks/overlap.py OUTPUTS TEXT.gz
 
 TEXT.gz is gzipped text, such as /usr/share/dictd/gcide.dict.dz from Debian's dict-gcide. Each of its paragraphs becomes
-a document, once. The comparison needs `pip install ahocorasick-rs`. Peak memory is measured on Linux and macOS.
+a document, once. Peak memory is measured on Linux and macOS.
 """
 
 import argparse
@@ -16,6 +16,8 @@ import tempfile
 import time
 from collections import Counter
 from pathlib import Path
+
+from ahocorasick_rs import BytesAhoCorasick
 
 from crowdjury.compounds.corpus_count import count_phrases
 from crowdjury.compounds.overlap import SIZES, ngrams_of
@@ -58,8 +60,6 @@ def sets(phrases, path):
 
 def aho_corasick(phrases, path):
     """Match with ahocorasick-rs, after the quickest clean-up that is right for ASCII."""
-    from ahocorasick_rs import BytesAhoCorasick
-
     fold = bytes(ord(c.lower()) if c.isascii() and c.isalnum() else 32 for c in map(chr, range(256)))
     fold = fold[:10] + b"|" + fold[11:]
     matcher, found = BytesAhoCorasick([f" {phrase} ".encode() for phrase in phrases]), Counter()

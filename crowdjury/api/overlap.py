@@ -19,7 +19,7 @@ def overlap(
     outputs: Sources,
     corpus: str | Path | Sequence[str | Path],
     *,
-    verdicts: Sources = (),
+    verdicts: Sources | None = None,
     out: str | Path | None = None,
     system: Sequence[str] = (),
     field: str = "text",

@@ -53,7 +53,7 @@ def overlap(
         result = overlap(
             [outputs, *(also or ())],
             corpus,
-            verdicts=verdicts or (),
+            verdicts=verdicts or None,
             out=out,
             system=system or (),
             field=field,

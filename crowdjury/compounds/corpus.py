@@ -63,7 +63,8 @@ def shards(sources: Iterable[str | Path], *, field: str = "text", document: str 
     if document not in ("line", "file"):
         raise InputError(f"A document of a text file is a 'line' or the 'file', not {document!r}.")
     found = []
-    for path in dict.fromkeys(path.resolve() for source in sources for path in _files(source)):
+    # A link keeps its own name: in the Hugging Face cache, its target has no ending to tell the format by.
+    for path in {path.resolve(): path.absolute() for source in sources for path in _files(source)}.values():
         one_document = document == "file" and not _holds_json(path)
         whole = one_document or path.suffix.lower() in _DECOMPRESSORS
         cuts = [0, *([] if whole else _line_starts(path)), path.stat().st_size]
@@ -151,7 +152,10 @@ def _bytes(shard: Shard, file: BinaryIO) -> Iterator[bytes]:
             f"{shard.path} is not UTF-8 text: it may be UTF-16, Parquet or an archive. "
             f"Convert it to UTF-8 text or JSON Lines, plain or ending in {', '.join(_DECOMPRESSORS)}."
         )
-    yield first.removeprefix(codecs.BOM_UTF8)
+    first = first.removeprefix(codecs.BOM_UTF8)
+    if shard.start == 0 and first.startswith(b'{"') and not _holds_json(shard.path):
+        raise InputError(f"{shard.path} holds JSON but is named as text. Rename it to end in .jsonl or .jsonl.gz.")
+    yield first
     yield from data
 
 

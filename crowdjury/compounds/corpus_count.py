@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import logging
+import signal
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -110,7 +112,9 @@ def _on_cores(listing: str, parts: list[Shard], jobs: int | None) -> Finished:
     # Unlike the standard library's pool, joblib's needs no `__main__` guard in the caller's script.
     from joblib import Parallel, cpu_count, delayed
 
-    pool = Parallel(n_jobs=min(jobs or cpu_count(), len(parts)), return_as="generator_unordered")
+    # Ctrl-C reaches the workers too. They leave it to this process, which ends them.
+    calm = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+    pool = Parallel(n_jobs=min(jobs or cpu_count(), len(parts)), return_as="generator_unordered", **calm)
     return pool(delayed(_count)(listing, shard) for shard in parts)
 
 
@@ -123,7 +127,8 @@ def _on_cluster(listing: str, parts: list[Shard], scheduler: str) -> Finished:
             f"No Dask scheduler answers at {scheduler}: {error}. "
             "Start one with `dask scheduler`, and pass the address that it prints."
         ) from error
-    with client:
+    # Dask would log a traceback for each fault that is explained below.
+    with distributed.utils.silence_logging_cmgr(logging.CRITICAL), client:
         # As a task, the phrases are sent once and outlive any worker that is lost.
         shared = client.submit(str, listing)
         tasks = [client.submit(_count, shared, shard, pure=False) for shard in parts]
@@ -133,7 +138,7 @@ def _on_cluster(listing: str, parts: list[Shard], scheduler: str) -> Finished:
                 task.release()
         except (distributed.KilledWorker, distributed.CancelledError, ImportError, OSError) as error:
             raise ServiceError(
-                f"The Dask cluster at {scheduler} stopped: {error}. Its workers need this version of crowdjury, "
+                f"The Dask cluster at {scheduler} stopped ({error}). Its workers need this version of crowdjury, "
                 "and the corpus at the same paths. Run the command again to go on from the finished shards."
             ) from error
 

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from os import PathLike
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from crowdjury.errors import InputError
-from crowdjury.files.outputs import Columns, Sources, read_outputs
+from crowdjury.files.outputs import Columns, Sources, listed_sources, read_outputs
 from crowdjury.files.tables import HeaderError, Source, Table, read_table
 from crowdjury.files.values import to_yes_no
 
@@ -26,18 +25,16 @@ class Judged:
 
 
 def read_judged(
-    files: Sources, verdicts: Sources, system: Sequence[str], columns: Columns, encoding: str | None
+    files: Sources, verdicts: Sources | None, system: Sequence[str], columns: Columns, encoding: str | None
 ) -> Judged:
     """Read files of outputs, which may hold their own verdicts, and lay the files of `verdicts` over them."""
     notes: list[str] = []
-    sources = _listed(files)
-    if not sources:
-        raise InputError("No file of outputs was given. Name at least one.")
+    sources = listed_sources(files)
     frames = [_outputs(source, system, columns, encoding, notes) for source in sources]
     if len(frames) > 1:
         frames = _as_test_sets(frames, sources)
     outputs = pd.concat(frames, ignore_index=True)
-    for source in _listed(verdicts):
+    for source in () if verdicts is None else listed_sources(verdicts):
         outputs = _with_verdicts(outputs, source, encoding, notes)
     unjudged = int(outputs["label"].isna().sum())
     if 0 < unjudged < len(outputs):
@@ -51,10 +48,11 @@ def _outputs(
     source: Source, system: Sequence[str], columns: Columns, encoding: str | None, notes: list[str]
 ) -> pd.DataFrame:
     def read(chosen: Columns) -> pd.DataFrame:
-        optional = ("test_set", "label", "origin")
+        optional = ("test_set", "label", "origin", "worker")
         return read_outputs(source, system=system, optional=optional, columns=chosen, encoding=encoding)
 
     frame = read(columns)
+    _refuse_votes(frame, _name(source))
     if _numbered(frame["output"]):  # as in a file of verdicts, which keeps the words in `text`
         try:
             frame = read({**(columns or {}), "output": "text"})
@@ -87,10 +85,7 @@ def _with_verdicts(outputs: pd.DataFrame, source: Source, encoding: str | None, 
     optional = ("system", "test_set", "text", "output", "origin", "worker")
     table = read_table(source, ("item", "label"), optional, encoding=encoding)
     given = table.frame
-    if "worker" in given:
-        raise InputError(
-            f"{table.name} holds votes, not verdicts. Make them with: crowdjury analyze FILE --verdicts OUT.csv"
-        )
+    _refuse_votes(given, table.name)
     label = replace(table, frame=given[given["label"] != ""]).yes_no("label").astype(float).reindex(given.index)
     place = _places(outputs, table, notes)
     if len(place) < len(given):
@@ -135,8 +130,9 @@ def _places(outputs: pd.DataFrame, verdicts: Table, notes: list[str]) -> pd.Seri
     return place
 
 
-def _listed(sources: Sources) -> list[Source]:
-    return [sources] if isinstance(sources, str | PathLike | pd.DataFrame) else list(sources)
+def _refuse_votes(frame: pd.DataFrame, name: str) -> None:
+    if "worker" in frame and "label" in frame:
+        raise InputError(f"{name} holds votes, not verdicts. Make them with: crowdjury analyze FILE --verdicts OUT.csv")
 
 
 def _numbered(outputs: pd.Series) -> bool:

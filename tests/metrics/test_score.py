@@ -52,6 +52,8 @@ def test_text_that_rouge_cannot_see_is_pointed_out():
 def test_bad_requests_say_what_to_change():
     with pytest.raises(InputError, match=r"outputs are for 'A'; the references are for 'a', 'b', 'c'"):
         rouge_l(("A", "s", "w"))
+    with pytest.raises(InputError, match="An output of 'a' is over 100,000 characters"):
+        rouge_l(("a", "s", "w " * 50_001))
     with pytest.raises(InputError, match=r"no metric 'bleu'\. Choose from: meteor"):
         crowdjury.score("unread.csv", "unread.csv", ["bleu"])
 

@@ -85,6 +85,12 @@ def test_every_form_of_a_corpus_gives_the_same_documents_and_counts(tmp_path, mo
     assert list(corpus.documents([path])) == documents
 
 
+def test_a_link_s_own_name_tells_its_format(tmp_path):
+    (tmp_path / "blob").write_bytes(gzip.compress(b'{"text": "a b a"}'))
+    (tmp_path / "shard.json.gz").symlink_to(tmp_path / "blob")
+    assert count_phrases(["a b a"], [tmp_path / "shard.json.gz"]).occurrences == {"a b a": 1}
+
+
 def test_a_text_file_can_be_one_document(tmp_path):
     (tmp_path / "1.txt").write_bytes(b"A b\ra, b\xff")
     (tmp_path / "2.txt").write_bytes(b"a")
@@ -102,6 +108,7 @@ def test_a_text_file_can_be_one_document(tmp_path):
         ("c.json", b"[" * 100_000, "line 1, is not JSON"),
         ("c.txt", "a b a".encode("utf-16"), "not UTF-8 text"),
         ("c.txt", b"a" * 5_000_000, "without a space"),
+        ("c.txt", b'{"text": "a"}', "holds JSON but is named as text"),
         ("c.txt", b"", "corpus is empty"),
         ("c.gz", b"plain text", "c.gz cannot be read"),
         *((f"c{ending}", pack(b"a b a " * 99)[:-5], "cannot be read") for ending, pack in PACKERS.items() if ending),

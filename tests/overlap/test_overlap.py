@@ -103,8 +103,9 @@ def test_a_verdict_serves_one_output_and_strays_are_reported(corpus):
 @pytest.mark.parametrize(
     ("outputs", "verdicts", "message"),
     [
-        (OUTPUTS.assign(output="too short"), (), "No output has 3 words"),
-        (OUTPUTS.assign(output=1), (), "numbers its outputs but lacks their text"),
+        (OUTPUTS.assign(output="too short"), None, "No output has 3 words"),
+        (OUTPUTS.assign(output=1), None, "numbers its outputs but lacks their text"),
+        (OUTPUTS.assign(worker="w"), None, "holds votes, not verdicts"),
         (OUTPUTS, OUTPUTS.assign(worker="w"), "holds votes, not verdicts"),
         (OUTPUTS, OUTPUTS.assign(label=4), "'4' in 'label' is not yes or no"),
         (OUTPUTS, OUTPUTS.assign(item="other"), "No verdict in"),

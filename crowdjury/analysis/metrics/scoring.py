@@ -13,10 +13,12 @@ from crowdjury.analysis.intervals import clustered_mean
 from crowdjury.analysis.metrics import rouge, semeval
 from crowdjury.analysis.metrics.groups import Group
 from crowdjury.analysis.metrics.names import ISOMORPHIC, LEXICAL, TITLES, checked
+from crowdjury.analysis.report.sheet import counted
 from crowdjury.errors import InputError, MissingExtraError
 from crowdjury.progress import Progress, silent
 
 _EXAMPLES = 3
+_LONGEST_TEXT = 100_000  # characters; aligning two texts takes time in the square of their length
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,12 @@ def score_systems(
             f"No item has both outputs and references. The outputs are for {_some(outputs['item'])}; "
             f"the references are for {_some(references['item'])}. Name each item the same way in both."
         )
+    for kind, texts, items in (
+        ("An output", scored["text"], scored["item"]),
+        ("A reference", references["reference"], references["item"]),
+    ):
+        if (long := texts.str.len() > _LONGEST_TEXT).any():
+            raise InputError(f"{kind} of {_some(items[long])} is over {_LONGEST_TEXT:,} characters. Shorten it.")
     missing = _missing(outputs, list(wanted))
     notes = _notes(outputs, scored, missing, metrics)
 
@@ -77,7 +85,8 @@ def score_systems(
     pairs = list(zip(scored["item"].tolist(), scored["text"].tolist(), strict=True))
     distinct = _listed_by(*zip(*dict.fromkeys(pairs), strict=True))
     groups = [(texts, list(dict.fromkeys(wanted[item]))) for item, texts in distinct.items()]
-    settings, by_item = {}, {}
+    settings: dict[str, str] = {}
+    by_item = {}
     for metric in metrics:
         if metric == "semeval":
             scored[metric], by_item[ISOMORPHIC], by_item[metric] = _semeval(scored, references, wanted, progress)
@@ -100,13 +109,13 @@ def score_systems(
 
 
 def _best(
-    metric: str, groups: list[Group], model: str | None, layer: int | None, device: str | None, progress: Progress
+    metric: str, groups: Sequence[Group], model: str | None, layer: int | None, device: str | None, progress: Progress
 ) -> tuple[list[float], str, list[str]]:
     """Return a metric's value for each output, its settings, and what the user should know about the values."""
     if metric == "rouge-l":
         texts = (text for group in groups for side in group for text in side if not text.isascii())
         lossy = sum(any(letter.isalpha() and not letter.isascii() for letter in text) for text in texts)
-        remark = f"Like rouge-score, ROUGE-L ignores letters beyond a to z, which are in {_count(lossy, 'text')}."
+        remark = f"Like rouge-score, ROUGE-L ignores letters beyond a to z, which are in {counted(lossy, 'text')}."
         return rouge.best(groups), rouge.SETTINGS, [remark] if lossy else []
     if metric == "meteor":
         from crowdjury.analysis.metrics import meteor  # NLTK takes a second to import
@@ -117,7 +126,7 @@ def _best(
 
     scorer = BertScore(model, layer, device)
     values = scorer.best(groups, progress)
-    remark = f"BERTScore read only the first {scorer.limit} tokens of {_count(scorer.cut_short, 'text')}."
+    remark = f"BERTScore read only the first {scorer.limit} tokens of {counted(scorer.cut_short, 'text')}."
     return values, scorer.settings, [remark] if scorer.cut_short else []
 
 
@@ -167,14 +176,14 @@ def _missing(outputs: pd.DataFrame, referenced: list[str]) -> pd.DataFrame:
 def _notes(outputs: pd.DataFrame, scored: pd.DataFrame, missing: pd.DataFrame, metrics: Sequence[str]) -> list[str]:
     notes = []
     if len(items := missing.loc[missing["lacks"] == "references", "item"].unique()):
-        notes.append(f"Left out for lack of references: {_count(len(items), 'item')} ({_some(items)}).")
+        notes.append(f"Left out for lack of references: {counted(len(items), 'item')} ({_some(items)}).")
     gaps = missing[missing["lacks"] == "outputs"].groupby("system", sort=False)["item"].agg(tuple)
     outcome = "Scored 0 by SemEval and left out of any other metric" if "semeval" in metrics else "Left out"
     for absent, systems in _listed_by(gaps, gaps.index).items():
         who = "any system" if 1 < len(systems) == outputs["system"].nunique() else _some(systems)
-        notes.append(f"{outcome} for lack of outputs from {who}: {_count(len(absent), 'item')} ({_some(absent)}).")
+        notes.append(f"{outcome} for lack of outputs from {who}: {counted(len(absent), 'item')} ({_some(absent)}).")
     if empty := int(scored["text"].str.strip().eq("").sum()):
-        notes.append(f"Scored 0 for being empty: {_count(empty, 'output')}.")
+        notes.append(f"Scored 0 for being empty: {counted(empty, 'output')}.")
     return notes
 
 
@@ -189,7 +198,3 @@ def _some(names: Iterable[str]) -> str:
     distinct = list(dict.fromkeys(names))
     shown = ", ".join(repr(name[:60]) for name in distinct[:_EXAMPLES]) or "nothing"
     return shown + (f" and {len(distinct) - _EXAMPLES:,} more" if len(distinct) > _EXAMPLES else "")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
