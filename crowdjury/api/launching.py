@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
 from crowdjury.api.connection import Connection, connect, discard_market, reconnect
 from crowdjury.api.planning import Plan, plan_of, uses_prolific
-from crowdjury.api.targets import Target
+from crowdjury.api.recruiting import begin
+from crowdjury.api.targets import Target, target_of
 from crowdjury.clock import Clock
 from crowdjury.errors import InputError, StudyError
-from crowdjury.hits.study import Study
+from crowdjury.hits.study import Study, load_study
 from crowdjury.market import accounts
 from crowdjury.orchestrator import steps
 from crowdjury.orchestrator.freeze import accept_amendments, refuse_changes, start_run
@@ -36,7 +39,10 @@ def require(confirm: Confirm, quote: str) -> None:
 
 
 @contextmanager
-def launch(study: Study, target: Target, *, confirm: Confirm, restart: bool, progress: Progress) -> Iterator[Launch]:
+def launch(folder: Path, *, confirm: Confirm, restart: bool, progress: Progress, **where: Any) -> Iterator[Launch]:
+    """Yield the study's run, running, on the target that `where` names to `target_of`."""
+    study = load_study(folder)
+    target = target_of(study.settings, **where)
     settings, plan = study.settings, plan_of(study, target)
     if target.origin == "live" and settings.workers.test is None:
         raise StudyError(
@@ -57,19 +63,26 @@ def launch(study: Study, target: Target, *, confirm: Confirm, restart: bool, pro
         if connection.market:
             accounts.fund_to(connection.market, cap)
         if target.origin == "live" and uses_prolific(study, target):
-            from crowdjury.api.recruiting import begin
-
-            begin(study, plan, connection, lambda quote: require(confirm, f"{quote_of(plan, target, store)}\n{quote}"))
+            try:
+                begin(
+                    study, plan, connection, lambda quote: require(confirm, f"{quote_of(plan, target, store)}\n{quote}")
+                )
+            except BaseException:
+                if store and connection.market:  # the recruiter is at work, and must not spend a cap that was declined
+                    accounts.fund_to(connection.market, store.run.cap)
+                raise
         with database.turn(target.name):
             # Another command may have started the run meanwhile. A market that cannot be reached freezes nothing.
             if not (store := _existing(database, target, connection.clock)):
                 funded = cap if connection.market else account_total(connection.requester)
-                where = {"target": target.name, "origin": target.origin, "endpoint": target.endpoint}
+                place = {"target": target.name, "origin": target.origin, "endpoint": target.endpoint}
                 store = start_run(
-                    database, study, connection.clock, **where, amazon=target.amazon, cap=cap, funded=funded
+                    database, study, connection.clock, **place, amazon=target.amazon, cap=cap, funded=funded
                 )
             accept_amendments(store, study)
             store.change_run(state="running", note="", active_at=connection.clock.now(), used_at=Clock().now())
+        # From here on the database holds the outputs, and a large study should not hold them twice.
+        study = replace(study, items=tuple(replace(item, outputs=()) for item in study.items))
         yield Launch(study, plan, store, connection)
 
 

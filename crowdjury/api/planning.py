@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from crowdjury.api.recruiting import estimated_cost
 from crowdjury.api.targets import Target, target_of
 from crowdjury.files.writing import write_text
 from crowdjury.hits.pages import Layout
@@ -73,8 +74,6 @@ def plan_of(study: Study, target: Target) -> Plan:
     rewards = sum(round_.assignments * round_.reward for round_ in rounds)
     fees = sum(round_.fee(amazon=target.amazon) for round_ in rounds)
     if uses_prolific(study, target):
-        from crowdjury.api.recruiting import estimated_cost
-
         fees = estimated_cost(study, rounds) - rewards
     cap = to_cents(settings.pay.cap) if settings.pay.cap is not None else round((rewards + fees) * CAP_MARGIN)
     worst = min(rounds, key=lambda round_: round_.reward / round_.seconds)

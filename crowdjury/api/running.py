@@ -8,9 +8,8 @@ from pathlib import Path
 from crowdjury.api.connection import Connection, reconnect
 from crowdjury.api.launching import Confirm, Launch, launch
 from crowdjury.api.recruiting import settle_recruiting, stop_recruiting, watch_recruiting
-from crowdjury.api.targets import open_run, target_of
+from crowdjury.api.targets import open_run
 from crowdjury.errors import StudyError
-from crowdjury.hits.study import load_study
 from crowdjury.market import people
 from crowdjury.orchestrator import steps
 from crowdjury.orchestrator.collecting import stalled
@@ -36,9 +35,9 @@ def publish(
 
     The sandbox needs no `confirm`; any other market does. `restart` throws a rehearsal away and begins again.
     """
-    study = load_study(Path(folder))
-    target = target_of(study.settings, live=live, endpoint=endpoint)
-    with launch(study, target, confirm=confirm, restart=restart, progress=progress) as launched:
+    with launch(
+        Path(folder), live=live, endpoint=endpoint, confirm=confirm, restart=restart, progress=progress
+    ) as launched:
         with launched.store.turn():
             steps.publish(launched.store, launched.connection.requester)
         _say_how_to_join(launched, tell)
@@ -79,10 +78,9 @@ def run(
 
     When nobody takes the open work, `tell` hears why. With `give_up`, or a simulated crowd, that is an error.
     """
-    study = load_study(Path(folder))
-    target = target_of(study.settings, live=live, endpoint=endpoint, simulate=simulate)
+    where = {"live": live, "endpoint": endpoint, "simulate": simulate}
     with (
-        launch(study, target, confirm=confirm, restart=restart, progress=progress) as launched,
+        launch(Path(folder), confirm=confirm, restart=restart, progress=progress, **where) as launched,
         _waiting(launched) as wait,
     ):
         store, connection, explained = launched.store, launched.connection, None
@@ -99,9 +97,10 @@ def run(
                 if status.state != "running" and not status.in_progress and not _unsettled(store, connection, tell):
                     return status_of(store)
                 if status.state == "running" and explained != store.run.active_at and stalled(store):
+                    why = steps.explain_stall(store, connection.requester)
                     if give_up or simulate:
-                        raise StudyError(steps.explain_stall(store))
-                    tell(f"{steps.explain_stall(store)} Still waiting; Ctrl+C is safe.")
+                        raise StudyError(why)
+                    tell(f"{why} Still waiting; Ctrl+C is safe.")
                     explained = store.run.active_at
             wait(status)
 
@@ -135,7 +134,8 @@ def stop(
 def _unsettled(store: Store, connection: Connection, tell: Tell) -> bool:
     """Whether a recruiter has yet to pay someone."""
     waiting = settle_recruiting(store, connection, tell)
-    reconcile(store, connection.requester)
+    if store.design.settings.live.recruiter != "invite":  # settling may have moved money since the poll
+        reconcile(store, connection.requester)
     return waiting
 
 
@@ -157,8 +157,13 @@ def _say_how_to_join(launched: Launch, tell: Tell) -> None:
     market, settings, origin = launched.connection.market, launched.study.settings, launched.store.run.origin
     country = (settings.workers.countries or ["US"])[0]
     if market and origin == "sandbox":
-        invite = next((i for i in people.invites(market) if i.name == "sandbox"), None)
-        invite = invite or people.invite_group(market, country, name="sandbox")
-        tell(f"Try it as a worker; each browser profile is one person: {invite.link}")
+        # A newcomer would not pass a floor on approved HITs, so then the link comes with a history.
+        history = (settings.workers.min_approved_hits, 0)
+        if history[0]:
+            invite = people.invite(market, country, history=history)
+        else:
+            shared = (invite for invite in people.invites(market) if invite.name == "sandbox")
+            invite = next(shared, None) or people.invite_group(market, country, name="sandbox")
+        tell(f"Try it as a worker, one browser profile to a person: {invite.link}")
     elif market and origin == "live" and settings.live.recruiter == "invite":
         tell(f"Invite workers with: crowdjury market invite {launched.study.folder} --live --country {country}")

@@ -64,15 +64,16 @@ def review(
     if both := set(keep) & set(exclude):
         raise InputError(f"{both.pop()} cannot be both kept and excluded.")
     store = open_run(Path(folder), run=run, live=live, endpoint=endpoint)
-    with reconnect(store, progress) as connection, store.turn():
-        with store.transaction():
-            for name in (*keep, *exclude):
-                people.overrule(store, name, "keep" if name in keep else "exclude", reason)
-        steps.poll(store, connection.requester)
-        steps.notice_if_done(store)
-        roster = people.roster(store, earnings(store, recruited_wages(store)), worker_ids=worker_ids)
-        pages = people.work_of(store, worker) if worker else None
-        return Review(store.run.target, store.run.state, roster, people.unreadable(store), pages)
+    if keep or exclude or store.run.state != "done":  # a finished study's market may be long gone
+        with reconnect(store, progress) as connection, store.turn():
+            with store.transaction():
+                for name in (*keep, *exclude):
+                    people.overrule(store, name, "keep" if name in keep else "exclude", reason)
+            steps.poll(store, connection.requester)
+            steps.notice_if_done(store)
+    roster = people.roster(store, earnings(store, recruited_wages(store)), worker_ids=worker_ids)
+    pages = people.work_of(store, worker) if worker else None
+    return Review(store.run.target, store.run.state, roster, people.unreadable(store), pages)
 
 
 def top_up(

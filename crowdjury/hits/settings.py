@@ -165,7 +165,7 @@ class Collect(Table):
 
     votes: int = _key(3, "Votes for each output.", ge=1, le=1000)
     way: Literal["fixed", "thrifty", "adaptive"] = _key("fixed", "fixed, thrifty or adaptive.")
-    budget: float = _key(2.4, "For adaptive: the most votes for the average output.", ge=1)
+    budget: float = _key(2.5, "For adaptive: the most votes for the average output.", ge=1)
     max_votes: int = _key(7, "For adaptive: the most votes for one output.", ge=1)
     until: Literal["all", "decided", "width"] = _key("all", "all; decided (the ranking is settled); or width.")
     width: float | None = _key(None, 'With until = "width": the widest interval that will do.', 10, gt=0)

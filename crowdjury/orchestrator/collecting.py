@@ -39,8 +39,8 @@ def stalled(store: Store) -> bool:
     return bool(hits) and not any(hit.pending or hit.mixed or hit.state != "open" for hit in hits)
 
 
-def collect(store: Store, requester: Requester) -> None:
-    """Store every new assignment. The HIT list's counters say where to look, so a quiet poll is a few calls."""
+def collect(store: Store, requester: Requester) -> bool:
+    """Store every new assignment, and return whether there were any. The HIT list's counters say where to look."""
     hits = watched(store)
     seen = _look(store, requester, {hit.hit_id for hit in hits})
 
@@ -61,6 +61,7 @@ def collect(store: Store, requester: Requester) -> None:
             if (state, sighting.pending, sighting.expires_at) != (hit.state, hit.pending, hit.expires_at):
                 changes[hit.id] = {"state": state, "pending": sighting.pending, "expires_at": sighting.expires_at}
     store.change(Hit, changes)
+    return bool(news)
 
 
 def _look(store: Store, requester: Requester, wanted: set[str]) -> dict[str, _Sighting]:

@@ -1,8 +1,6 @@
 """From a run's tables to the `Record` that the analysis reads."""
 
 import dataclasses
-import itertools
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -73,28 +71,18 @@ def _credits(store: Store) -> pd.DataFrame:
 
 def _votes(store: Store, credits: pd.DataFrame, named: dict[int, str]) -> pd.DataFrame:
     settings = store.design.settings
-    kind, counted = settings.kind(), tally(store, writing=False, also="shown swapped")
-    answers, votes = counted.answers, counted.votes[(counted.votes["nth"] > 0) | counted.votes["excluded"]]
-    sizes = np.array([len(answer.rows) for answer in answers], dtype=int)
-    flat = (np.cumsum(sizes) - sizes)[votes["answer"]] + votes["row"].to_numpy()
-
-    def spread(per_answer: Any) -> np.ndarray:
-        return np.fromiter(itertools.chain.from_iterable(map(per_answer, answers)), float)
-
-    votes = votes.assign(
-        worker=votes["worker"].map(named).astype(str),
-        position=spread(lambda answer: np.argsort(answer.shown) + 1)[flat].astype(int),
-        page_size=sizes[votes["answer"]],
-    ).drop(columns=["answer", "row"])
+    kind, counted = settings.kind(), tally(store, writing=False)
+    votes = counted.votes[(counted.votes["nth"] > 0) | counted.votes["excluded"]]
+    swapped = votes["swapped"]
+    votes = votes.drop(columns="swapped").assign(worker=votes["worker"].map(named).astype(str))
     credits = credits[["entry", "side", "item", "system", "output"]]
     if kind.scale == "choice":
-        swapped = spread(lambda answer: (row in answer.swapped for row in range(len(answer.rows))))[flat]
         votes = votes.assign(label=votes["label"].map({1: "a", 0: "b", 0.5: "tie"}), left=np.where(swapped, "b", "a"))
         first, second = (credits[credits["side"] == side].drop(columns="side") for side in (0, 1))
         return votes.merge(first.merge(second, on=["entry", "item"], suffixes=("_a", "_b")), on="entry")
     if kind.scale == "rating":
         fields = kind.fields(settings)
-        values = spread(lambda answer: answer.answers).reshape(-1, len(fields))[flat]
+        values = counted.values[votes.index].astype(float)
         votes = pd.concat(votes.assign(criterion=field.name, label=values[:, n]) for n, field in enumerate(fields))
     else:
         votes = votes.astype({"label": int})

@@ -93,16 +93,14 @@ def weigh(design: Design, answers: Iterable[Any]) -> Evidence:
 
 def examine(store: Store, prompts: dict[int, str]) -> dict[int, tuple[Evidence, list[str]]]:
     """Return every worker's evidence and flags. `prompts` are the writing round's, by entry."""
-    by_worker = defaultdict(list)
-    for answer in readable_answers(store, also=f"{_TIMES} pasted"):
-        by_worker[answer.worker].append(answer)
-    written = Counter(a.answers[0].casefold() for answers in by_worker.values() for a in answers if a.writing)
+    written = Counter(a.answers[0].casefold() for a in readable_answers(store, col(Hit.writing), also=""))
     unreadable = defaultdict(list)
     for row in store.rows(Assignment, col(Assignment.problem).not_in(("", "erased")), only="worker problem"):
         unreadable[row.worker].append(row.problem)
     examined = {}
     for worker in store.rows(Worker, only="id"):
-        answers, problems = by_worker[worker.id], unreadable[worker.id]
+        answers = list(readable_answers(store, Assignment.worker == worker.id, also=f"{_TIMES} pasted"))
+        problems = unreadable[worker.id]
         evidence = weigh(store.design, answers)
         judged = [answer for answer in answers if not answer.writing]
         texts = [(a.answers[0].casefold(), prompts[a.rows[0]].casefold()) for a in answers if a.writing]

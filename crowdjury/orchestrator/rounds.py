@@ -36,8 +36,8 @@ def written(store: Store) -> dict[int, list[tuple[int, str]]]:
     """Return the writing round's valid answers as (worker, text), by the item's rank."""
     counted = tally(store, writing=True)
     texts = defaultdict(list)
-    for rank, worker, answer in counted.valid[["entry", "worker", "answer"]].to_numpy().tolist():
-        texts[rank].append((worker, counted.answers[answer].answers[0]))
+    for vote, rank, worker in counted.votes.loc[counted.votes["nth"] > 0, ["entry", "worker"]].itertuples():
+        texts[rank].append((worker, counted.texts[vote]))
     return texts
 
 

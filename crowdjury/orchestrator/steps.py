@@ -27,7 +27,7 @@ def publish(store: Store, requester: Requester) -> None:
     with _pausing(store):
         read_new_answers(store)
         demand = assess(store)
-        if store.run.writing and store.design.settings.write.judge and not demand.missing.any() and not watched(store):
+        if store.run.writing and store.design.settings.write.judge and not (demand.missing + demand.outstanding).any():
             begin_judging(store)
             demand = assess(store)
         short = place_orders(store, demand)
@@ -49,13 +49,14 @@ def publish(store: Store, requester: Requester) -> None:
 def poll(store: Store, requester: Requester) -> None:
     """Collect new work, apply the rules and pay."""
     with _pausing(store):
-        collect(store, requester)
+        news = collect(store, requester)
         read_new_answers(store)
         enforce_bars(store, requester)
         settle_assignments(store, requester)
         send_bonuses(store, requester)
         publishing.unlist_finished(store, requester, watched=len(watched(store)))
-        count_tests(store, requester)
+        if news:
+            count_tests(store, requester)
         reconcile(store, requester)
 
 
@@ -82,8 +83,9 @@ def stop(store: Store, requester: Requester) -> None:
     poll(store, requester)
 
 
-def explain_stall(store: Store) -> str:
+def explain_stall(store: Store, requester: Requester) -> str:
     """Say why open work may be going untaken. A requester cannot see the pool, only those who have come."""
+    count_tests(store, requester)
     demand = assess(store)
     waiting = [hit for hit in demand.hits if hit.state == "open" and hit.taken < hit.ordered]
     seen = demand.seen_by([entry for hit in waiting for entry in entry_rows(hit)])

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -87,11 +87,13 @@ class Store:
             finally:
                 self._connection = None
 
+    def stream(self, statement: Any) -> Iterator[Any]:
+        """Yield a query's rows without holding them all."""
+        with nullcontext(self._connection) if self._connection else self.database.engine.connect() as connection:
+            yield from connection.execute(statement)
+
     def query(self, statement: Any) -> Sequence[Any]:
-        if self._connection is not None:
-            return self._connection.execute(statement).all()
-        with self.database.engine.connect() as connection:
-            return connection.execute(statement).all()
+        return list(self.stream(statement))
 
     def rows(self, model: type[OfRun], *where: Any, only: str = "", limit: int | None = None) -> Sequence[Any]:
         """Return this run's rows in the order they were made, with all columns or the space-separated `only`."""

@@ -1,7 +1,7 @@
 """Which votes count. Computed from the stored answers each time, and never stored."""
 
-import itertools
-from collections.abc import Sequence
+from array import array
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,24 +17,21 @@ from crowdjury.orchestrator.tables import Assignment, Hit, Worker
 class Tally:
     """`votes` has a row for each entry answered, in order of arrival, checks left out.
 
-    Its columns are `entry`, `worker`, `label` (of the first field; 0 for a text), `answer` (an index into
-    `answers`), `row` (in the page's stored order), `excluded`, and `nth`: the vote's place among the entry's
-    valid votes, or 0 for a vote that does not count.
+    Its columns are `entry`, `worker`, `label` (of the first field; 0 for a text), `position` on the worker's page,
+    `page_size`, `swapped`, `excluded`, and `nth`: the vote's place among the entry's valid votes, or 0 for a vote
+    that does not count. Its index finds all of a vote's fields in `values`, or its text in `texts`.
     """
 
-    answers: Sequence[Any]
     votes: pd.DataFrame
-
-    @property
-    def valid(self) -> pd.DataFrame:
-        return self.votes[self.votes["nth"] > 0]
+    values: np.ndarray
+    texts: list[str]
 
 
-def readable_answers(store: Store, *where: Any, also: str = "") -> Sequence[Any]:
-    """Return parsed assignments in order of submission, each with its page's `rows`."""
+def readable_answers(store: Store, *where: Any, also: str) -> Iterator[Any]:
+    """Yield parsed assignments in order of submission, with their page's `rows` and the space-separated `also`."""
     assignment, hit, worker = table(Assignment).c, table(Hit).c, table(Worker).c
     rejected = sa.func.coalesce(assignment.decision, assignment.status) == "Rejected"
-    return store.query(
+    return store.stream(
         sa.select(assignment.worker, assignment.answers, hit.rows, (worker.excluded | rejected).label("excluded"))
         .add_columns(hit.writing, *(assignment[name] for name in also.split()))
         .where(assignment.hit == hit.id, assignment.worker == worker.id, assignment.run_id == store.run.id)
@@ -43,26 +40,36 @@ def readable_answers(store: Store, *where: Any, also: str = "") -> Sequence[Any]
     )
 
 
-def tally(store: Store, *, writing: bool, also: str = "") -> Tally:
+def tally(store: Store, *, writing: bool) -> Tally:
     settings = store.design.settings
-    answers = readable_answers(store, Hit.writing == writing, also=also)
-    step = len(settings.kind(writing).fields(settings))
-    sizes = np.array([len(answer.rows) for answer in answers], dtype=np.int32)
-    index = np.repeat(np.arange(len(answers), dtype=np.int32), sizes)
-    labels = ((0,) if writing else answer.answers[::step] for answer in answers)
+    entries, shown, swapped, pages, values, texts = array("i"), array("i"), array("i"), array("i"), array("f"), []
+    for answer in readable_answers(store, Hit.writing == writing, also="shown swapped"):
+        swapped.extend(len(entries) + row for row in answer.swapped)
+        entries.extend(answer.rows)
+        shown.extend(answer.shown)
+        pages.extend((answer.worker, answer.excluded, len(answer.rows)))
+        values.extend([0] if writing else answer.answers)
+        texts += answer.answers if writing else []
+    worker, excluded, sizes = np.array(pages).reshape(-1, 3).T
+    starts, place = np.repeat(np.cumsum(sizes) - sizes, sizes), np.arange(len(entries))
+    position = np.empty(len(entries), dtype=np.int32)
+    position[starts + shown] = place - starts + 1
+    by_field = np.array(values).reshape(-1, len(settings.kind(writing).fields(settings)))
     votes = pd.DataFrame(
         {
-            "entry": np.fromiter(itertools.chain.from_iterable(answer.rows for answer in answers), np.int32),
-            "worker": np.array([answer.worker for answer in answers], dtype=np.int32)[index],
-            "label": np.fromiter(itertools.chain.from_iterable(labels), float),
-            "answer": index,
-            "row": (np.arange(len(index)) - (np.cumsum(sizes) - sizes)[index]).astype(np.int32),
-            "excluded": np.array([answer.excluded for answer in answers], dtype=bool)[index],
-        }
+            "entry": np.array(entries),
+            "worker": np.repeat(worker, sizes),
+            "label": by_field[:, 0].astype(float),
+            "position": position,
+            "page_size": np.repeat(sizes, sizes),
+            "swapped": np.isin(place, swapped),
+            "excluded": np.repeat(excluded.astype(bool), sizes),
+        },
+        copy=False,
     )
     # A qualification that was slow to take effect could let someone meet an entry twice; their first vote stands.
     votes = votes[(votes["entry"] >= 0) & ~votes.duplicated(["entry", "worker"])]
     nth = (~votes["excluded"]).groupby(votes["entry"]).cumsum() * ~votes["excluded"]
     if writing or settings.collect.way != "adaptive":  # a worker who is let back in may find their place refilled
         nth = nth.where(nth <= (settings.write.writers if writing else settings.collect.votes), 0)
-    return Tally(answers, votes.assign(nth=nth))
+    return Tally(votes.assign(nth=nth.astype(np.int32)), by_field, texts)

@@ -124,7 +124,7 @@ def test_each_filter_turns_its_simulated_worker_away(folder):
 def test_a_rehearsal_is_the_same_for_a_seed_on_either_database(tmp_path, postgres_url):
     tables = []
     for name, storage in (("here", {}), ("there", {"storage__database": postgres_url})):
-        study = new_study(tmp_path / name, simulate__accuracy=[0.6, 0.8], **storage)
+        study = new_study(tmp_path / name, test_set="same", simulate__accuracy=[0.6, 0.8], **storage)
         assert crowdjury.run(study, simulate=True).reconciled
         tables.append(crowdjury.report(study).systems.round(6))
     pd.testing.assert_frame_equal(*tables)

@@ -125,7 +125,7 @@ def test_text_that_is_no_answer_is_unreadable(text):
 
 def test_every_selection_of_an_answer_is_kept():
     chosen = "".join(f"<SelectionIdentifier>{letter}</SelectionIdentifier>" for letter in "ABC")
-    xml = f"<QuestionFormAnswers><Answer><QuestionIdentifier>q</QuestionIdentifier>{chosen}</Answer></QuestionFormAnswers>"
+    xml = f"<Answers><Answer><QuestionIdentifier>q</QuestionIdentifier>{chosen}</Answer></Answers>"
     assert posted_fields(xml) == {"q": ["A", "B", "C"]}
 
 
