@@ -24,9 +24,8 @@ def show_report(report: "Report", *, format: str = "text", json: bool = False, f
         say_json({**report.summary(), "files": list(files)})
         return
     say(getattr(report, format)())
-    if format == "csv":
-        for remark in report.notes:
-            note(remark)
+    for remark in {"text": (), "csv": (*report.hints, *report.notes)}.get(format, report.hints):
+        note(remark)
     if len(files) > 2:
         note(f"\nWrote {files[0]} and {len(files) - 1} more files beside it.")
     elif files:

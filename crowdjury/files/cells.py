@@ -39,7 +39,7 @@ class Cells:
     ) -> tuple[pd.DataFrame, int]:
         """Return the filled rows after the first `skip` as categorical columns, and how many of them are short."""
         starts, ends, lines = np.append(0, self.ends)[skip:-1], self.ends[skip:], self.lines[skip:]
-        _check_size(self.where, len(ends) * len(places), lines[-1:])
+        check_size(self.where, len(ends) * len(places), self.lines[-1])
         if fault := _fault(self.texts):
             row = np.searchsorted(self.ends, (self.codes == fault[0]).argmax(), "right")
             raise InputError(f"{self.where} {self.lines[row]}: {fault[1]}")
@@ -76,14 +76,14 @@ def of_rows(where: str, rows: Rows) -> Cells:
         ends.append(len(codes))
         lines.append(line)
         if len(codes) > limits.CELLS:
-            _check_size(where, len(codes), [line])
+            check_size(where, len(codes), line)
     return Cells(where, list(numbers), np.asarray(codes), np.asarray(ends), np.asarray(lines))
 
 
 def of_unquoted(where: str, utf8: bytes, delimiter: str) -> Cells:
     """Split text in which quotes mean nothing. With one cell to a line, pandas does it several times faster."""
     utf8, mark = utf8.removesuffix(b"\n") + b"\n", delimiter.encode()
-    _check_size(where, utf8.count(mark) + utf8.count(b"\n"), [utf8.count(b"\n")])
+    check_size(where, utf8.count(mark) + utf8.count(b"\n"), utf8.count(b"\n"))
     breaks = np.frombuffer(utf8.translate(None, bytes(set(range(256)) - {*mark, *b"\n"})), np.uint8)
     ends = np.flatnonzero(breaks == ord("\n")) + 1
     column = io.BytesIO(b"cell\n" + utf8.replace(mark, b"\n"))
@@ -133,6 +133,7 @@ def _fault(texts: list[str]) -> tuple[int, str] | None:
     return None
 
 
-def _check_size(where: str, cells: int, last: Sequence[int] | np.ndarray) -> None:
+def check_size(where: str, cells: int, line: int) -> None:
+    """Refuse a table that has reached this many cells by `line`."""
     if cells > limits.CELLS:
-        raise InputError(f"{where} {last[0]}: over the limit of {limits.CELLS:,} cells. Drop unused rows or columns.")
+        raise InputError(f"{where} {line}: over the limit of {limits.CELLS:,} cells. Drop unused rows or columns.")

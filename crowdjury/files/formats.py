@@ -24,7 +24,7 @@ _FOREIGN = {
 
 
 class QuoteError(InputError):
-    """A quote in a delimited file does not close where its cell ends."""
+    """A quote in a delimited file does not close where its cell ends, or a cell has no end in sight."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def readings(name: str, encoding: str | None) -> list[Reading]:
         if data.startswith(magic):
             raise InputError(f"{name} is {kind}. Save it as CSV, TSV, xlsx, JSON or JSON Lines.")
     text, suffix = decode(data, name, encoding), Path(name).suffix.lower()
-    if text.strip() and (suffix in (".json", ".jsonl", ".ndjson") or _JSON.match(text)):
+    if text.strip() and (suffix in (".json", ".jsonl", ".ndjson") or (suffix != ".txt" and _JSON.match(text))):
         return [Reading(name, *json_rows.parse(text, name), keyed=True)]
     utf8, guarded = text.encode(errors="replace"), data.startswith(b"\xef\xbb\xbf")
     return [
@@ -74,7 +74,7 @@ def readings(name: str, encoding: str | None) -> list[Reading]:
 def _delimited_rows(utf8: bytes, name: str, delimiter: str) -> Rows:
     lines = io.TextIOWrapper(io.BytesIO(utf8), encoding="utf-8", newline="\n")
     # Typed by hand, a file may have a space between a comma and an opening quote.
-    spaced = re.match(rb"[^\n,]*(, [^\n,]*)+\n", utf8) is not None
+    spaced = delimiter == "," and re.match(rb"[^\n,]*(, [^\n,]*)+\n", utf8) is not None
     reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=spaced)
     line = 1
     try:
@@ -84,7 +84,7 @@ def _delimited_rows(utf8: bytes, name: str, delimiter: str) -> Rows:
     except csv.Error as error:
         if "field limit" in str(error):
             limit = f"{limits.CELL_CHARACTERS:,} characters"
-            raise InputError(f"{name}, line {line}: a cell is over {limit}. Shorten it or close its quote.") from error
+            raise QuoteError(f"{name}, line {line}: a cell is over {limit}. Shorten it or close its quote.") from error
         raise QuoteError(
             f"{name}, line {line}: a cell opens with a quote that does not close at the cell's end. "
             'Put the whole cell in quotes and double the quotes inside it: "say ""hi"" twice".'

@@ -8,7 +8,7 @@ from typing import Any
 
 from crowdjury.errors import InputError
 from crowdjury.files import limits
-from crowdjury.files.cells import Rows
+from crowdjury.files.cells import Rows, check_size
 from crowdjury.files.values import to_text
 
 
@@ -40,6 +40,7 @@ def _rows(records: list[tuple[int, Any]], name: str) -> Callable[[], Rows]:
             raise InputError(f'{name}: entry {number} is not an object. Write each row as {{"item": ..., ...}}.')
     flat = [(number, _flat(record, name)) for number, record in records]
     header = list(dict.fromkeys(key for _, record in flat for key in record))
+    check_size(f"{name}, record", len(header) * len(flat), len(flat))
     return lambda: chain([(0, header)], ((n, [record.get(key, "") for key in header]) for n, record in flat))
 
 

@@ -1,9 +1,11 @@
 """Systems' outputs, references and lists of items, from tables or from aligned text files."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -13,10 +15,10 @@ from crowdjury.files.tables import HeaderError, Source, Table, read_table
 from crowdjury.files.text import read_lines
 from crowdjury.files.values import one_spelling
 
-Sources = Source | Sequence[Source]
+Sources: TypeAlias = Source | Sequence[Source]
 Columns = Mapping[str, str] | None
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".json", ".jsonl", ".ndjson")
+_TABLE_SUFFIX = re.compile(r"\.(csv|tsv|jsonl?|ndjson|xls[xm]?(#.+)?)$", re.IGNORECASE)
 _INPUT_STEMS = ("source", "sources", "src", "input", "inputs", "items")
 _ITEM_COLUMNS = ("item", "input", "modifier", "head")
 _SEMEVAL_GOLD = ("modifier", "head", "reference", "count")
@@ -125,9 +127,7 @@ def listed_sources(sources: Sources) -> list[Source]:
 
 
 def _may_be_lines(source: Source) -> bool:
-    return (
-        not isinstance(source, pd.DataFrame) and Path(str(source).split("#")[0]).suffix.lower() not in _TABLE_SUFFIXES
-    )
+    return not isinstance(source, pd.DataFrame) and not _TABLE_SUFFIX.search(str(source))
 
 
 def _stems(sources: list[Source]) -> list[str]:
@@ -164,6 +164,7 @@ def _table(
         elif "item" not in frame:
             read_table(source, ["item"], columns=columns, encoding=encoding)  # raises, listing the header
     except HeaderError:
+        # With a tab on every line it is a table after all, and its header is what needs mending.
         if _may_be_lines(source) and {"\t" in line for line in read_lines(str(source), encoding) if line} != {True}:
             return None
         raise

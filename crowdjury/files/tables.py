@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from operator import itemgetter
 from os import PathLike
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from crowdjury.files.formats import QuoteError, Reading, readings
 from crowdjury.files.names import Wanted
 from crowdjury.files.values import to_list, to_numbers, to_text, to_yes_no
 
-Source = str | PathLike[str] | pd.DataFrame
+Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 
 
 class HeaderError(InputError):
@@ -49,11 +50,16 @@ class Table:
 
     def numbers(self, column: str, *, empty: bool = False) -> pd.Series:
         """Return a column as numbers, refusing a cell that is not one. With `empty`, an empty cell is NaN."""
-        return self._all_read(column, to_numbers, "a number. Write it as 1234.5, with no thousands separator", empty)
+        numbers = to_numbers(self.frame[column])
+        unread = numbers.isna() & self.frame[column].ne("") if empty else numbers.isna()
+        self._refuse(column, unread, "a number. Write it as 1234.5, with no thousands separator")
+        return numbers
 
     def yes_no(self, column: str) -> pd.Series:
         """Return a column as booleans, refusing a cell that is neither."""
-        return self._all_read(column, to_yes_no, "yes or no. Write yes/no, true/false or 1/0").astype(bool)
+        answers = to_yes_no(self.frame[column])
+        self._refuse(column, answers.isna(), "yes or no. Write yes/no, true/false or 1/0")
+        return answers.astype(bool)
 
     def lists(self, column: str) -> pd.Series:
         """Return the texts of each cell: several where it is a list and the header a plural, or the source JSON."""
@@ -64,14 +70,10 @@ class Table:
                 raise self.error(line, f"the list in {self.headers[column]!r} is broken. Write it as ['one', 'two'].")
         return pd.Series([[c] if t is None else t for c, t in zip(written.tolist(), found, strict=True)], written.index)
 
-    def _all_read(
-        self, column: str, parse: Callable[[pd.Series], pd.Series], kind: str, empty: bool = False
-    ) -> pd.Series:
-        values = parse(self.frame[column])
-        if (unread := (values.isna() & self.frame[column].ne("") if empty else values.isna()).to_numpy()).any():
-            cell = self.frame[column].iloc[unread.argmax()]
-            raise self.error(values.index[unread.argmax()], f"{cell[:60]!r} in {self.headers[column]!r} is not {kind}.")
-        return values
+    def _refuse(self, column: str, unread: pd.Series, kind: str) -> None:
+        if unread.any():
+            line, cell = next(self.frame[column][unread].items())
+            raise self.error(line, f"{cell[:60]!r} in {self.headers[column]!r} is not {kind}.")
 
 
 def read_table(
@@ -115,48 +117,60 @@ def read_table(
     return Table(name, frame if coded else frame.astype("str"), headers, unit, keyed, len(header), short)
 
 
-def _top(reading: Reading) -> list[tuple[int, Sequence[str]]]:
-    rows: list[tuple[int, Sequence[str]]] = []
+def _top(reading: Reading) -> list[list[str]]:
+    rows = []
     with suppress(QuoteError):  # with the wrong delimiter, sound quotes look broken
-        rows.extend(islice(reading.rows(), 1 if reading.keyed else limits.ROWS_ABOVE_HEADER + 1))
+        for _, row in islice(reading.rows(), 1 if reading.keyed else limits.ROWS_ABOVE_HEADER + 1):
+            rows.append([cell.strip() for cell in row])
     return rows
+
+
+class _Merit(NamedTuple):
+    """How like the wanted header a row is. The fields are compared in order."""
+
+    complete: bool
+    known_names: int
+    several_cells: bool
+    regular: bool  # the rows below have as many cells
+    filled: int
 
 
 def _find_header(ways: list[Reading], wanted: Wanted) -> tuple[Reading, int, list[str]]:
     """Return the reading whose top holds the best header, how many rows end with that header, and its cells."""
-    best = []
-    for reading in ways:
-        top = [[cell.strip() for cell in row] for _, row in _top(reading)]
-        sizes = [sum(map(bool, row)) for row in top]
-        if not any(sizes):
-            continue
-        # Where no name is known, the header is the first row that is about as full as the rows below it.
-        usual = np.median([size for size in sizes if size])
-        full = next(n for n, size in enumerate(sizes) if size > usual / 2 and size >= min(usual, 2))
-        merits = []
-        for n, row in enumerate(top):
-            found = wanted.candidates(row[: limits.COLUMNS])
-            known = len(found) if n <= full or len(found) > 1 else 0  # one known word in the data is chance
-            merits.append((known > 0 and set(wanted.required) <= set(found), known, n == full, -n))
-        merit = max(merits)
-        n = -merit[3]
-        regular = sum(len(row) == len(top[n]) for row in top[n:]) / len(top[n:]) > 0.9
-        best.append(((*merit[:2], sizes[n] > 1, regular, sizes[n]), reading, n, top[n]))
-    if not best:
+    found = [(*best, reading) for reading in ways if (best := _best_row(_top(reading), wanted))]
+    if not found:
         broken = bool(ways[0].utf8.strip(b', \t\n;|"'))
-        cause = "has a quote in its first row that does not close" if broken else "is empty"
+        cause = "has an unclosed quote or an overlong cell in its first row" if broken else "is empty"
         raise HeaderError(f"{ways[0].name} {cause}. Give a table with a header row.")
-    merit, reading, n, header = max(best, key=lambda entry: entry[0])
-    sheets = dict.fromkeys(other.name for found, other, _, _ in best if found[:2] == merit[:2] and found[2])
-    if len(sheets) > 1 and (merit[0] or not (wanted.required or wanted.optional)):
+    merit, skip, header, reading = max(found, key=itemgetter(0))
+    sheets = dict.fromkeys(way.name for other, _, _, way in found if other[:2] == merit[:2] and other.several_cells)
+    if len(sheets) > 1 and (merit.complete or not (wanted.required or wanted.optional)):
         raise InputError(f"Several sheets could be the table. Name one in place of the file: {', '.join(sheets)}.")
-    return reading, n + 1, header
+    return reading, skip, header
+
+
+def _best_row(top: list[list[str]], wanted: Wanted) -> tuple[_Merit, int, list[str]] | None:
+    sizes = [sum(map(bool, row)) for row in top]
+    if not any(sizes):
+        return None
+    # Where no name is known, the header is the first row that is about as full as the rows below it.
+    usual = np.median([size for size in sizes if size])
+    full = next(n for n, size in enumerate(sizes) if size > usual / 2 and size >= min(usual, 2))
+    ranks = []
+    for n, row in enumerate(top):
+        names = wanted.candidates(row[: limits.COLUMNS])
+        # Further down, one known word is chance, unless a title and a gap come just before it.
+        known = len(names) if n <= full or len(names) > 1 or sizes[:n] == [1, 0] else 0
+        ranks.append((known > 0 and set(wanted.required) <= set(names), known, n == full))
+    n = ranks.index(max(ranks))
+    regular = sum(len(row) == len(top[n]) for row in top[n:]) > 0.9 * len(top[n:])
+    return _Merit(ranks[n][0], ranks[n][1], sizes[n] > 1, regular, sizes[n]), n + 1, top[n]
 
 
 def _without_header(ways: list[Reading], names: Sequence[str]) -> tuple[Reading, int, list[str]] | None:
     """Return where rows of `names` begin, if most rows at the top have that many cells and end in a count."""
     for reading in ways:
-        top = [[cell.strip() for cell in row if cell.strip()] for _, row in _top(reading)]
+        top = [list(filter(None, row)) for row in _top(reading)]
         fits = [len(row) == len(names) and row[-1].isdigit() for row in top]
         if sum(fits) > sum(map(bool, top)) / 2:
             return reading, next(n for n, row in enumerate(top) if len(row) == len(names)), list(names)

@@ -14,7 +14,7 @@ import pandas as pd
 _YES = "yes y true t 1 1.0 1,0 acceptable accept accepted correct ja oui sí si wahr vrai verdadero ✓ ✔"
 _NO = "no n false f 0 0.0 0,0 unacceptable reject rejected incorrect nein non falsch faux falso ✗ ✘"
 _YES_NO = {**dict.fromkeys(_YES.split(), 1.0), **dict.fromkeys([*_NO.split(), "not acceptable"], 0.0)}
-_NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]{1,2})?")
+_NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]{1,3})?")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
 
 
@@ -55,13 +55,13 @@ def to_yes_no(cells: pd.Series) -> pd.Series:
     return each_distinct(cells, lambda cell: _YES_NO.get(cell.strip().casefold(), np.nan))
 
 
-def to_numbers(cells: pd.Series) -> pd.Series:
+def to_numbers(cells: pd.Series, *, small: bool = False) -> pd.Series:
     """Return the numbers, written with a decimal point or comma, and NaN for anything else.
 
-    `1,234` is also NaN, unless another cell shows that the column's commas are decimal.
+    `1,234` is also NaN, unless another cell shows that the commas are decimal, or the numbers are `small` ones.
     """
     commas = [cell.strip() for cell in cells.unique().tolist() if "," in cell]
-    decimal = any(_NUMBER.fullmatch(cell) and not _THOUSANDS_OR_DECIMALS.fullmatch(cell) for cell in commas)
+    decimal = small or any(_NUMBER.fullmatch(cell) and not _THOUSANDS_OR_DECIMALS.fullmatch(cell) for cell in commas)
 
     def number(cell: str) -> float:
         cell = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
@@ -70,7 +70,7 @@ def to_numbers(cells: pd.Series) -> pd.Series:
             return np.nan
         return float(cell.replace(",", "."))
 
-    return each_distinct(cells, number)
+    return each_distinct(cells, number).where(lambda numbers: numbers.abs() < 1e100)  # its square is finite too
 
 
 def to_literal(cell: str) -> Any:

@@ -13,6 +13,8 @@ from crowdjury.files import limits
 from crowdjury.files.cells import Rows
 from crowdjury.files.values import to_text
 
+_LAST_ROW = 2**20
+
 
 def sheets(data: bytes, name: str, chosen: str | None) -> dict[str, Callable[[], Rows]]:
     """Return what yields the rows of the `chosen` sheet, or of each visible one, under the name that errors give it."""
@@ -41,6 +43,8 @@ def _rows(name: str, title: str, book: Any, formulas: Any) -> Rows:
         sheet.reset_dimensions()  # some programs state a wrong size
         rows = _results(sheet, formulas[title]) if formulas else sheet.iter_rows(values_only=True)
         for number, row in enumerate(rows, 1):
+            if number > _LAST_ROW:
+                raise InputError(f"{name} has rows past {_LAST_ROW:,}, a sheet's last. Save it again as xlsx or CSV.")
             yield number, [to_text(value) for value in row]
 
 

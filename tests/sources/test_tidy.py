@@ -113,10 +113,11 @@ def test_several_files_are_analysed_together(tmp_path):
 
 
 def test_written_files_show_no_worker_id_unless_asked(tmp_path):
-    frame = votes([1, 1, 0, 0, 1, 0]).replace({"w0": "A3SECRETID"})
+    frame = votes([0, 1, 1, 1, 0, 0]).replace({"w0": "A3SECRETID"})
     for worker_ids in (False, True):
         analyze(frame, exclude_workers=["A3SECRETID"], out=tmp_path, worker_ids=worker_ids)
         assert any(b"A3SECRETID" in path.read_bytes() for path in tmp_path.iterdir()) == worker_ids
+    assert (tmp_path / "scores.svg").exists()
 
 
 @pytest.mark.parametrize(

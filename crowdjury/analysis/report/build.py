@@ -18,6 +18,10 @@ from crowdjury.files.writing import csv_text
 from crowdjury.progress import Progress, silent
 
 _MOST_PRINTED_PAIRS = 15
+_REHEARSALS = {
+    "simulated": "SIMULATED: a simulated crowd cast these votes. They say nothing about real people.",
+    "sandbox": "SANDBOX: these votes come from a rehearsal with play money.",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,6 +30,7 @@ class Report:
 
     evaluations: tuple[Evaluation, ...]
     unused: pd.DataFrame | None = None  # rows of a file that no table counts: `file`, `line`, `reason`
+    hints: tuple[str, ...] = ()  # how a file was understood: for whoever ran the analysis, not for a paper's readers
 
     def __post_init__(self) -> None:
         rehearsed = [evaluation for evaluation in self.evaluations if evaluation.stamp]
@@ -110,7 +115,8 @@ class Report:
 
     def text(self) -> str:
         """Return the main tables for a terminal."""
-        return "\n\n".join([*(sheet.text() for sheet in self._main), "\n".join(map(wrapped, self._small_print))])
+        small_print = "\n".join(map(wrapped, [*self.hints, *self._small_print]))
+        return "\n\n".join([*(sheet.text() for sheet in self._main), small_print])
 
     def markdown(self) -> str:
         return "\n\n".join([*(sheet.markdown() for sheet in self._main), *map(markdown_text, self._small_print)])
@@ -147,7 +153,8 @@ class Report:
             for name in ("systems", "comparisons", "agreement", "position", "exclusions", "workers")
         }
         unused = {} if self.unused is None else {"unused": self.unused["reason"].value_counts().to_dict()}
-        return {"stamp": self.stamp, "votes": self.votes, **tables, **unused, "notes": self.notes, "evaluations": runs}
+        notes = (*self.hints, *self.notes)
+        return {"stamp": self.stamp, "votes": self.votes, **tables, **unused, "notes": notes, "evaluations": runs}
 
     def __repr__(self) -> str:
         return self.text()
@@ -207,17 +214,12 @@ def _told_apart(records: Sequence[Record]) -> list[Record]:
 
 
 def _evaluation(record: Record, method: str | None, progress: Progress) -> Evaluation:
-    notes = {
-        "SIMULATED: a simulated crowd cast these votes. They say nothing about real people.": record.origin
-        == "simulated",
-        "The verdicts are synthetic: no true labels were given, so the scores say nothing about the systems.": (
-            record.synthetic_truth
-        ),
-        "SANDBOX: these votes come from a rehearsal with play money.": record.origin == "sandbox",
-        "The run is not finished, so these figures will change.": not record.finished,
-        **{f"Amended after publishing: {amendment}": True for amendment in record.amendments},
-    }
-    said = tuple(note for note, applies in notes.items() if applies)
+    notes = [_REHEARSALS[record.origin]] if record.origin in _REHEARSALS else []
+    if record.synthetic_truth:
+        notes.append("The verdicts are synthetic: no true labels were given, so they say nothing about the systems.")
+    if not record.finished:
+        notes.append("The run is not finished, so these figures will change.")
+    said = (*notes, *(f"Amended after publishing: {amendment}" for amendment in record.amendments))
     results = evaluate_run(record, method=method)
     if method and (record.until != "all" or "judge_score" in record.outputs) and method != evaluate_run(record).method:
         raise InputError(

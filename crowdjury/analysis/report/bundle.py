@@ -1,10 +1,10 @@
 """The export bundle: a run's anonymous data, from which `analyze` rebuilds the same tables."""
 
 import json
-from dataclasses import fields, replace
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, get_type_hints
 
 import pandas as pd
 
@@ -87,7 +87,7 @@ def read_bundle(folder: str | PathLike[str]) -> Record:
 def _fact_types() -> dict[str, Any]:
     from pydantic import TypeAdapter  # slow to import, and most analyses read no bundle
 
-    return {field.name: TypeAdapter(field.type) for field in fields(Record) if field.name not in _TABLES}
+    return {name: TypeAdapter(kind) for name, kind in get_type_hints(Record).items() if name not in _TABLES}
 
 
 def _read_frame(folder: Path, name: str, kinds: dict[str, str]) -> pd.DataFrame:

@@ -111,7 +111,8 @@ def _files(found: list[_Panel], stamp: str, *, zero: bool) -> dict[str, bytes]:
         # Margins are set from the names' length: a layout engine would draw everything twice more.
         left = 0.3 + 0.068 * max(panel.rows["name"].head(_MOST_ROWS).str.len().max() for panel in found)
         width, height = max(6.3, left + 3.5), sum(heights) + 0.85 * len(found) + 0.2 * bool(stamp)
-        figure, top, shared = Figure(figsize=(width, height)), height - 0.2 * bool(stamp), {}
+        figure, top = Figure(figsize=(width, height)), height - 0.2 * bool(stamp)
+        shared: dict[str, Axes] = {}
         for panel, own in zip(found, heights, strict=True):
             top -= 0.85 + own
             box = (left / width, (top + 0.52) / height, (width - left - 0.25) / width, own / height)
@@ -121,7 +122,11 @@ def _files(found: list[_Panel], stamp: str, *, zero: bool) -> dict[str, bytes]:
             figure.text(0.01, 1 - 0.05 / height, stamp, color=_WARNING, weight="bold", va="top")
         files = {}
         for kind, dated in (("svg", "Date"), ("pdf", "CreationDate")):
-            figure.savefig(stream := io.BytesIO(), format=kind, metadata={dated: None, "Title": stamp or None})
+            figure.savefig(
+                stream := io.BytesIO(),
+                format=kind,
+                metadata={dated: None, "Title": f"{stamp} Human evaluation".strip()},
+            )
             files[kind] = stream.getvalue()
         return files
 
@@ -129,8 +134,8 @@ def _files(found: list[_Panel], stamp: str, *, zero: bool) -> dict[str, bytes]:
 def _dots(axes: Axes, panel: _Panel, zero: bool) -> None:
     rows = panel.rows.head(_MOST_ROWS)
     places, filled = np.arange(len(rows)), rows["filled"].to_numpy(bool)
-    colours = np.where(filled, _INK, _MUTED)
-    axes.hlines(places, rows["low"], rows["high"], colors=colours.tolist(), linewidth=1.6)
+    colours = np.where(filled, _INK, _MUTED).tolist()
+    axes.hlines(places, rows["low"], rows["high"], colors=colours, linewidth=1.6)
     axes.scatter(rows["value"], places, s=26, c=np.where(filled, _INK, "white"), edgecolors=colours, zorder=3)
     if zero:
         axes.axvline(0, color="black", linewidth=0.8)

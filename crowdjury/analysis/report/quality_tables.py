@@ -132,7 +132,9 @@ def disputed(evaluation: Evaluation) -> Iterator[Sheet]:
     found, results = evaluation.results.disputed, evaluation.results
     if found.empty:
         return
-    names = ["criterion", "item", "system", "system_a", "system_b", "text" if "text" in found else "output"]
+    if evaluation.record and "input" in (outputs := evaluation.record.outputs):
+        found = found.merge(outputs[["item", "input"]].drop_duplicates("item"), on="item", how="left")
+    names = ["criterion", "item", "input", "system", "system_a", "system_b", "text" if "text" in found else "output"]
     columns = {
         name.replace("_", " ").title(): _shortened(name) for name in [*names, "output_a", "output_b"] if name in found
     }

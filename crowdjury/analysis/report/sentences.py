@@ -1,5 +1,6 @@
 """The methods paragraph, sentence by sentence. Each states what was measured, or leaves a blank for the researcher."""
 
+import re
 from typing import Any
 
 from crowdjury import __version__
@@ -21,7 +22,19 @@ def blank(what: str) -> str:
 
 def methods(evaluation: Evaluation) -> str:
     stamp = f"[{evaluation.stamp}: a rehearsal, not a result.]" if evaluation.stamp else ""
-    steps = (writing, sample, recruitment, screening, collection, exclusion, aggregation, inference, reliability, pay)
+    steps = (
+        writing,
+        sample,
+        recruitment,
+        screening,
+        collection,
+        cleaning,
+        exclusion,
+        aggregation,
+        inference,
+        reliability,
+        pay,
+    )
     return " ".join(filter(None, [stamp, *(step(evaluation) for step in steps), amendments(evaluation)]))
 
 
@@ -128,6 +141,12 @@ def collection(evaluation: Evaluation) -> str:
         + " A text that occurred more than once for an item was shown once and credited to each occurrence."
         * shared
     )
+
+
+def cleaning(evaluation: Evaluation) -> str:
+    """Say what was done to a file's votes before they were counted."""
+    notes = () if evaluation.record else evaluation.notes
+    return " ".join(re.sub(r" \(lines? [^()]*\)\.$", ".", note).replace("Left out", "We left out") for note in notes)
 
 
 def exclusion(evaluation: Evaluation) -> str:

@@ -162,8 +162,8 @@ def latex_text(text: str) -> str:
 def _latex_character(character: str) -> str:
     if character in _LATEX:
         return _LATEX[character]
-    base, *accents = unicodedata.normalize("NFD", character)
-    if " " <= base <= "~" and ord(character) < 0x180 and "\N{COMBINING OGONEK}" not in accents:
+    parts = unicodedata.normalize("NFD", character)
+    if " " <= parts[0] <= "~" and ord(character) < 0x180 and "\N{COMBINING OGONEK}" not in parts:
         return character
     if "α" <= character <= "ω" and character not in "ος":
         return f"$\\{unicodedata.name(character).split()[-1].lower().replace('lamda', 'lambda')}$"

@@ -24,8 +24,12 @@ from crowdjury.files.outputs import system_columns
 from crowdjury.files.tables import Source
 from crowdjury.files.values import one_spelling, to_numbers, to_yes_no
 
-REPEATS = ("first", "last", "all")
+_REPEATS = ("first", "last", "all")
 _SYSTEMS = ("system", "system_a", "system_b")
+_OR_ELSE = {
+    "categorical": "The labels were read as categories. To average them, pass --scale rating.",
+    "rating": "The labels were read as ratings. To take a majority, pass --scale categorical.",
+}
 
 
 @dataclass(frozen=True)
@@ -47,16 +51,18 @@ class Options:
     exclude_workers: Sequence[str] = ()
     encoding: str | None = None
 
+    def __post_init__(self) -> None:
+        if self.repeats not in _REPEATS:
+            raise InputError(f"repeats must be one of {', '.join(_REPEATS)}, not {self.repeats!r}.")
+        if self.clip and not self.clip[0] < self.clip[1]:
+            raise InputError("--clip takes the lowest label and then the highest, as in --clip -1 1.")
+
 
 def report_on(sources: Sequence[Source], options: Options, method: str, *, worker_ids: bool) -> Report:
     """Read tidy tables or MTurk results files of one layout, and analyse them together."""
-    if options.repeats not in REPEATS:
-        raise InputError(f"repeats must be one of {', '.join(REPEATS)}, not {options.repeats!r}.")
-    if options.clip and not options.clip[0] < options.clip[1]:
-        raise InputError("--clip takes the lowest label and then the highest, as in --clip -1 1.")
     families, parts, unused = read_mapping(options.mapping, options.columns), system_columns(options.system), Unused()
-    if options.criteria:
-        families = layout.with_criteria(families[0], system_columns(options.criteria))
+    if criteria := system_columns(options.criteria):
+        families = [each for family in families for each in layout.with_criteria(family, criteria)]
     tables = [layout.read(source, families, parts, options.encoding) for source in sources]
     laid = layout.lay_out(tables, families, parts, unused)
     votes = laid.answers
@@ -65,24 +71,22 @@ def report_on(sources: Sequence[Source], options: Options, method: str, *, worke
             votes = unused.drop(votes, votes[key] == "", f"no {key}")
             votes = votes.assign(**{key: one_spelling(votes[key])})
     _check_any(votes, laid.name, unused)
-    votes, scale, notes = _labelled(votes, laid.header, options, method, unused)
+    votes, scale, guessed = _labelled(votes, laid.header, options, method, unused)
     votes = _screened(votes, scale, options, unused)
     _check_any(votes, laid.name, unused)
     origin, synthetic = _origin(votes, laid.name)
-    if scale == "rating":
-        votes = votes.astype({"label": float})
-    way = next((way for way in ("adaptive", "thrifty") if "way" in votes and votes["way"].eq(way).any()), "fixed")
     try:
-        known = votes[[column for column in (*FIELDS, "entry", "nth", "left", "page_size") if column in votes]]
-        tie = labels.tie(options.tie_label, scale, votes["label"])
-        results = evaluate(known, scale, method=method, quorum=options.quorum, tie_label=tie, way=way)
+        results = _evaluated(votes, scale, method, options)
     except InputError as error:
         raise InputError(f"{laid.name}: {error}") from None
     results, repeated = _without_repeats(results, votes, options.repeats, unused)
     title = listed([Path(table.name).name for table in tables], 3)
-    said = (*laid.notes, *notes, *_lookalikes(votes), *repeated, *unused.notes())
-    evaluation = Evaluation(title, origin, results, None, synthetic, said, laid.facts, hide_workers=not worker_ids)
-    return Report((evaluation,), unused.frame())
+    clipped = ["Labels were clipped to the range {:g} to {:g}.".format(*options.clip)] if options.clip else []
+    notes, hints = (*laid.notes, *clipped, *repeated, *unused.notes()), [*laid.hints, *guessed, *_lookalikes(votes)]
+    if repeated and scale != "choice" and "output" not in votes:
+        hints.append("If the repeated votes were on different outputs, name their column with --column output=HEADER.")
+    evaluation = Evaluation(title, origin, results, None, synthetic, notes, laid.facts, hide_workers=not worker_ids)
+    return Report((evaluation,), unused.frame(), tuple(hints))
 
 
 def _check_any(votes: pd.DataFrame, name: str, unused: Unused) -> None:
@@ -96,25 +100,18 @@ def _labelled(
     written = labels.Labels.of(votes["label"], dict(options.relabel))
     voted = method != "majority" or options.tie_label is not None
     scale = options.scale or labels.guess_scale(written, votes, header, voted=voted)
-    notes = []
-    if not options.scale and not voted and to_numbers(written.texts).notna().all():
-        notes = {
-            "categorical": ["The labels were read as categories. To average them, pass --scale rating."],
-            "rating": ["The labels were read as ratings. To take a majority, pass --scale categorical."],
-        }.get(scale, [])
+    guessed = not options.scale and not voted and scale in _OR_ELSE and to_numbers(written.texts).notna().all()
     if scale == "choice" and "system_a" not in votes:
         raise InputError("Pairwise choices need system_a and system_b. Name their columns with --column.")
     if scale == "categorical" and not options.scale and written.is_free_text:
         raise InputError(f"{header!r} holds free text, not votes. Name another column, or pass --scale categorical.")
     converted = labels.convert(written, votes, scale, options.clip)
-    if options.clip:
-        notes.append("Labels were clipped to the range {:g} to {:g}.".format(*options.clip))
     votes = votes.assign(label=converted)
     if (missing := converted.isna().to_numpy()).any():
         first = missing.argmax()
         where = f"{votes[FILE].iloc[first]}, line {votes.index[first]}"
         votes = unused.drop(votes, missing, labels.unreadable(written, missing, scale, where))
-    return votes, scale, notes
+    return votes, scale, [_OR_ELSE[scale]] if guessed else []
 
 
 def _screened(votes: pd.DataFrame, scale: Scale, options: Options, unused: Unused) -> pd.DataFrame:
@@ -135,11 +132,6 @@ def _screened(votes: pd.DataFrame, scale: Scale, options: Options, unused: Unuse
         votes = votes.assign(excluded=to_yes_no(votes["excluded"].astype("str")) == 1)
     if barred:
         votes = votes.assign(excluded=votes["worker"].astype(str).isin(barred) | votes.get("excluded", False))
-    for column in ("position", "page_size", "nth"):
-        if column in votes:
-            votes = votes.assign(**{column: to_numbers(votes[column].astype("str"))})
-    if "nth" in votes:
-        votes = votes.assign(nth=votes["nth"].fillna(0))
     if controls:
         dropped = np.logical_or.reduce([votes[side].astype(str).isin(controls) for side in sides])
         votes = unused.drop(votes, dropped, "a dropped system")
@@ -147,6 +139,16 @@ def _screened(votes: pd.DataFrame, scale: Scale, options: Options, unused: Unuse
         itself = votes["system_a"].astype(str) == votes["system_b"].astype(str)
         votes = unused.drop(votes, itself, "a system is compared with itself")
     return votes
+
+
+def _evaluated(votes: pd.DataFrame, scale: Scale, method: str, options: Options) -> Results:
+    counts = {name: to_numbers(votes[name].astype("str")) for name in ("position", "page_size", "nth") if name in votes}
+    if "nth" in counts:
+        counts["nth"] = counts["nth"].fillna(0)
+    known = votes.filter([*FIELDS, "entry", "left"]).assign(**counts)
+    way = next((way for way in ("adaptive", "thrifty") if "way" in votes and votes["way"].eq(way).any()), "fixed")
+    tie = labels.tie(options.tie_label, scale, votes["label"])
+    return evaluate(known, scale, method=method, quorum=options.quorum, tie_label=tie, way=way)
 
 
 def _lookalikes(votes: pd.DataFrame) -> list[str]:
@@ -179,7 +181,4 @@ def _without_repeats(results: Results, votes: pd.DataFrame, keep: str, unused: U
     again = np.isin(coded.unit, repeats // len(coded.workers), kind="table")
     again[again] = pd.Index(pairs[again]).duplicated(keep)
     unused.drop(votes, again, "a repeated vote")
-    hint = (
-        "" if "output" in votes or results.scale == "choice" else " If those were different outputs, name their column."
-    )
-    return replace(results, coded=coded.where(~again)), [f"{found} The {keep} vote counts; see --repeats.{hint}"]
+    return replace(results, coded=coded.where(~again)), [f"{found} The {keep} vote counts."]

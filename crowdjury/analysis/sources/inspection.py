@@ -10,6 +10,7 @@ import pandas as pd
 from crowdjury.analysis.report.sheet import Sheet
 from crowdjury.analysis.sources import layout, mturk
 from crowdjury.analysis.sources.mapping import FIELDS, Answers
+from crowdjury.errors import InputError
 from crowdjury.files.tables import Source
 from crowdjury.files.values import each_distinct, to_numbers
 
@@ -68,6 +69,8 @@ class Inspection:
 
 def inspect_source(source: Source, encoding: str | None) -> Inspection:
     table = layout.read(source, [Answers({})], (), encoding, strip=False)
+    if table.frame.empty:
+        raise InputError(f"{table.name} has a header but no rows. Name another file.")
     written = table.frame[list(table.headers)].rename(columns=table.headers)
     multiline = written.apply(each_distinct, args=(lambda cell: "\n" in str(cell), bool)).any(axis=1)
     shape = len(written), table.width, table.short_rows, int(multiline.sum())

@@ -60,7 +60,7 @@ def guess_scale(labels: Labels, votes: pd.DataFrame, header: str, *, voted: bool
         return "choice"
     if {"origin", "criterion"} <= set(votes) and not voted:  # our own export names criteria only for ratings
         return "rating"
-    other, numbers = to_yes_no(labels.texts).isna(), to_numbers(labels.texts)
+    other, numbers = to_yes_no(labels.texts).isna(), to_numbers(labels.texts, small=True)
     if labels.share(other) <= _STRAY and numbers[other].isna().all():
         return "binary"
     categories = plain(header) in _CATEGORY_HEADERS
@@ -77,7 +77,7 @@ def convert(labels: Labels, votes: pd.DataFrame, scale: Scale, clip: tuple[float
     elif scale == "choice":
         values = labels.texts.map(lambda text: None if text.startswith("-") else _WORDS.get(plain(text)))
     elif scale == "rating" or clip:
-        values = to_numbers(labels.texts).clip(*(clip or ()))
+        values = to_numbers(labels.texts, small=True).clip(*(clip or ()))
     else:
         values = _categories(labels.texts)
     if scale != "rating" and values.dtype == float and (values.dropna() % 1 == 0).all():

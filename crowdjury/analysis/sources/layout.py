@@ -12,7 +12,7 @@ from crowdjury.analysis.sources import mturk
 from crowdjury.analysis.sources.mapping import FIELDS, Answers, constant, spread
 from crowdjury.analysis.sources.unused import FILE, Unused
 from crowdjury.errors import InputError
-from crowdjury.files.names import plain
+from crowdjury.files.names import Wanted, plain
 from crowdjury.files.outputs import name_systems, usual_system_columns
 from crowdjury.files.tables import Source, Table, read_table
 from crowdjury.files.values import to_numbers, to_yes_no
@@ -28,6 +28,7 @@ class Laid:
     answers: pd.DataFrame
     header: str
     notes: tuple[str, ...]
+    hints: tuple[str, ...]
     facts: Mapping[str, str]
 
 
@@ -38,9 +39,7 @@ def read(
     placed = {key for family in families for key in (*family.names, *family.columns)} | ({"system"} if parts else set())
     # The user's headers go first, so that no field takes one of them under another of its names.
     chosen = _chosen(families, parts)
-    sought = [
-        name for name in (*FIELDS, "input", "shots", "status") if name not in placed and plain(name) not in chosen
-    ]
+    sought = [name for name in (*FIELDS, "shots", "status") if name not in placed and plain(name) not in chosen]
     optional = [*chosen.values(), *sought]
     return read_table(source, (), optional, columns={}, others=True, coded=True, strip=strip, encoding=encoding)
 
@@ -54,7 +53,7 @@ def is_batch(table: Table) -> bool:
 def lay_out(tables: Sequence[Table], families: Sequence[Answers], parts: Sequence[str], unused: Unused) -> Laid:
     """Join tables of one layout and spread their answers. `parts` are the columns that together name a system."""
     first, name, batch = tables[0], listed([table.name for table in tables], 3), is_batch(tables[0])
-    rows, notes = _joined(tables, batch), []
+    rows, notes, hints = _joined(tables, batch), [], []
     if batch:
         rows = mturk.usable(rows, unused)
         found = {"item": "HITId", "worker": "WorkerId" if "WorkerId" in rows else "AssignmentId"}
@@ -63,7 +62,7 @@ def lay_out(tables: Sequence[Table], families: Sequence[Answers], parts: Sequenc
     else:
         found = _found(first, _chosen(families, parts))
         if renamed := [f"{header!r} as {key}" for key, header in found.items() if plain(header) != plain(key)]:
-            notes.append(f"Read {listed(renamed)}.")
+            hints.append(f"Read {listed(renamed)}.")
         if "status" in first.headers:
             rows = unused.drop(rows, rows[first.headers["status"]].isin(["Rejected", "rejected"]), "rejected work")
         if not parts and usual_system_columns(first) == ["system", "shots"]:
@@ -74,7 +73,7 @@ def lay_out(tables: Sequence[Table], families: Sequence[Answers], parts: Sequenc
     families = [replace(family, columns=found | dict(family.columns)) for family in families]
     if any("label" not in family.columns for family in families):
         families = _unnamed_labels(rows, families, name, batch)
-        notes.append(f"Read {listed([family.columns['label'] for family in families])} as the votes.")
+        hints.append(f"Read {listed([family.columns['label'] for family in families])} as the votes.")
     answers = spread(rows, families, name)
     for key in ("item", "worker", *("system_a", "system_b") * ("system_a" in answers or "system_b" in answers)):
         if key not in answers:
@@ -83,7 +82,9 @@ def lay_out(tables: Sequence[Table], families: Sequence[Answers], parts: Sequenc
         texts = answers[titles].astype("str").rename(columns=str.strip)
         answers = answers.assign(system=name_systems(texts, list(texts)).where(texts["system"] != "", ""))
     answers = _with_outputs(answers, rows["HITId"].to_numpy() if batch else None)
-    return Laid(name, answers, families[0].columns["label"], tuple(notes), mturk.pay(rows) if batch else {})
+    return Laid(
+        name, answers, families[0].columns["label"], tuple(notes), tuple(hints), mturk.pay(rows) if batch else {}
+    )
 
 
 def with_criteria(family: Answers, headers: Sequence[str]) -> list[Answers]:
@@ -102,8 +103,9 @@ def _found(table: Table, chosen: Mapping[str, str]) -> dict[str, str]:
     found = {key: header for key, header in table.headers.items() if key in FIELDS and plain(header) not in chosen}
     if plain(found.get("item", "")) == "id" and table.frame["item"].is_unique:
         del found["item"]  # it numbers the rows
-    if "item" not in found and "input" in table.headers:
-        found["item"] = table.headers["input"]
+    unclaimed = [header for header in table.headers.values() if header not in found.values()]
+    if "item" not in found and len(inputs := Wanted(["input"]).candidates(unclaimed).get("input", ())) == 1:
+        found["item"] = unclaimed[inputs[0]]
     if {"origin", "nth"} <= set(table.headers):
         found |= {column: column for column in _EXPORTED if column in table.headers}
     return found
@@ -113,6 +115,8 @@ def _joined(tables: Sequence[Table], batch: bool) -> pd.DataFrame:
     """Return all rows under the first table's headers, with the name of their file in the last column."""
     frames = []
     for table in tables:
+        if is_batch(table) != batch:
+            raise InputError(f"Only one of {tables[0].name} and {table.name} is from MTurk. Analyse them apart.")
         if not batch and (odd := (set(table.headers) ^ set(tables[0].headers)) & set(FIELDS)):
             raise InputError(f"Only one of {tables[0].name} and {table.name} has {min(odd)!r}. Analyse them apart.")
         frame = table.frame[list(table.headers)].rename(columns={**table.headers, **tables[0].headers})

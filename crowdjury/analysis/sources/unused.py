@@ -33,7 +33,7 @@ class Unused:
     def notes(self) -> list[str]:
         notes = []
         for (file, reason), rows in self.frame().groupby(["file", "reason"], sort=False):
-            lines = np.unique(rows["line"])
+            lines = sorted(set(rows["line"].tolist()))
             what = counted(len(rows), "row" if len(lines) == len(rows) else "answer")
             notes.append(f"Left out {what} of {file}: {reason} (line{'s' * (len(lines) > 1)} {listed(lines, 5)}).")
         return notes
