@@ -57,4 +57,4 @@ def difference(a: Sample, b: Sample) -> tuple[float, Variance]:
     influence = np.concatenate([a.influence, -b.influence])
     weight = np.concatenate([a.weight / a.weight.sum(), b.weight / b.weight.sum()])
     item, worker = np.concatenate([a.item, b.item]), np.concatenate([a.worker, b.worker])
-    return a.mean - b.mean, variance(influence, weight, item, worker)
+    return a.mean - b.mean, variance(influence, weight, item, worker).plus(a.shift - b.shift)

@@ -16,12 +16,14 @@ class Variance:
     """What drawing other items, and other workers, would each add to an estimate's variance.
 
     `workers` is an effective number: it is lower than the head count when a few did most of the work.
+    `noise` is the item noise that had to be taken off the differences between workers to find their part.
     """
 
     item: float
     worker: float
     items: float
     workers: float
+    noise: float = 0.0
 
     @property
     def total(self) -> float:
@@ -32,9 +34,14 @@ class Variance:
         """Degrees of freedom: a harmonic mean of the two parts', by the workers' share of the standard error.
 
         Satterthwaite's rule gives that share far less weight, and is too bold when three workers happen to be alike.
+        Where workers split the items among them, noise can hide their part altogether, so it has a say too.
         """
-        of_workers = sqrt(self.worker / self.total) if self.worker > 0 else 0.0
+        of_workers = max(sqrt(self.worker / self.total), min(self.noise / self.total, 1) ** 2) if self.total > 0 else 0
         return 1 / ((1 - of_workers) / max(self.items - 1, 1) + of_workers / max(self.workers - 1, 1))
+
+    def plus(self, error: float) -> "Variance":
+        """Add an independent standard error."""
+        return replace(self, item=self.item + error**2)
 
     def doubting(self, span: float) -> "Variance":
         """Where no item differs from another, suppose that one of them had, by `span`, rather than claim certainty."""
@@ -66,10 +73,10 @@ def variance(influence: np.ndarray, weight: np.ndarray, item: np.ndarray, worker
     by_cell = np.bincount(cell, influence)
     own = by_cell * (by_cell - 2 * share[cell_worker] * by_item[cell_item])
     noise = np.bincount(cell_worker, own) + share**2 * squares
-    excess = correction * (np.bincount(worker, influence) ** 2 - noise)
     # As in an unbalanced analysis of variance, all workers inform one spread of habits.
-    spread = float((excess[share > 0] / share[share > 0]).sum()) / (1 - concentration)
-    return Variance(correction * squares, max(spread, 0.0) * concentration, items, 1 / concentration)
+    pooling = np.divide(correction * concentration / (1 - concentration), share, np.zeros(len(share)), where=share > 0)
+    apparent, hidden = float(pooling @ np.bincount(worker, influence) ** 2), float(pooling @ noise)
+    return Variance(correction * squares, max(apparent - hidden, 0.0), items, 1 / concentration, hidden)
 
 
 def mean_interval(estimate: float, variance: Variance, level: float = LEVEL) -> tuple[float, float]:

@@ -24,7 +24,7 @@ from crowdjury.errors import InputError
 GRADES = np.array([2.0, 4.0, 8.0])
 MOST_ROUNDS = 50
 SETTLED = 1e-4  # the mean change in a unit's beliefs at which to stop
-MOST_CELLS = 50_000_000
+MOST_CELLS = 25_000_000
 
 
 @dataclass(frozen=True, eq=False)

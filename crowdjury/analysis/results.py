@@ -195,15 +195,16 @@ class Results:
         lonely = any(row["workers"] == 1 for row, _ in self._scored)
         few = any(row["items"] == 1 for row, _ in self._scored)
         unlinked = self.scale == "choice" and self.votes and self.systems["strength"].isna().any()
-        single = self.way != "adaptive" and self._counted.cast.max(initial=0) < 2
+        modelled = self.method == "model"
         notes = {
-            "Verdicts are the worker model's, not a majority's.": self.method == "model" and self.scale != "choice",
+            "Verdicts are the worker model's, not a majority's.": modelled and self._overlap,
+            "The worker model needs two votes on some outputs, so votes stand as cast.": modelled and not self._overlap,
             "Agreement uses only the first votes on each output, since the rest were bought where those differed.": (
                 self.way == "thrifty"
             ),
             "Agreement is not given, since second votes were bought where the first left doubt.": self.way
             == "adaptive",
-            "Agreement is not given, since no output has two votes.": single,
+            "Agreement is not given, since no output has two votes.": not self._overlap and self.way != "adaptive",
             "A score from a single worker has an interval that holds for that worker only.": lonely,
             "A score from a single item has no interval.": few,
             "Bradley-Terry strengths need a chain of comparisons that links all the systems.": unlinked,
@@ -214,6 +215,10 @@ class Results:
     @cached_property
     def _counted(self) -> Votes:
         return self.coded.where(~self.coded.excluded)
+
+    @property
+    def _overlap(self) -> bool:
+        return bool(self._counted.cast.max(initial=0) > 1)
 
     def _unselected(self, votes: Votes) -> Votes:
         """Return the votes that would have been bought whatever the earlier ones said."""
@@ -226,7 +231,7 @@ class Results:
 
     @cached_property
     def _verdicts(self) -> Verdicts:
-        if self.method == "model":
+        if self.method == "model" and self._overlap:
             found = verdicts.believe(self._counted, self._model[0])
         else:
             found = verdicts.count(self._counted, self.quorum, plurality=self.method == "plurality")
@@ -239,7 +244,7 @@ class Results:
         elif self.scale == "choice":
             scored = list(preference.standings(self._counted))
         else:
-            scored = list(scores.shares(self._counted, self._verdicts))
+            scored = list(scores.shares(self._counted, self._verdicts, thrifty=self.way == "thrifty"))
         if self.scale == "categorical":  # no label is known to be the good one
             return scored
         groups = list(dict.fromkeys(_key(row, *_GROUP) for row, _ in scored))

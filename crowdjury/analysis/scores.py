@@ -21,6 +21,9 @@ class Sample:
 
     Where `value` is a verdict, `push` is how far a vote pulls against the others on its output, in the same
     weighted terms. It sums to 0 over the output, so it moves only the workers' part of the variance.
+
+    `shift` is how far the worker model moved the score from a plain count. The model may be wrong about that, and
+    is fitted to these same votes, so the shift is added to the standard error as a further source of doubt.
     """
 
     value: np.ndarray
@@ -28,6 +31,7 @@ class Sample:
     item: np.ndarray
     worker: np.ndarray
     push: np.ndarray
+    shift: float = 0.0
 
     @classmethod
     def of(cls, votes: Votes, value: np.ndarray, weight: np.ndarray) -> "Sample":
@@ -36,7 +40,9 @@ class Sample:
     def where(self, keep: np.ndarray) -> "Sample":
         if keep.all():
             return self
-        return Sample(self.value[keep], self.weight[keep], self.item[keep], self.worker[keep], self.push[keep])
+        return replace(
+            self, **{name: getattr(self, name)[keep] for name in ("value", "weight", "item", "worker", "push")}
+        )
 
     @cached_property
     def mean(self) -> float:
@@ -54,19 +60,21 @@ class Sample:
 Scored = tuple[Name, Sample]  # a row of the table of systems, and the votes behind it
 
 
-def shares(votes: Votes, verdicts: Verdicts) -> Iterator[Scored]:
+def shares(votes: Votes, verdicts: Verdicts, *, thrifty: bool) -> Iterator[Scored]:
     """Yield the percent of each system's decided outputs that got each label."""
+    # Thrifty voting never hears a lone dissenter who would have come last, and so sees two thirds of the dissent.
+    unheard = 1.5 if thrifty else 1.0
     for name, units, own in votes.split(*SYSTEM):
         labels = verdicts.label[units]
         decided = int((labels >= 0).sum())
         undecided = len(units) - decided
         for label, code in votes.indicators():
             count = int((labels == code).sum())
-            sample = _linearised(own, verdicts.label[own.unit], code)
+            sample = _linearised(own, verdicts, code, unheard)
             share = low = high = nan
             if decided:
                 share = count / decided
-                low, high = share_interval(share, cautious(sample.variance, share, decided))
+                low, high = share_interval(share, cautious(sample.variance, share, decided).plus(sample.shift))
             row = {"score": 100 * share, "low": 100 * low, "high": 100 * high, "n": decided, **sizes(own)}
             reach = {"floor": 100 * count / len(units), "ceiling": 100 * (count + undecided) / len(units)}
             yield {**name, **label, **row, "count": count, "undecided": undecided, **reach}, sample
@@ -125,19 +133,23 @@ def sizes(votes: Votes) -> Name:
     return {"items": distinct(votes.item), "workers": distinct(votes.worker)}
 
 
-def _linearised(votes: Votes, verdict: np.ndarray, code: int) -> Sample:
+def _linearised(votes: Votes, verdicts: Verdicts, code: int, unheard: float) -> Sample:
     """Trace the share of verdicts with one label back to the votes.
 
     A more lenient crowd moves the verdicts by more or less than it moves the votes. That gain is the slope of the
     verdict on the output's share of votes, exactly so when outputs' chances of the label follow a beta distribution.
     """
-    each = 1 / votes.cast
+    each, verdict = 1 / votes.cast, verdicts.label[votes.unit]
     sample = Sample.of(votes, (verdict == code).astype(float), each * (verdict >= 0))
     if not sample.weight.any():
         return sample
+    if verdicts.plain is not None:
+        plain = verdicts.plain[votes.unit]
+        overruled = (sample.value - (plain == code)) * (plain >= 0)
+        sample = replace(sample, shift=float(np.average(overruled, weights=sample.weight)))
     vote = (votes.label == code).astype(float)
     share = votes.unit_mean(vote)
     centred = share - np.average(share, weights=each)
     spread = each @ centred**2
     gain = (sample.weight * (sample.value - sample.mean)) @ centred / spread if spread > 1e-12 else 0.0
-    return replace(sample, push=gain * each * (vote - share))
+    return replace(sample, push=unheard * gain * each * (vote - share))

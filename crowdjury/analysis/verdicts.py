@@ -20,6 +20,7 @@ class Verdicts:
     status: np.ndarray
     support: np.ndarray
     confidence: np.ndarray | None = None
+    plain: np.ndarray | None = None  # beside the model's label, the one with most votes, where there is one
 
 
 def count(votes: Votes, quorum: int | None, *, plurality: bool = False) -> Verdicts:
@@ -47,7 +48,8 @@ def believe(votes: Votes, posterior: np.ndarray) -> Verdicts:
     status = np.select([votes.per_unit() == 0, level], [UNJUDGED, TIED], DECIDED)
     support = votes.per_unit(votes.label == leader[votes.unit]).astype(int)
     sureness = np.where(status == UNJUDGED, np.nan, confidence[entry, 0])
-    return Verdicts(np.where(status == DECIDED, leader, -1), status, support, sureness)
+    plain = count(votes, None, plurality=True).label
+    return Verdicts(np.where(status == DECIDED, leader, -1), status, support, sureness, plain)
 
 
 def label_ties(verdicts: Verdicts, votes: Votes, label: Hashable | None) -> Verdicts:

@@ -1,0 +1,109 @@
+"""Accuracy and speed of verdicts, beside crowd-kit's.
+
+    pip install crowd-kit
+    python benchmarks/aggregation.py accuracy VOTES_FOLDER [--peers MajorityVote DawidSkene]
+    python benchmarks/aggregation.py speed [--votes 1000000]
+
+VOTES_FOLDER holds a folder for each set, with votes.csv (item, worker, label) and truth.csv (item, label).
+"""
+
+import argparse
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crowdjury.analysis.results import evaluate
+
+PEERS = ("MajorityVote", "DawidSkene", "GLAD", "MACE")
+
+
+def ours(method: str, votes: pd.DataFrame) -> pd.Series:
+    return evaluate(votes, "categorical", method=method).verdicts.set_index("item")["label"]
+
+
+def theirs(peer: str, votes: pd.DataFrame) -> pd.Series:
+    from crowdkit import aggregation
+
+    return getattr(aggregation, peer)().fit_predict(votes.rename(columns={"item": "task"}))
+
+
+def percent_right(verdicts: pd.Series, truth: pd.Series) -> float:
+    """An undecided item counts as wrong."""
+    return 100 * float((verdicts.reindex(truth.index) == truth).fillna(False).mean())
+
+
+def percent_right_by_lot(votes: pd.DataFrame, truth: pd.Series) -> float:
+    """The expected accuracy of a plurality vote whose ties are settled by lot."""
+    tally = pd.crosstab(votes["item"], votes["label"])
+    leaders = tally.eq(tally.max(axis=1), axis=0)
+    chance = leaders.div(leaders.sum(axis=1), axis=0).stack()
+    return 100 * float(chance.reindex(list(truth.items()), fill_value=0).mean())
+
+
+def accuracy(folder: Path, peers: list[str]) -> pd.DataFrame:
+    """Every method gets every row, repeated votes included; the last line is the model as `analyze` runs it."""
+    table = {}
+    for path in sorted(folder.glob("*/votes.csv")):
+        votes, truth = pd.read_csv(path), pd.read_csv(path.with_name("truth.csv"), index_col="item")["label"]
+        table[path.parent.name] = {
+            **{f"crowd-kit {peer}": percent_right(theirs(peer, votes), truth) for peer in peers},
+            "majority, ties by lot": percent_right_by_lot(votes, truth),
+            "model": percent_right(ours("model", votes), truth),
+            "model, first votes only": percent_right(ours("model", votes.drop_duplicates(["item", "worker"])), truth),
+        }
+    frame = pd.DataFrame(table)
+    return frame.assign(mean=frame.mean(axis=1))
+
+
+def simulate(size: int, labels: int) -> tuple[pd.DataFrame, pd.Series]:
+    """Five votes an item from 1,000 workers who know the answer 40 to 95% of the time and otherwise guess."""
+    rng = np.random.default_rng(0)
+    item, seat = np.divmod(np.arange(size), 5)
+    worker = seat * 200 + rng.integers(200, size=size)
+    truth = rng.integers(labels, size=item[-1] + 1)
+    knows = rng.random(size) < rng.uniform(0.4, 0.95, 1000)[worker]
+    votes = pd.DataFrame({"item": item, "worker": worker}).astype(str).radd(["item", "worker"])
+    votes["label"] = np.where(knows, truth[item], rng.integers(labels, size=size))
+    return votes.sample(frac=1, random_state=0, ignore_index=True), pd.Series(truth, votes["item"].unique())
+
+
+def speed(size: int, repeats: int = 3) -> pd.DataFrame:
+    """Time each pair in turns, from a DataFrame to a label per item, and keep the best time of each."""
+    rows = []
+    for labels in (2, 5):
+        votes, truth = simulate(size, labels)
+        for method, peer in (("plurality" if labels > 2 else "majority", "MajorityVote"), ("model", "DawidSkene")):
+            sides = (partial(ours, method, votes), partial(theirs, peer, votes))
+            runs = np.array([[timed(side, truth) for side in sides] for _ in range(repeats)])
+            (wall, cpu, right), (peer_wall, peer_cpu, peer_right) = runs.min(axis=0)
+            times = {"seconds": wall, "peer's": peer_wall, "ratio": peer_wall / wall, "CPU ratio": peer_cpu / cpu}
+            rows.append({"labels": labels, "method": method, "peer": peer, **times})
+            if method == "model":
+                rows[-1] |= {"accuracy": right, "peer's accuracy": peer_right}
+    return pd.DataFrame(rows).set_index("labels")
+
+
+def timed(run: Callable[[], pd.Series], truth: pd.Series) -> tuple[float, float, float]:
+    wall, cpu = time.perf_counter(), time.process_time()
+    verdicts = run()
+    return time.perf_counter() - wall, time.process_time() - cpu, percent_right(verdicts, truth)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    commands = parser.add_subparsers(dest="command", required=True)
+    on_sets = commands.add_parser("accuracy")
+    on_sets.add_argument("folder", type=Path)
+    on_sets.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS, help="GLAD and MACE take minutes")
+    commands.add_parser("speed").add_argument("--votes", type=int, default=1_000_000)
+    args = parser.parse_args()
+    table = accuracy(args.folder, args.peers) if args.command == "accuracy" else speed(args.votes)
+    print(table.to_string(float_format="{:.2f}".format, na_rep=""))
+
+
+if __name__ == "__main__":
+    main()

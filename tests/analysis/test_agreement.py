@@ -1,0 +1,104 @@
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from nltk.metrics import AnnotationTask, binary_distance, interval_distance
+from statsmodels.stats.inter_rater import fleiss_kappa
+
+from crowdjury.analysis.results import evaluate
+from tests.analysis.crowds import ballots, interval, judged, rated
+
+UNIT = ["item", "system", "output"]
+
+
+def coefficients(votes, scale, **options):
+    return evaluate(votes, scale, **options).agreement.set_index("statistic")
+
+
+def test_fleiss_kappa_is_that_of_statsmodels():
+    votes = rated()
+    expected = fleiss_kappa(votes.groupby(UNIT)["label"].value_counts().unstack(fill_value=0))
+    assert coefficients(votes, "categorical").at["Fleiss' kappa", "value"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("scale", "distance"), [("categorical", binary_distance), ("rating", interval_distance)])
+def test_alpha_is_that_of_nltk_with_votes_missing(scale, distance):
+    votes = rated().sample(frac=0.7, random_state=0)
+    task = AnnotationTask(zip(votes["worker"], votes.groupby(UNIT).ngroup(), votes["label"], strict=True), distance)
+    assert coefficients(votes, scale).at["Krippendorff's alpha", "value"] == pytest.approx(task.alpha())
+
+
+@pytest.mark.parametrize(("scale", "name"), [("categorical", "Gwet's AC1"), ("rating", "Gwet's AC2")])
+def test_gwets_coefficient_follows_its_definition(scale, name):
+    votes, kinds = rated().sample(frac=0.8, random_state=0), range(1, 6)
+    units = [list(unit) for _, unit in votes.groupby(UNIT)["label"] if len(unit) > 1]
+    weight = {(a, b): 1 - (a - b) ** 2 / 16 if scale == "rating" else a == b for a in kinds for b in kinds}
+    observed = np.mean([np.mean([weight[pair] for pair in permutations(unit, 2)]) for unit in units])
+    shares = [np.mean([unit.count(kind) / len(unit) for unit in units]) for kind in kinds]
+    chance = sum(weight.values()) / (5 * 4) * sum(share * (1 - share) for share in shares)
+    assert coefficients(votes, scale).at[name, "value"] == pytest.approx((observed - chance) / (1 - chance))
+
+
+def test_kappas_interval_is_close_to_a_jackknife_over_items():
+    votes = judged(items=200, workers=600)
+    yes = votes.groupby(UNIT)["label"].sum().to_numpy().reshape(200, -1)
+    without = [fleiss_kappa(np.c_[rest, 3 - rest]) for rest in (np.delete(yes, n, 0).ravel() for n in range(200))]
+    row = coefficients(votes, "binary").loc["Fleiss' kappa"]
+    assert row["high"] - row["low"] == pytest.approx(2 * 1.97 * np.sqrt(199 * np.var(without)), rel=0.15)
+
+
+def test_votes_bought_for_disagreement_are_left_out_of_agreement():
+    votes = judged()
+    first = votes[votes["nth"] < 3]
+    split = votes.join(first.groupby(UNIT)["label"].sum().rename("yes"), on=UNIT)["yes"] == 1
+    thrifty = votes[(votes["nth"] < 3) | split]
+    pd.testing.assert_frame_equal(
+        coefficients(thrifty, "binary", quorum=3, way="thrifty"), coefficients(first, "binary")
+    )
+    adaptive = evaluate(thrifty, "binary", way="adaptive")
+    assert adaptive.agreement.empty
+    assert any("Agreement is not given" in note for note in adaptive.notes)
+
+
+def test_kappa_is_undefined_when_every_vote_is_the_same():
+    found = coefficients(ballots(*[[1, 1, 1]] * 20), "binary")
+    assert np.isnan(found.at["Fleiss' kappa", "value"])
+    assert found.at["Gwet's AC1", "low"] < found.at["Gwet's AC1", "value"] == 1
+
+
+def test_the_most_evenly_split_outputs_come_first():
+    disputed = evaluate(ballots([1, 1, 1], [1, 1, 0], [1, 0], [1, 0, 0, 1]), "binary").disputed
+    assert list(disputed["item"]) == [3, 2, 1]
+    assert disputed["tally"].iloc[-1] == "1: 2, 0: 1"
+
+
+def test_workers_are_compared_with_the_others_who_count():
+    votes = ballots([1, 1, 0, 0], [1, 0, 0, 0])
+    workers = evaluate(votes.assign(excluded=votes["worker"] == "w3"), "binary").workers
+    assert list(workers["agreement"]) == pytest.approx([25, 50, 25, 50])
+    assert list(workers["leniency"]) == pytest.approx([75, 0, -75, -50])
+
+
+def test_a_raters_agreement_is_the_correlation_with_the_others():
+    votes = rated()
+    others = (votes.groupby(UNIT)["label"].transform("sum") - votes["label"]) / 2
+    expected = votes.groupby("worker")["label"].apply(lambda own: own.corr(others))
+    found = evaluate(votes, "rating").workers.set_index("worker")["agreement"]
+    assert found.to_dict() == pytest.approx(expected.to_dict())
+
+
+def test_position_bias_is_the_slope_within_outputs():
+    votes = judged(items=60, outputs=2)
+    votes = votes.assign(position=np.random.default_rng(0).integers(1, 5, len(votes)), page_size=4)
+    votes["label"] = (votes["seen"] > votes["position"] - 2.5).astype(int)
+    design = np.c_[(votes["position"] - 1) / 3, pd.get_dummies(votes.groupby(UNIT).ngroup())]
+    effect, _, high = interval(evaluate(votes, "binary").position.iloc[0], "effect")
+    assert effect == pytest.approx(100 * sm.OLS(votes["label"].to_numpy(), design).fit().params[0])
+    assert high < 0
+
+
+def test_a_better_system_always_shown_first_is_not_position_bias():
+    votes = judged(systems=[3, -3])
+    assert evaluate(votes.assign(position=votes["system"].map({"s0": 1, "s1": 2})), "binary").position.empty
