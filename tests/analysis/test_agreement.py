@@ -1,5 +1,3 @@
-from itertools import permutations
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -30,15 +28,19 @@ def test_alpha_is_that_of_nltk_with_votes_missing(scale, distance):
     assert coefficients(votes, scale).at["Krippendorff's alpha", "value"] == pytest.approx(task.alpha())
 
 
-@pytest.mark.parametrize(("scale", "name"), [("categorical", "Gwet's AC1"), ("rating", "Gwet's AC2")])
-def test_gwets_coefficient_follows_its_definition(scale, name):
-    votes, kinds = rated().sample(frac=0.8, random_state=0), range(1, 6)
-    units = [list(unit) for _, unit in votes.groupby(UNIT)["label"] if len(unit) > 1]
-    weight = {(a, b): 1 - (a - b) ** 2 / 16 if scale == "rating" else a == b for a in kinds for b in kinds}
-    observed = np.mean([np.mean([weight[pair] for pair in permutations(unit, 2)]) for unit in units])
-    shares = [np.mean([unit.count(kind) / len(unit) for unit in units]) for kind in kinds]
-    chance = sum(weight.values()) / (5 * 4) * sum(share * (1 - share) for share in shares)
-    assert coefficients(votes, scale).at[name, "value"] == pytest.approx((observed - chance) / (1 - chance))
+@pytest.mark.parametrize(
+    ("scale", "expected"),
+    [
+        ("categorical", [(0.26824, 0.18611, 0.35037), (0.28915, 0.21433, 0.36398), (0.27148, 0.18716, 0.35580)]),
+        ("rating", [(0.77543, 0.71807, 0.83278), (0.77410, 0.71991, 0.82830), (0.77324, 0.72629, 0.82020)]),
+    ],
+)
+def test_all_three_coefficients_and_their_intervals_over_items_are_those_of_irrcac(scale, expected):
+    """The figures are irrCAC 0.4.4's, with identity and quadratic weights. Its intervals are symmetric; ours lean."""
+    units = [112, 333, 45, 2234, 555, 12, 343, 4445, 11, 232, 554, 31] * 10
+    found = coefficients(ballots(*[map(int, str(unit)) for unit in units], worker=0), scale)
+    assert list(found["value"]) == pytest.approx([value for value, _, _ in expected], abs=1e-5)
+    assert found[["value", "low", "high"]].to_numpy() == pytest.approx(np.array(expected), abs=0.008)
 
 
 def test_kappas_interval_is_close_to_a_jackknife_over_items():
