@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import pandas as pd
 
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from crowdjury.rehearsal.person import Person
 
 _REHEARSAL_SECONDS = 60
+_last_told: WeakKeyDictionary[Market, str] = WeakKeyDictionary()
 
 
 def estimated_cost(study: Study, rounds: Sequence[Round]) -> int:
@@ -82,10 +84,8 @@ def watch_recruiting(store: Store, connection: Connection, tell: Callable[[str],
         store.change_run(state="paused", note=problem)
         stop_recruiting(store, connection)
         raise StudyError(f"The study is paused, and nothing is lost. {problem}")
-    if problem != store.run.note:
-        store.change_run(note=problem)
-        if problem:
-            tell(problem)
+    if problem:
+        _tell_once(market, tell, problem)
 
 
 def settle_recruiting(store: Store, connection: Connection, tell: Callable[[str], None]) -> bool:
@@ -124,10 +124,13 @@ def recruited_wages(store: Store) -> pd.DataFrame | None:
 def _settle(store: Store, market: Market, tell: Callable[[str], None]) -> bool:
     from crowdjury.market.prolific import recruiter
 
+    if _standing(market).out_of_funds:
+        recruiter.step(market)  # the cap may have been raised a moment ago
     now = _standing(market)
     if now.out_of_funds:
         raise StudyError(f"{len(now.waiting):,} people are still to be paid. {' '.join(now.problems)}")
     if now.waiting:
+        _tell_once(market, tell, " ".join(["Some sittings on Prolific are still open or being paid.", *now.problems]))
         return True
     if store.run.state == "done" and not all(study.state == "finished" and study.reconciled for study in now.studies):
         recruiter.close(market, "finished")
@@ -137,6 +140,12 @@ def _settle(store: Store, market: Market, tell: Callable[[str], None]) -> bool:
     if now.unresolved:
         tell("Decide each with: crowdjury market recruit settle SUBMISSION DIR --live --pay (or --paid)")
     return bool(now.waiting)
+
+
+def _tell_once(market: Market, tell: Callable[[str], None], message: str) -> None:
+    if _last_told.get(market) != message:
+        _last_told[market] = message
+        tell(message)
 
 
 def _recruiting_market(store: Store, connection: Connection) -> Market | None:

@@ -29,7 +29,7 @@ _PAGE = Template(
 {% else %}<p>There is no study yet.</p>{% endfor %}
 <form method="post" action="/join"><label>A new participant from <select name="country">
 {% for code, (_, name) in countries.items() %}<option value="{{ code }}">{{ name }}{% endfor %}</select></label>
-<button>Take part</button></form>{% if refused %}<p role="alert">No study has a place for that person.</p>{% endif %}""",
+<button>Take part</button></form>{% if refused %}<p role="alert">No study has a place for them.</p>{% endif %}""",
     autoescape=True,
 )
 

@@ -124,6 +124,12 @@ def test_token_currency_workspace_and_both_balances_are_checked(scene, monkeypat
     refused(scene, r"will charge \$2.10, and only \$2.09 is left", workspace="Lab 24")
 
 
+def test_a_reply_of_an_unknown_shape_is_a_clear_error(scene):
+    scene.hits(1)
+    scene.api.before = lambda method, path: path.endswith("/balance/") and (200, {"wallet": {}})
+    refused(scene, "has no 'available_balance'")
+
+
 def test_the_public_url_must_reach_this_very_market(scene, tmp_path):
     scene.hits(1)
     with open_market(tmp_path / "other.db") as other, server.running(other) as elsewhere:

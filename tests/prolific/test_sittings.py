@@ -7,6 +7,7 @@ import httpx
 import pytest
 
 from crowdjury.api import prolific
+from crowdjury.errors import ServiceError
 from crowdjury.market import payouts, people
 from crowdjury.market.prolific import hooks
 from crowdjury.market.requirements import LOCALE
@@ -242,6 +243,29 @@ def test_a_pause_holds_until_recruiting_is_resumed_wherever_it_was_made(scene):
     scene.study.status = "PAUSED"  # on Prolific's own site
     scene.settle()
     assert (scene.study.status, scene.standing.studies[0].state) == ("PAUSED", "paused")
+
+
+def test_stopping_during_an_outage_is_refused_once_and_the_pause_follows_later(scene):
+    scene.hits(1)
+    scene.recruit()
+    scene.api.before = lambda method, path: (503, {})
+    with pytest.raises(ServiceError, match="still open"):
+        hooks.pause(scene.market)
+    hooks.pause(scene.market)
+    scene.api.before = None
+    scene.step()
+    assert scene.study.status == "PAUSED"
+
+
+def test_a_reservation_that_lapses_holds_no_place(scene):
+    scene.hits(1)
+    scene.recruit()
+    scene.state.join(Participant())[0].status = "RESERVED"
+    scene.step()
+    assert scene.standing.waiting
+    scene.study.submissions.clear()
+    scene.step()
+    assert not scene.standing.waiting and (scene.study.status, scene.places) == ("ACTIVE", 1)
 
 
 def test_no_token_address_or_prolific_id_is_stored_or_logged(scene, caplog):

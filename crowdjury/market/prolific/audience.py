@@ -37,10 +37,8 @@ class Audience:
     def name(self) -> str:
         """In words, and different for each audience."""
         others = set(countries()) - self.countries
-        where = ", ".join(sorted(min(self.countries, others, key=len)))
-        parts = [f"living in {where}" if len(self.countries) <= len(others) else f"living outside {where}"] * bool(
-            others
-        )
+        where, codes = ("in", set(self.countries)) if len(self.countries) <= len(others) else ("outside", others)
+        parts = [f"living {where} {', '.join(sorted(codes))}"] if others else []
         for kind, low, high in self.ranges:
             bounds = f"at least {low}" if high == _RANGES[kind][1] else f"{low} to {high}"
             parts.append(f"{bounds}% approved" if kind == PERCENT_APPROVED else f"{bounds} approvals")

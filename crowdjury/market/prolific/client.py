@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
-from typing import Any
+from typing import Any, NoReturn
 from urllib.parse import urlsplit
 
 import httpx
@@ -29,6 +29,11 @@ class NotFound(Refused):
 
 class NotSent(Refused):
     """No connection was made, so the call can be made again."""
+
+
+class _Reply(dict[str, Any]):
+    def __missing__(self, name: str) -> NoReturn:
+        raise ServiceError(f"Prolific's reply has no {name!r}. Its API may have changed; try a newer crowdjury.")
 
 
 @dataclass(frozen=True)
@@ -203,7 +208,7 @@ class Client:
         try:
             reply = self.http.request(method, path, json=body, params=query or None)
             if reply.is_success:
-                return reply.json()
+                return reply.json(object_hook=_Reply)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             raise NotSent(f"Prolific cannot be reached at {self.http.base_url}: {error}") from None
         except (httpx.HTTPError, ValueError) as error:

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from crowdjury.clock import VirtualClock
+from crowdjury.errors import ServiceError
 from crowdjury.market.eligibility import Scope
 from crowdjury.market.store import Market, Row, Tx
 
@@ -35,10 +36,17 @@ def tick(market: Market) -> None:
 
 
 def pause(market: Market) -> None:
-    if _last_checked(market) is not None:
-        from crowdjury.market.prolific.recruiter import close
+    """Raise if Prolific may still send people, but only the first time: an outage must not make stopping impossible."""
+    if market.settings.sandbox or _last_checked(market) is None:
+        return
+    from crowdjury.market.prolific.recruiter import campaigns, close
 
+    first = any(campaign.state == "recruiting" for campaign in campaigns(market))
+    try:
         close(market, "paused")
+    except ServiceError as error:
+        if first:
+            raise ServiceError(f"{error} Then repeat this command, which will go ahead.") from None
 
 
 def _last_checked(market: Market) -> int | None:

@@ -40,8 +40,8 @@ def confine(tx: Tx, worker: Row) -> Scope:
             return False
 
     pay = Money(campaign.pay, _currency(tx, campaign))
-    done = f"{sitting.row.hits} of {sitting.size} tasks done." if sitting.row.hits else f"About {campaign.minutes} min."
-    note = f"Prolific pays {pay} for this sitting, which includes each task's reward. {done}"
+    done = f"{sitting.row.hits} of {sitting.size} tasks done." if sitting.row.taken else "It ends by itself."
+    note = f"Prolific pays {pay} for this {campaign.minutes}-minute sitting, task rewards included. {done}"
     scope = Scope(campaign.requester_id, admits, VOUCHED, note, _LEAVE)
     if worker.consented:
         tx.update(tables.Sitting, sitting.row.id, seen=tx.now)

@@ -35,6 +35,8 @@ def observe(market: Market, client: Client, campaign_id: str, study_id: str) -> 
                 person = sittings.person(market, entry.participant)
                 tx.insert(tables.Sitting, id=entry.id, campaign_id=campaign_id, person=person, status=entry.status)
                 tx.update(tables.Sitting, entry.id, status=entry.status, code=entry.code, refusal=None)
+        for lapsed in known.keys() - {entry.id for entry in submissions}:  # a reservation that was never taken up
+            tx.run("DELETE FROM market_prolific_sitting WHERE id = :id AND worker_id IS NULL", id=lapsed)
         everyone = sittings.of_campaign(tx, campaign)
         for sitting in everyone:
             if not sitting.working and sitting.row.status not in ("PROCESSING", "UNKNOWN"):
@@ -43,9 +45,9 @@ def observe(market: Market, client: Client, campaign_id: str, study_id: str) -> 
         changes: dict[str, Any] = {"status": status, "places": total, "open_places": free * (status not in _CLOSED)}
         if status == "ACTIVE":
             changes["may_restart"] = False
-        elif campaign.state == "recruiting" and not campaign.may_restart:
-            if status == "PAUSED" or (status == "COMPLETED" and free):  # someone did that on Prolific's site
-                changes["state"] = "paused"
+        halted = status == "PAUSED" or (status == "COMPLETED" and free)
+        if halted and campaign.state == "recruiting" and not campaign.may_restart:  # by hand, on Prolific's site
+            changes["state"] = "paused"
         tx.update(tables.Campaign, campaign_id, **changes)
 
 
@@ -116,7 +118,7 @@ def form(market: Market, campaign: Row, places: int) -> dict[str, Any]:
     """Return the study as Prolific takes it."""
     paragraphs = (
         campaign.description,
-        "You will do a series of short tasks on our own site. It first asks for your consent, and may give a short test.",
+        "You will do a series of short tasks on our own site. It asks for consent first, and may give a short test.",
         "If you do not pass, or no work is left, we ask you to return your submission and pay your time as a bonus.",
     )
     endings: dict[str, tuple[str, dict[str, str]]] = {"done": ("COMPLETED", {"action": "MANUALLY_REVIEW"})}

@@ -81,9 +81,10 @@ class Quote:
             price, work = line.price, line.order.rounds[-1]
             pay, hourly = (Money(cents, self.pay.currency) for cents in (price.pay, price.pay * 60 // price.minutes))
             people = f"{line.eligible:,}" if line.eligible else "Fewer than 25"
+            places = f"{line.places:,} {'more ' * line.resumes}sittings of {price.minutes} min"
             text += [
-                f"  {line.order.title}: {line.places:,} {'more ' if line.resumes else ''}sittings of {price.minutes} "
-                f"min at {pay} ({hourly} an hour), each up to {price.holds(work.reward):,} HITs of {work.seconds:.0f} s.",
+                f"  {line.order.title}: {places} at {pay} ({hourly} an hour), "
+                f"each up to {price.holds(work.reward):,} HITs of {work.seconds:.0f} s.",
                 f"  {people} people are eligible ({line.order.audience.name}).",
             ]
         return "\n".join([
@@ -123,6 +124,11 @@ def quote(market: Market, orders: Sequence[Order], options: Options) -> Quote:
     """Check the token, the public URL, the currency, the filters and both balances. Nothing is spent or created."""
     api = options.api or address()
     client = connect(api, market.clock, sandbox=market.settings.sandbox)
+    if other := next((c.api for c in recruiter.campaigns(market) if (c.api == LIVE) != (api == LIVE)), None):
+        raise InputError(
+            f"This market has recruited from {other}, and a stand-in's people must not mix with Prolific's. "
+            "Check PROLIFIC_API_URL, or use a new study folder or market database."
+        )
     with market.transaction(write=False) as tx:
         account = accounts.find(tx, options.requester)
     workspaces = client.workspaces()
@@ -143,17 +149,13 @@ def quote(market: Market, orders: Sequence[Order], options: Options) -> Quote:
     pay = sum(line.places * line.price.pay for line in lines)
     total = sum(with_fees(line.places * line.price.pay, markup) for line in lines)
     limit = account.available + account.held
-    amounts = [Money(cents, currency) for cents in (pay, total - pay, total, limit, balance)]
+    amounts = {"pay": pay, "fees": total - pay, "total": total, "limit": limit, "balance": balance}
+    money = {name: Money(cents, currency) for name, cents in amounts.items()}
+    quoted = Quote(lines, workspace=workspaces[workspace], project=project, terms=terms | {"markup": markup}, **money)
     # A campaign that goes on has part of its money set aside already, and opens only the places that it can cover.
     if not any(line.resumes for line in lines):
-        if total > limit:
-            raise InputError(
-                f"With fees and VAT, Prolific will charge {amounts[2]}, and only {amounts[3]} is left to spend. "
-                "Raise the study's cap, or add to the account with `crowdjury market fund`."
-            )
-        if total > balance:
-            raise InputError(f"This needs {amounts[2]}, and the Prolific workspace has {amounts[4]}. Add money to it.")
-    return Quote(lines, *amounts, workspaces[workspace], project, terms | {"markup": markup})
+        _check_funds(quoted)
+    return quoted
 
 
 def start(market: Market, agreed: Quote) -> None:
@@ -173,7 +175,7 @@ def start(market: Market, agreed: Quote) -> None:
                     audience=order.audience.name,
                 )
                 if same and sittings.price_of(same) == line.price:
-                    tx.update(tables.Campaign, same.id, state="recruiting", may_restart=True, checked=0)
+                    tx.update(tables.Campaign, same.id, state="recruiting", may_restart=True, checked=0, problem=None)
                     continue
                 wording = {"title": order.title, "description": order.description, "audience": order.audience.name}
                 new = {"id": f"crowdjury-{new_id(12)}", "created": tx.now, "filters": json.dumps(line.filters)}
@@ -220,6 +222,16 @@ def _choose(what: str, titles: dict[str, str], wanted: str | None) -> str:
 def _own_project(client: Client, workspace: str) -> str:
     found = next((key for key, title in client.projects(workspace).items() if title == _PROJECT), None)
     return found or client.create_project(workspace, _PROJECT)
+
+
+def _check_funds(quoted: Quote) -> None:
+    if quoted.total.cents > quoted.limit.cents:
+        raise InputError(
+            f"With fees and VAT, Prolific will charge {quoted.total}, and only {quoted.limit} is left to spend. "
+            "Raise the study's cap, or add to the account with `crowdjury market fund`."
+        )
+    if quoted.total.cents > quoted.balance.cents:
+        raise InputError(f"This needs {quoted.total}, and the Prolific workspace has {quoted.balance}. Add to it.")
 
 
 def _check_url(market: Market, api: str) -> None:

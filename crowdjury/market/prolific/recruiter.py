@@ -45,7 +45,7 @@ def close(market: Market, state: str) -> None:
         if campaign.open_places or campaign.status == "ACTIVE":
             raise ServiceError(
                 f"The study on Prolific is still open. {campaign.problem or 'It is busy.'} "
-                "A market that is running keeps trying to close it; run this again, or pause it on Prolific's site."
+                "A market that is running keeps trying to close it. To be sure, pause it on Prolific's site."
             )
 
 
