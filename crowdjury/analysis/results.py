@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import inf
+from math import inf, nan
 
 import numpy as np
 import pandas as pd
@@ -138,7 +138,9 @@ class Results:
     def workers(self) -> pd.DataFrame:
         """Each worker's `agreement` with the others and `leniency`; under the model, `accuracy` and `information`."""
         frame = workers.quality(self.coded.once, self._unselected(self.coded.once))
-        return frame.join(self._model[1]) if self.method == "model" else frame
+        if self.method != "model":
+            return frame
+        return frame.join(self._model[1]) if self._overlap else frame.assign(accuracy=nan, information=nan)
 
     @cached_property
     def position(self) -> pd.DataFrame:
@@ -195,16 +197,13 @@ class Results:
         lonely = any(row["workers"] == 1 for row, _ in self._scored)
         few = any(row["items"] == 1 for row, _ in self._scored)
         unlinked = self.scale == "choice" and self.votes and self.systems["strength"].isna().any()
-        modelled = self.method == "model"
+        modelled, thrifty, adaptive = self.method == "model", self.way == "thrifty", self.way == "adaptive"
         notes = {
             "Verdicts are the worker model's, not a majority's.": modelled and self._overlap,
-            "The worker model needs two votes on some outputs, so votes stand as cast.": modelled and not self._overlap,
-            "Agreement uses only the first votes on each output, since the rest were bought where those differed.": (
-                self.way == "thrifty"
-            ),
-            "Agreement is not given, since second votes were bought where the first left doubt.": self.way
-            == "adaptive",
-            "Agreement is not given, since no output has two votes.": not self._overlap and self.way != "adaptive",
+            "No output has two votes, so they are counted without the worker model.": modelled and not self._overlap,
+            "Agreement uses only each output's first votes, since the rest were bought where those differed.": thrifty,
+            "Agreement is not given, since second votes were bought where the first left doubt.": adaptive,
+            "Agreement is not given, since no output has two votes.": not self._overlap and not adaptive,
             "A score from a single worker has an interval that holds for that worker only.": lonely,
             "A score from a single item has no interval.": few,
             "Bradley-Terry strengths need a chain of comparisons that links all the systems.": unlinked,

@@ -40,9 +40,9 @@ class Sample:
     def where(self, keep: np.ndarray) -> "Sample":
         if keep.all():
             return self
-        return replace(
-            self, **{name: getattr(self, name)[keep] for name in ("value", "weight", "item", "worker", "push")}
-        )
+        arrays = self.value, self.weight, self.item, self.worker, self.push
+        value, weight, item, worker, push = (array[keep] for array in arrays)
+        return Sample(value, weight, item, worker, push, self.shift)
 
     @cached_property
     def mean(self) -> float:
@@ -94,7 +94,7 @@ def cautious(spread: Variance, share: float, outputs: int) -> Variance:
 
 def means(votes: Votes, value: np.ndarray, bounds: tuple[float, float] | None = None) -> Iterator[Scored]:
     """Yield each system's mean and sample SD over outputs, after averaging the ratings of each output."""
-    rated = replace(votes, label=np.arange(len(votes)), labels=pd.Index(value))
+    rated = replace(votes, label=np.arange(len(votes)), labels=pd.Index(value))  # the same votes, with these values
     reach = span(bounds or value)
     for name, units, own in rated.split(*SYSTEM):
         sample = Sample.of(own, own.value, 1 / own.cast)

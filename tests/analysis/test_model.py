@@ -40,7 +40,7 @@ def test_votes_stand_as_cast_where_no_two_workers_can_be_compared():
     (item, worker, label, _), *_ = crowd([0.1, 0.9], 1)
     results = evaluate(pd.DataFrame({"item": item, "worker": worker, "label": label}), "binary", method="model")
     assert list(results.verdicts["label"]) == list(label)
-    assert any("stand as cast" in note for note in results.notes)
+    assert any("without the worker model" in note for note in results.notes)
 
 
 def test_a_unit_without_votes_gets_the_prior():
