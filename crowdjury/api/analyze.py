@@ -53,7 +53,6 @@ def analyze(
       pseudonyms unless `worker_ids` is set.
     """
     sources = listed_sources(votes)
-    drop, exclude = ([names] if isinstance(names, str) else list(names) for names in (drop_systems, exclude_workers))
     relabelled = {str(old): str(new) for old, new in (relabel or {}).items()}
     options = Options(
         columns=columns or {},
@@ -66,9 +65,9 @@ def analyze(
         tie_label=tie_label,
         quorum=quorum,
         repeats=repeats,
-        drop_systems=drop or (),
+        drop_systems=_names(drop_systems),
         trap=trap,
-        exclude_workers=exclude or (),
+        exclude_workers=_names(exclude_workers),
         encoding=encoding,
     )
     paths = [Path(source) for source in sources if not isinstance(source, pd.DataFrame)]
@@ -97,6 +96,10 @@ def analyze(
 def inspect(votes: Source, *, encoding: str | None = None) -> Inspection:
     """Count what an MTurk results file or a table of votes holds, and list its columns as `analyze` can name them."""
     return inspect_source(votes, encoding)
+
+
+def _names(given: Sequence[object]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(map(str, given))
 
 
 def _bundle(path: Path) -> Path | None:

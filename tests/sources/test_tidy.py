@@ -90,6 +90,10 @@ def test_criteria_in_columns_and_systems_in_parts():
     ]
 
 
+def test_systems_that_are_numbers_can_be_dropped():
+    assert analyze(votes([1] * 6, system=[7] * 3 + [70] * 3), drop_systems=[70]).systems["system"].tolist() == [7]
+
+
 def test_a_column_for_each_worker():
     frame = pd.DataFrame({"item": ["x", "y"], "ann_kim": [1, 0], "ann_lee": [1, 0], "ann_max": [0, None]})
     report = analyze(frame, columns={"label": "ann_{worker}"})

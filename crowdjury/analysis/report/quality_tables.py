@@ -121,6 +121,7 @@ def workers(evaluation: Evaluation) -> Iterator[Sheet]:
     }
     columns |= dict(column for name, column in optional.items() if name in shown and shown[name].any())
     notes = ["Each worker is set against the others who judged the same outputs. Disagreeing is not being wrong."]
+    notes += ["Leniency is how much higher they voted than those others."] * ("Leniency" in columns)
     if len(shown) < len(everyone):
         notes.append(
             f"These are the {len(shown)} excluded or busiest of {len(everyone):,}; worker_quality.csv has all."

@@ -122,9 +122,9 @@ def _screened(votes: pd.DataFrame, scale: Scale, options: Options, unused: Unuse
     controls = [*options.drop_systems, *filter(None, [options.trap])]
     for kind, columns, names in (("system", sides, controls), ("worker", ["worker"], options.exclude_workers)):
         present = {str(name) for column in columns for name in votes[column].unique()} if names else set()
-        if absent := [name for name in names if str(name) not in present]:
+        if absent := [name for name in names if name not in present]:
             raise InputError(f"There is no {kind} {absent[0]!r} in the votes. They have {listed(sorted(present))}.")
-    barred = [str(worker) for worker in options.exclude_workers]
+    barred = list(options.exclude_workers)
     if options.trap:
         chosen = votes["system_a"].astype(str).where(votes["label"] == "a", votes["system_b"].astype(str))
         barred += votes["worker"][(chosen == options.trap) & (votes["label"] != "tie")].astype(str).tolist()
