@@ -98,8 +98,9 @@ def mine(
     rarest = _RAREST if rarest is None and under is None else rarest
     # Spellings that the counter cannot tell apart are one candidate.
     items = list({" ".join(words(item)): item for item in read_items(candidates, encoding=encoding)["item"]}.values())
-    for item in items:
-        dataset.nouns(item)
+    if lone := [item for item in items if len(words(item)) < 2]:
+        place = "The table" if isinstance(candidates, pd.DataFrame) else candidates
+        raise InputError(f"{place} lists {lone[0]!r}, which is not a compound. Give each a modifier and a head.")
     spellings = mining.respellings(items)
     phrases = [*items, *spellings, *(other for others in spellings.values() for other in others)]
     counts = count_phrases(

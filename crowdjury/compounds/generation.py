@@ -1,5 +1,6 @@
 """Draw paraphrases from any model, one cached request at a time."""
 
+import re
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -90,6 +91,7 @@ def generate(
 
 
 def _paraphrase(reply: str) -> str:
-    """The first line of a reply, without the prompt's own marks. A new question is no answer."""
-    line = reply.strip().removeprefix("A:").strip().partition("\n")[0]
+    """The first line of a reply, without its reasoning or the prompt's own marks. A new question is no answer."""
+    answer = re.sub(r"\A\s*<think>.*?(</think>|\Z)", "", reply, flags=re.DOTALL)
+    line = answer.strip().removeprefix("A:").strip().partition("\n")[0]
     return "" if line.startswith("Q:") else " ".join(line.replace("\0", " ").split())

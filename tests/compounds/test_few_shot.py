@@ -107,7 +107,15 @@ def test_other_settings_get_no_cached_reply(serve, examples, tmp_path, change):
 
 
 def test_only_the_answer_is_kept_and_an_empty_one_is_drawn_again(ask):
-    replies = iter(["\n A: soup  of stones\n\nQ: what is", None, "\n\nQ: what is the meaning of life?", "cold soup"])
+    replies = iter(
+        [
+            "\n A: soup  of stones\n\nQ: what is",
+            None,
+            "\n\nQ: what is the meaning of life?",
+            "<think>\nHm",
+            "<think>\nSo.</think>\ncold soup",
+        ]
+    )
     assert list(ask(Model(lambda _: next(replies)), NOVEL[:1]).outputs["output"]) == ["soup of stones", "cold soup"]
 
 
