@@ -71,7 +71,6 @@ def serve(
     with open_market(str(db), sandbox=sandbox or None) as market:
         settings = {"public_url": public_url or "", "test_tries": test_tries, "consent": _text(consent)}
         with server.running(market, host=host, port=port, rate_limits=rate_limits, **settings):
-            server.log_to_stderr()
             if on_ready:
                 on_ready(Serving.of(market))
             server.wait_for_stop(market)

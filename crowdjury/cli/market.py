@@ -37,7 +37,9 @@ def serve(
 ) -> None:
     """Serve a market until it is stopped. The Requester API and the worker site are both at /."""
     from crowdjury.api import market
+    from crowdjury.market.server import log_to_stderr
 
+    log_to_stderr()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # finish the requests in hand, as for Ctrl+C
     market.serve(
         db,

@@ -57,7 +57,7 @@ def running(
 
 
 def log_to_stderr() -> None:
-    """Log one line a request, and any failure, with UTC times. It leaves any other handler alone."""
+    """Log one line a request, and any failure, with UTC times. For a process that only serves."""
     formatter = logging.Formatter("%(asctime)sZ %(levelname)s %(message)s", "%Y-%m-%dT%H:%M:%S")
     formatter.converter = time.gmtime
     handler = logging.StreamHandler()

@@ -101,10 +101,10 @@ def test_what_is_not_supported_says_so_instead_of_being_ignored(site):
 
 
 def test_one_requester_cannot_see_or_touch_anothers_work(stage):
-    kind, ann = stage.test(), stage.worker()
+    kind, rater = stage.test(), stage.worker()
     hit = stage.hit(UniqueRequestToken="same")
-    done, other = ann.work(), client(stage.url, accounts.create_key(stage.market))
-    stage.mturk.create_worker_block(WorkerId=ann.id, Reason="Private")
+    done, other = rater.work(), client(stage.url, accounts.create_key(stage.market))
+    stage.mturk.create_worker_block(WorkerId=rater.id, Reason="Private")
     of_hit, of_work, of_kind = {"HITId": hit["HITId"]}, {"AssignmentId": done}, {"QualificationTypeId": kind}
     publish = {"LifetimeInSeconds": 60, "Question": wrap_html(PAGE)}
     for call, parameters in [
@@ -115,10 +115,10 @@ def test_one_requester_cannot_see_or_touch_anothers_work(stage):
         (other.update_expiration_for_hit, of_hit | {"ExpireAt": 0}),
         (other.get_assignment, of_work),
         (other.approve_assignment, of_work),
-        (other.send_bonus, of_work | {"WorkerId": ann.id, "BonusAmount": "1", "Reason": "r"}),
+        (other.send_bonus, of_work | {"WorkerId": rater.id, "BonusAmount": "1", "Reason": "r"}),
         (other.get_qualification_type, of_kind),
         (other.list_workers_with_qualification_type, of_kind),
-        (other.associate_qualification_with_worker, of_kind | {"WorkerId": ann.id}),
+        (other.associate_qualification_with_worker, of_kind | {"WorkerId": rater.id}),
         (other.create_hit_type, TERMS | {"QualificationRequirements": [requires(kind, "Exists")]}),
         (other.create_hit_with_hit_type, publish | {"HITTypeId": hit["HITTypeId"]}),
     ]:
@@ -196,18 +196,18 @@ def test_a_throttled_launch_that_backs_off_makes_each_hit_once(site, monkeypatch
 
 def test_a_block_hides_work_and_a_message_reaches_only_those_who_worked(stage):
     stage.hit(MaxAssignments=2)
-    ann, bob = stage.worker(), stage.worker()
-    stage.mturk.approve_assignment(AssignmentId=ann.work())
+    rater, peer = stage.worker(), stage.worker()
+    stage.mturk.approve_assignment(AssignmentId=rater.work())
     for reason in ("First", "Second"):
-        stage.mturk.create_worker_block(WorkerId=bob.id, Reason=reason)
-    assert stage.mturk.list_worker_blocks()["WorkerBlocks"] == [{"WorkerId": bob.id, "Reason": "Second"}]
-    assert (bob.accept(), TERMS["Title"] in bob.read("/")) == (None, False)
-    stage.mturk.delete_worker_block(WorkerId=bob.id)
-    assert bob.accept()
+        stage.mturk.create_worker_block(WorkerId=peer.id, Reason=reason)
+    assert stage.mturk.list_worker_blocks()["WorkerBlocks"] == [{"WorkerId": peer.id, "Reason": "Second"}]
+    assert (peer.accept(), TERMS["Title"] in peer.read("/")) == (None, False)
+    stage.mturk.delete_worker_block(WorkerId=peer.id)
+    assert peer.accept()
 
-    reply = stage.mturk.notify_workers(Subject="<b>More</b>", MessageText="Come back", WorkerIds=[ann.id, bob.id])
-    assert [failure["WorkerId"] for failure in reply["NotifyWorkersFailureStatuses"]] == [bob.id]
-    assert "1 new message" in ann.read("/")
-    assert "<b>More</b>" in ann.read("/inbox")
-    assert "new message" not in ann.read("/")
-    assert "no messages" in bob.read("/inbox")
+    reply = stage.mturk.notify_workers(Subject="<b>More</b>", MessageText="Come back", WorkerIds=[rater.id, peer.id])
+    assert [failure["WorkerId"] for failure in reply["NotifyWorkersFailureStatuses"]] == [peer.id]
+    assert "1 new message" in rater.read("/")
+    assert "<b>More</b>" in rater.read("/inbox")
+    assert "new message" not in rater.read("/")
+    assert "no messages" in peer.read("/inbox")

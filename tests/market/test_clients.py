@@ -95,12 +95,12 @@ def test_the_documented_tls_proxy_carries_signatures_and_workers(site, proxy, tm
     mturk = client(proxy, site.key, verify=certificate)
     hit_id = mturk.create_hit(**HIT)["HIT"]["HITId"]
     trust = ssl.create_default_context(cafile=certificate)
-    with httpx.Client(base_url=proxy, verify=trust, trust_env=False, headers={"Origin": proxy}) as ann:
-        cookie = ann.post(people.invite(site.market, "US").link, data={"consent": "yes"}).headers["set-cookie"]
+    with httpx.Client(base_url=proxy, verify=trust, trust_env=False, headers={"Origin": proxy}) as rater:
+        cookie = rater.post(people.invite(site.market, "US").link, data={"consent": "yes"}).headers["set-cookie"]
         assert {"Secure", "HttpOnly", "SameSite=lax"} <= set(cookie.split("; "))
-        page = ann.post("/accept", follow_redirects=True)
+        page = rater.post("/accept", follow_redirects=True)
         assert "turkSubmitTo=https%3A%2F%2F127.0.0.1" in page.text
-        ann.post(
+        rater.post(
             "/mturk/externalSubmit", data={"assignmentId": page.url.path.rpartition("/")[2], "say": "x" * 1_500_000}
         )
     assert mturk.list_assignments_for_hit(HITId=hit_id)["NumResults"] == 1

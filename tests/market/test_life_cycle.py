@@ -13,18 +13,18 @@ def test_a_hit_goes_from_creation_to_disposal_with_the_money_accounted_for(stage
     mturk, hit = stage.mturk, stage.hit(MaxAssignments=2, RequesterAnnotation="first")
     assert (hit["RequesterAnnotation"], hit["Question"]) == ("first", wrap_html(PAGE))
     assert (stage.state(hit), stage.balance()) == (("Assignable", 2, 0, 0), ("99.80", "0.20"))
-    ann, bob = stage.worker(), stage.worker()
-    first, second = ann.accept(), bob.accept()
+    rater, peer = stage.worker(), stage.worker()
+    first, second = rater.accept(), peer.accept()
     assert stage.state(hit) == ("Unassignable", 0, 2, 0)
     assert refusal(mturk.get_assignment, AssignmentId=first)[0] == "AssignmentDoesNotExist"
 
     stage.wait(40)
-    ann.submit(first, say="one")
-    bob.submit(second, say="two")
+    rater.submit(first, say="one")
+    peer.submit(second, say="two")
     assert stage.state(hit) == ("Reviewable", 0, 0, 0)
     assert [h["HITId"] for h in mturk.list_reviewable_hits(HITTypeId=hit["HITTypeId"])["HITs"]] == [hit["HITId"]]
     work = stage.assignments(hit)
-    assert [(a["WorkerId"], fields(a)) for a in work] == [(ann.id, {"say": ["one"]}), (bob.id, {"say": ["two"]})]
+    assert [(a["WorkerId"], fields(a)) for a in work] == [(rater.id, {"say": ["one"]}), (peer.id, {"say": ["two"]})]
     assert work[0]["SubmitTime"] - work[0]["AcceptTime"] == timedelta(seconds=40)
     assert refusal(mturk.delete_hit, HITId=hit["HITId"])[0] == "InvalidHITState"
 
@@ -33,7 +33,7 @@ def test_a_hit_goes_from_creation_to_disposal_with_the_money_accounted_for(stage
     assert (stage.state(hit), stage.balance()) == (("Reviewable", 0, 0, 2), ("99.90", "0.00"))
     rejected = mturk.list_assignments_for_hit(HITId=hit["HITId"], AssignmentStatuses=["Rejected"])["Assignments"]
     assert [a["RequesterFeedback"] for a in rejected] == ["Off topic"]
-    assert "Off topic" in bob.read("/earnings")
+    assert "Off topic" in peer.read("/earnings")
 
     mturk.update_hit_review_status(HITId=hit["HITId"])
     assert mturk.list_reviewable_hits()["HITs"] == []
@@ -46,12 +46,12 @@ def test_a_hit_goes_from_creation_to_disposal_with_the_money_accounted_for(stage
 
 
 def test_expiry_releases_untaken_rewards_and_lets_work_in_progress_finish(stage):
-    hit, ann, bob = stage.hit(MaxAssignments=3), stage.worker(), stage.worker()
-    held = ann.accept()
+    hit, rater, peer = stage.hit(MaxAssignments=3), stage.worker(), stage.worker()
+    held = rater.accept()
     stage.mturk.update_expiration_for_hit(HITId=hit["HITId"], ExpireAt=0)
     assert (stage.state(hit), stage.balance()) == (("Unassignable", 2, 1, 0), ("99.90", "0.10"))
-    assert bob.accept() is None
-    assert ann.submit(held, say="in time").status_code == 200
+    assert peer.accept() is None
+    assert rater.submit(held, say="in time").status_code == 200
     assert stage.state(hit) == ("Reviewable", 2, 0, 0)
 
     stage.mturk.update_expiration_for_hit(HITId=hit["HITId"], ExpireAt=stage.market.now() + 100)
@@ -61,17 +61,17 @@ def test_expiry_releases_untaken_rewards_and_lets_work_in_progress_finish(stage)
 
 
 def test_abandoned_work_goes_back_to_the_pool_under_a_new_id(stage):
-    hit, ann, bob = stage.hit(), stage.worker(), stage.worker()
-    lost = ann.accept()
+    hit, rater, peer = stage.hit(), stage.worker(), stage.worker()
+    lost = rater.accept()
     stage.wait(599)
-    assert bob.accept() is None
+    assert peer.accept() is None
     stage.wait(1)
-    done = bob.work()
+    done = peer.work()
     assert done != lost
-    assert ann.submit(lost, say="too late").status_code == 409
-    stage.mturk.send_bonus(WorkerId=bob.id, AssignmentId=done, BonusAmount="1", Reason="Thanks")
-    assert [a["WorkerId"] for a in stage.assignments(hit)] == [bob.id]
-    assert refusal(stage.mturk.send_bonus, WorkerId=ann.id, AssignmentId=done, BonusAmount="1", Reason="No")
+    assert rater.submit(lost, say="too late").status_code == 409
+    stage.mturk.send_bonus(WorkerId=peer.id, AssignmentId=done, BonusAmount="1", Reason="Thanks")
+    assert [a["WorkerId"] for a in stage.assignments(hit)] == [peer.id]
+    assert refusal(stage.mturk.send_bonus, WorkerId=rater.id, AssignmentId=done, BonusAmount="1", Reason="No")
     assert stage.balance() == ("98.90", "0.10")
 
 
@@ -90,9 +90,9 @@ def test_undecided_work_is_approved_when_its_delay_ends(stage):
 
 def test_a_repeated_submit_or_approval_pays_once(stage):
     stage.hit()
-    ann = stage.worker()
-    done = ann.work(say="first")
-    assert ann.submit(done, say="second").status_code == 200
+    rater = stage.worker()
+    done = rater.work(say="first")
+    assert rater.submit(done, say="second").status_code == 200
     stage.mturk.approve_assignment(AssignmentId=done)
     for again in (stage.mturk.approve_assignment, stage.mturk.reject_assignment):
         code, message = refusal(again, AssignmentId=done, RequesterFeedback="Again")
@@ -102,13 +102,13 @@ def test_a_repeated_submit_or_approval_pays_once(stage):
 
 def test_a_rejection_can_be_overridden_for_thirty_days(stage):
     stage.hit(MaxAssignments=2)
-    ann = stage.worker()
-    soon, late = ann.work(), stage.worker().work()
+    rater = stage.worker()
+    soon, late = rater.work(), stage.worker().work()
     for done in (soon, late):
         stage.mturk.reject_assignment(AssignmentId=done, RequesterFeedback="No")
     stage.wait(30 * DAY)
     stage.mturk.approve_assignment(AssignmentId=soon, OverrideRejection=True)
-    assert "1 approved, 0 rejected" in ann.read("/earnings")
+    assert "1 approved, 0 rejected" in rater.read("/earnings")
     stage.wait(1)
     assert refusal(stage.mturk.approve_assignment, AssignmentId=late, OverrideRejection=True)
     assert stage.balance() == ("99.90", "0.00")
@@ -127,24 +127,24 @@ def test_a_hit_token_names_the_first_hit_for_a_day(stage):
 
 
 def test_a_bonus_sent_too_early_or_again_is_paid_once(stage):
-    hit, ann = stage.hit(), stage.worker()
-    held = ann.accept()
+    hit, rater = stage.hit(), stage.worker()
+    held = rater.accept()
     bonus = {
-        "WorkerId": ann.id,
+        "WorkerId": rater.id,
         "AssignmentId": held,
         "BonusAmount": "0.5",
         "Reason": "Care",
         "UniqueRequestToken": "b",
     }
     assert refusal(stage.mturk.send_bonus, **bonus)[0] == "AssignmentDoesNotExist"
-    ann.submit(held, say="done")
+    rater.submit(held, say="done")
     stage.mturk.send_bonus(**bonus)
     for pause in (0, 25 * 3600):
         stage.wait(pause)
         assert refusal(stage.mturk.send_bonus, **bonus)[1].startswith("The idempotency token")
     for owner in ({"HITId": hit["HITId"]}, {"AssignmentId": held}):
         paid = stage.mturk.list_bonus_payments(**owner)["BonusPayments"]
-        assert [(b["WorkerId"], b["BonusAmount"], b["Reason"]) for b in paid] == [(ann.id, "0.50", "Care")]
+        assert [(b["WorkerId"], b["BonusAmount"], b["Reason"]) for b in paid] == [(rater.id, "0.50", "Care")]
 
 
 def test_an_extension_reopens_a_hit_once_and_never_from_under_ten_to_ten(stage):
@@ -163,21 +163,21 @@ def test_nothing_spends_past_the_funds_and_a_refused_call_keeps_its_token(stage)
     assert (code, message.startswith("This Requester has insufficient funds")) == ("InsufficientFunds", True)
     for _ in range(2):
         accounts.fund_to(stage.market, 100_02)
-    hit, ann = stage.hit(**costly), stage.worker()
+    hit, rater = stage.hit(**costly), stage.worker()
     assert stage.balance() == ("0.00", "100.02")
-    bonus = {"WorkerId": ann.id, "AssignmentId": ann.work(), "BonusAmount": "0.01", "Reason": "More"}
+    bonus = {"WorkerId": rater.id, "AssignmentId": rater.work(), "BonusAmount": "0.01", "Reason": "More"}
     assert refusal(stage.mturk.send_bonus, **bonus)[0] == "InsufficientFunds"
     more = {"HITId": hit["HITId"], "NumberOfAdditionalAssignments": 1}
     assert refusal(stage.mturk.create_additional_assignments_for_hit, **more)[0] == "InsufficientFunds"
 
 
 def test_a_new_type_changes_the_pay_only_of_work_not_yet_accepted(stage):
-    hit, ann = stage.hit(MaxAssignments=2), stage.worker()
-    early = ann.accept()
+    hit, rater = stage.hit(MaxAssignments=2), stage.worker()
+    early = rater.accept()
     dearer = stage.mturk.create_hit_type(**TERMS | {"Reward": "1.00"})["HITTypeId"]
     assert dearer == stage.mturk.create_hit_type(**TERMS | {"Reward": "1"})["HITTypeId"]
     stage.mturk.update_hit_type_of_hit(HITId=hit["HITId"], HITTypeId=dearer)
-    ann.submit(early, say="early")
+    rater.submit(early, say="early")
     for done in (early, stage.worker().work()):
         stage.mturk.approve_assignment(AssignmentId=done)
     assert stage.balance() == ("98.90", "0.00")

@@ -51,25 +51,25 @@ def test_funds_cannot_be_lowered_below_what_is_committed(site):
 def test_payouts_list_what_is_owed_and_never_record_a_payment_twice(stage, database, tmp_path):
     for _ in range(2):
         stage.hit(AutoApprovalDelayInSeconds=0, Reward="2.00")
-    ann, sheet = stage.worker(name="=Ann"), tmp_path / "owed.csv"
-    stage.mturk.send_bonus(WorkerId=ann.id, AssignmentId=ann.work(), BonusAmount="0.25", Reason="Care")
-    operate.record_paid([(ann.id, "0.25")], note="Cash", db=database)
+    rater, sheet = stage.worker(name="=rater-1"), tmp_path / "owed.csv"
+    stage.mturk.send_bonus(WorkerId=rater.id, AssignmentId=rater.work(), BonusAmount="0.25", Reason="Care")
+    operate.record_paid([(rater.id, "0.25")], note="Cash", db=database)
     assert operate.payouts(sheet, db=database).astype(str).to_numpy().tolist() == [
-        [ann.id, "=Ann", "USD", "2.25", "0.25", "2.00"]
+        [rater.id, "=rater-1", "USD", "2.25", "0.25", "2.00"]
     ]
-    assert "'=Ann" in sheet.read_text(encoding="utf-8")
+    assert "'=rater-1" in sheet.read_text(encoding="utf-8")
     operate.record_paid(sheet=sheet, db=database)
-    ann.work()
+    rater.work()
     with pytest.raises(InputError, match="recorded already"):
         operate.record_paid(sheet=sheet, db=database)
     with pytest.raises(InputError, match=r"owed \$1\.00"):
-        operate.record_paid([(ann.id, "1.00"), (ann.id, "1.01")], db=database)
-    assert "Earned$4.25 Paid to you$2.25 Still owed$2.00" in ann.read("/earnings")
+        operate.record_paid([(rater.id, "1.00"), (rater.id, "1.01")], db=database)
+    assert "Earned$4.25 Paid to you$2.25 Still owed$2.00" in rater.read("/earnings")
 
 
 def test_a_backup_taken_while_serving_restores_to_either_database(site, database, tmp_path):
-    hit, ann = site.hit(MaxAssignments=2), site.worker()
-    ann.work(say="kept")
+    hit, rater = site.hit(MaxAssignments=2), site.worker()
+    rater.work(say="kept")
     back_up(site.market, database)
     with open_market(database) as restored, server.running(restored) as url:
         mturk = client(url, site.key)
@@ -85,9 +85,9 @@ def test_a_batch_is_published_once_and_its_results_have_mturks_columns(stage, da
     publish = {"db": database, "reward": "0.05", "assignments": 2, "countries": ["US"]}
     for new in (3, 0):
         assert market_batches.batch(EXAMPLE / "template.html", EXAMPLE / "input.csv", **publish) == (1, new)
-    ann = stage.worker()
+    rater = stage.worker()
     for label in ("Negative", "Positive"):
-        ann.work(taskAnswers=json.dumps([{"sentiment": {"label": label}, "sure": {"on": True}}]))
+        rater.work(taskAnswers=json.dumps([{"sentiment": {"label": label}, "sure": {"on": True}}]))
     found, path = market_batches.write_results(None, tmp_path / "results.csv", db=database)
     assert (found.submitted, found.to_come) == (2, 4)
     table = pd.read_csv(path, dtype=str, keep_default_na=False)
@@ -155,7 +155,7 @@ def test_a_study_folder_is_all_that_inviting_and_stopping_need(cli, tmp_path):
     study = tmp_path / "study"
     crowdjury.init(study, pd.DataFrame({"item": ["a"], "system": ["s"], "output": ["x"]}))
     try:
-        made = json.loads(cli("market", "invite", study, "--country", "uk", "--name", "Ann", "--json").stdout)
+        made = json.loads(cli("market", "invite", study, "--country", "uk", "--name", "rater-1", "--json").stdout)
         assert made["invites"][0]["country"] == "GB"
         assert "play money" in Worker(made["invites"][0]["link"]).read("/")
     finally:

@@ -32,7 +32,7 @@ def publish(
 ) -> tuple[int, int]:
     """Make a HIT of each row, with `terms` as CreateHIT takes them. Return the batch's number and its new HITs.
 
-    The same pages on the same terms are the same batch, so an interrupted one is finished and none is paid for twice.
+    The same template, rows and terms are the same batch, so an interrupted one is finished and none is paid for twice.
     """
     rows = inputs.frame.to_dict("records")
     digest = sha256(json.dumps(terms, sort_keys=True).encode())
@@ -41,7 +41,7 @@ def publish(
             question.check(xml := template.question(row))
         except CrowdjuryError as error:
             raise inputs.error(line, str(error)) from None
-        digest.update(xml.encode())
+        digest.update(json.dumps([xml, row]).encode())
 
     deadlines.sweep(market)
     with market.transaction(write=False) as tx:

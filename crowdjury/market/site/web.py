@@ -151,7 +151,9 @@ def page(
 
         def work(tx: Tx) -> Response:
             token = request.cookies.get(_cookie(tx.market), "")
-            worker = tx.one("SELECT * FROM market_worker WHERE token = :token", token=token) if token else None
+            worker = (
+                tx.one("SELECT * FROM market_worker WHERE token = :token", token=token) if token.isalnum() else None
+            )
             if worker:
                 gateway.count("worker", worker.id)
             else:

@@ -1,15 +1,21 @@
 // The page around a task. It keeps drafts, submits the answers until they are acknowledged, and moves on.
 (() => {
-  const assignment = document.currentScript.dataset.assignment;
+  const { assignment, seconds } = document.currentScript.dataset; // neither is there in a preview
   const element = (id) => document.getElementById(id);
   const say = (text) => Object.assign(element("status"), { textContent: text, hidden: false });
 
+  // Storage can be full or switched off. Submitting still works then.
+  const quietly = (act) => { try { return act(); } catch { return null; } };
   const key = (kind) => `crowdjury:${assignment}:${kind}`;
-  const stored = (kind) => { try { return JSON.parse(localStorage.getItem(key(kind))); } catch { return null; } };
-  const store = (kind, value) => {
-    try { value ? localStorage.setItem(key(kind), JSON.stringify(value)) : localStorage.removeItem(key(kind)); }
-    catch { /* Storage is full or switched off. Submitting still works. */ }
-  };
+  const until = Date.now() + 1000 * seconds;
+  const stored = (kind) => quietly(() => JSON.parse(localStorage.getItem(key(kind))).value);
+  const store = (kind, value) => quietly(() =>
+    value ? localStorage.setItem(key(kind), JSON.stringify({ until, value })) : localStorage.removeItem(key(kind)));
+  for (const name of quietly(() => Object.keys(localStorage)) ?? []) { // what was typed in HITs that ran out of time
+    if (name.startsWith("crowdjury:") && quietly(() => JSON.parse(localStorage[name]).until < Date.now())) {
+      localStorage.removeItem(name);
+    }
+  }
 
   let sending = false;
   async function submit(fields) {
@@ -41,13 +47,15 @@
     // Our own origin is the relay page, which a requester's site may have put in a frame within its frame.
     const fromTask = event.source === element("task")?.contentWindow || event.origin === location.origin;
     const message = fromTask && event.data?.crowdjury;
-    if (!message) return;
+    if (message?.submit && !assignment) say("This is a preview, so nothing was submitted. Accept the HIT first.");
+    if (!message || !assignment) return;
     if (message.ready) event.source.postMessage({ crowdjury: { restore: stored("draft") ?? {} } }, "*");
     if (message.draft && !sending) store("draft", message.draft);
     if (message.submit) submit(message.submit);
   });
 
   addEventListener("DOMContentLoaded", () => {
+    if (!assignment) return;
     element("task").focus();
     element("task").addEventListener("load", () => element("task").contentWindow.focus());
     element("last").addEventListener("change", () => element("task").contentWindow.focus());
