@@ -57,7 +57,7 @@ def powered(record: Record) -> Powered:
     rows, families = [], dict[tuple, list[tuple[str, _Estimate]]]()
     for row, sample in zip(results.systems.to_dict("records"), results.samples.values(), strict=True):
         row |= {"human_score": row["score"], "saving": 0.0}
-        found = _regressed(sample, judge[row["system"]].to_numpy(float), place, span)
+        found = _regressed(sample, judge[row["system"]].to_numpy(float), place, rating=rating)
         if found.slack:
             spread = _variance(found)
             share = np.clip(found.mean, 0, 1)
@@ -88,13 +88,15 @@ def powered(record: Record) -> Powered:
     )
 
 
-def _regressed(sample: Sample, judge: np.ndarray, place: np.ndarray, span: float) -> _Estimate:
+def _regressed(sample: Sample, judge: np.ndarray, place: np.ndarray, *, rating: bool) -> _Estimate:
     """Regress the item scores on `judge`, and read the line off at the judge's mean. `place` finds an item in it."""
     alone = _Estimate(sample.mean, sample, sample.influence, np.zeros(len(judge)), 0.0)
     size = np.bincount(sample.item, sample.weight, len(place))
     items = np.count_nonzero(size)
     if items < FEWEST_ITEMS or not sample.variance.item > 0 or np.isnan(judge[place][size > 0]).any():
         return alone
+    # A wild score that the sample is unlikely to hold would be corrected for by guesswork, so draw such scores in.
+    judge = np.clip(judge, *np.nanquantile(judge, [1 / items, 1 - 1 / items]))
     share, judged = size / size.sum(), np.nan_to_num(judge[place])
     if np.ptp(judged[size > 0]) <= 1e-9 * np.abs(judged).max():
         return alone
@@ -108,7 +110,7 @@ def _regressed(sample: Sample, judge: np.ndarray, place: np.ndarray, span: float
     stretch = (1 + luck * centred / spread) / (1 - leverage)
     foreseen = np.nan_to_num(slope * (judge - np.nanmean(judge)) / np.count_nonzero(~np.isnan(judge)))
     # A judge that was never wrong in a small sample would promise too much, so suppose that it had been once.
-    slack = (span / size.sum()) ** 2
+    slack = ((2 * sample.value.std() if rating else 1) / size.sum()) ** 2
     return _Estimate(sample.mean + slope * luck, sample, residual * stretch[sample.item], foreseen, slack)
 
 

@@ -13,9 +13,9 @@ from crowdjury.orchestrator.policies.policy import Decision, Policy
 _WAVES = np.array([0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1])  # the share of items that are out after each
 _PANEL = 3  # the first wave's votes, from which the model learns who agrees; also the fewest workers that a study has
 _PACE = 0.8  # of the budget for further votes, spent as items go out. The rest waits for the best-informed model
-_SURE = 0.005  # a verdict less likely than this to be wrong gets no more votes
-_EVIDENCE = 15  # votes that others have checked, before a worker can be barred
-_USELESS = 0.5  # of the information in the average vote
+_SURE = 0.01  # a verdict less likely than this to be wrong gets no more votes
+_EVIDENCE = 10  # votes that others have checked, before a worker can be barred
+_USELESS = 0.4  # of the information in the average vote
 _MOST_BARRED = 0.25
 
 

@@ -18,7 +18,7 @@ class Policy:
     width: float | None = None  # of a system's whole interval, in the units of its score
     scale: Literal["binary", "rating", "choice", "text"] = "binary"
     rating_range: tuple[float, float] | None = None
-    budget: float = 2.4  # adaptive: the most votes that it may buy for the average entry
+    budget: float = 2.5  # adaptive: the most votes that it may buy for the average entry
     max_votes: int = 7  # adaptive: the most for any one entry
     wave: int | None = None  # until: items published between looks; None lets it grow with the study
 

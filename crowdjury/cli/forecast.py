@@ -1,0 +1,38 @@
+"""The options and the lines of `plan` that concern power and savings."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from crowdjury.cli.console import say, say_table
+
+if TYPE_CHECKING:
+    from crowdjury.api.forecast import Forecast
+
+Difference = Annotated[float | None, typer.Option(help="Ask what it takes to detect this difference, in score points.")]
+Width = Annotated[float | None, typer.Option(help="Ask what it takes to make every 95% interval this wide.")]
+Score = Annotated[float | None, typer.Option(help="The best system's expected score. Default: 80% of the scale.")]
+Workers = Annotated[int, typer.Option(help="How many people are expected to share the work.")]
+Pilot = Annotated[Path | None, typer.Option(help="A pilot's study folder or file of votes, in place of assumptions.")]
+
+
+def show(forecast: "Forecast | None") -> None:
+    if forecast is None:
+        return
+    say(f"\nWith fixed votes on every item, the widest 95% interval should be about {forecast.width:.3g} wide.")
+    if forecast.detectable is not None:
+        chance = (
+            "" if forecast.power is None else f", and the one asked about {min(forecast.power, 99):.0f}% of the time"
+        )
+        say(f"A difference of {forecast.detectable:.3g} would be found four times in five{chance}.")
+    for need in forecast.needs.to_dict("records"):
+        if need["items"] is None:
+            say(f"More items alone cannot {need['goal']}: it takes more workers (--workers).")
+        else:
+            say(f"To {need['goal']}: {need['items']:,} items, {need['votes']:,} votes, {need['cost']}.")
+    say()
+    ways = forecast.ways.to_dict("records")
+    rows = ((w["way"], w["note"], f"{w['items']:,}", f"{w['votes']:,}", w["cost"], f"{w['saving']:.0f}%") for w in ways)
+    say_table(("way to collect", "", "items", "votes", "cost", "saving"), rows, left=2)
+    say(f"\n{forecast.basis}")

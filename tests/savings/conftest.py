@@ -1,0 +1,3 @@
+from tests.study.conftest import lab, poor_lab
+
+__all__ = ["lab", "poor_lab"]
