@@ -130,7 +130,8 @@ def _settle(store: Store, market: Market, tell: Callable[[str], None]) -> bool:
     if now.out_of_funds:
         raise StudyError(f"{len(now.waiting):,} people are still to be paid. {' '.join(now.problems)}")
     if now.waiting:
-        _tell_once(market, tell, " ".join(["Some sittings on Prolific are still open or being paid.", *now.problems]))
+        if store.run.origin == "live":
+            _tell_once(market, tell, " ".join(["Some sittings on Prolific are still open or unpaid.", *now.problems]))
         return True
     if store.run.state == "done" and not all(study.state == "finished" and study.reconciled for study in now.studies):
         recruiter.close(market, "finished")
