@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -37,15 +38,19 @@ def read_outputs(
 
     `system` lists the columns that together name a system. A file without such a column is one system, named after
     the file or by its key in `sources`. In a text file without a header, line N is the output for item "N", whose
-    input is line N of `inputs`. Repeated and empty outputs are kept.
+    input is line N of `inputs`. Repeated and empty outputs are kept. With a column for each system, choose them
+    all in `columns`, as in {"output": "t5,gpt"}.
     """
+    if columns and len(headers := split_headers(columns.get("output", ""))) > 1:
+        read = partial(read_outputs, sources, inputs=inputs, optional=optional, encoding=encoding)
+        return pd.concat([read(columns={**columns, "output": h}).assign(system=h) for h in headers], ignore_index=True)
     named = (
         list(sources.items()) if isinstance(sources, Mapping) else [("", source) for source in listed_sources(sources)]
     )
     if inputs is None and len(named) > 1:
         inputs = next((s for _, s in named if _may_be_lines(s) and Path(str(s)).stem.lower() in _INPUT_STEMS), None)
         named = [(name, source) for name, source in named if source is not inputs]
-    system = system_columns(system)
+    system = split_headers(system)
     tables = [
         _table(s, "output", (*(system or ["system", "shots"]), *optional), columns, encoding, system) for _, s in named
     ]
@@ -94,8 +99,8 @@ def read_items(source: Source, *, columns: Columns = None, encoding: str | None 
     return frame[frame["item"] != ""].drop_duplicates("item", ignore_index=True)
 
 
-def system_columns(choices: Sequence[str]) -> list[str]:
-    """Return the columns that name a system, given one by one or joined by commas."""
+def split_headers(choices: Sequence[str]) -> list[str]:
+    """Return headers that were given one by one or joined by commas."""
     joined = choices if isinstance(choices, str) else ",".join(choices)
     return [name.strip() for name in joined.split(",") if name.strip()]
 

@@ -171,7 +171,7 @@ def _without_header(ways: list[Reading], names: Sequence[str]) -> tuple[Reading,
     """Return where rows of `names` begin, if most rows at the top have that many cells and end in a count."""
     for reading in ways:
         top = [list(filter(None, row)) for row in _top(reading)]
-        fits = [len(row) == len(names) and row[-1].isdigit() for row in top]
+        fits = [len(row) == len(names) and re.fullmatch(r"\d[\d.,eE+]*", row[-1]) is not None for row in top]
         if sum(fits) > sum(map(bool, top)) / 2:
             return reading, next(n for n, row in enumerate(top) if len(row) == len(names)), list(names)
     return None

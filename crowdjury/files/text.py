@@ -31,7 +31,7 @@ def read_bytes(path: str | PathLike[str]) -> bytes:
     try:
         if file.stat().st_size <= limits.FILE_BYTES:
             with file.open("rb") as stream:
-                data = stream.read(limits.FILE_BYTES + 1)  # a pipe states no size
+                data = stream.read(-1 if file.is_file() else limits.FILE_BYTES + 1)  # a pipe states no size
             if len(data) <= limits.FILE_BYTES:
                 return data
     except OSError as error:

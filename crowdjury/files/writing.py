@@ -50,15 +50,22 @@ def write_text(path: str | PathLike[str], text: str) -> Path:
 def write_bytes(path: str | PathLike[str], data: bytes) -> Path:
     """Replace the file in one step, so that a crash leaves the old content or the new. Missing folders are made."""
     target = Path(path)
-    draft = target.parent / f".{uuid.uuid4().hex}.part"
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_bytes(data)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        if target.is_char_device() or target.is_fifo():  # such as /dev/stdout, which must not be replaced
+            target.write_bytes(data)
+        else:
+            _replace(target.resolve(), data)
     except OSError as error:
         remedy = "Close it if another program has it open, or choose another place."
         raise InputError(f"{target} cannot be written: {error.strerror}. {remedy}") from error
     return target
+
+
+def _replace(target: Path, data: bytes) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.parent / f".{uuid.uuid4().hex}.part"
+    try:
+        draft.write_bytes(data)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

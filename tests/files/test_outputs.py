@@ -33,6 +33,11 @@ def test_runs_with_different_shots_are_not_pooled_unless_asked():
     assert read_outputs(frame, system=["model"])["system"].tolist() == ["m", "m"]
 
 
+def test_a_column_for_each_system(save):
+    path = save("wide.csv", "nc,t5,gpt,note\na b,x,y,z\n")
+    assert rows(read_outputs(path, columns={"output": "t5,gpt"})) == [["a b", "t5", "x"], ["a b", "gpt", "y"]]
+
+
 def test_aligned_files_pair_up_by_line(save):
     files = [save("source.txt", "one\ntwo\n"), save("a.txt", "eins, ja\n\n\n\n"), save("b.txt", '"un\ndeux')]
     assert rows(read_outputs(files)) == [

@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 
 import numpy as np
 import pandas as pd
@@ -70,3 +71,12 @@ def test_a_failed_write_says_why_and_leaves_nothing_behind(tmp_path):
     with pytest.raises(InputError, match="taken cannot be written"):
         write_text(tmp_path / "taken", "text")
     assert [path.name for path in tmp_path.iterdir()] == ["taken"]
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    reader = os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)
+    write_text(tmp_path / "pipe", "text")
+    assert os.read(reader, 10) == b"text"
+    os.close(reader)

@@ -43,7 +43,7 @@ def datasheet(evaluation: Evaluation) -> Sheet:
         ("1, 2", "Paper, resources and systems"): blank("links, contacts, and the systems' inputs, task and languages"),
         ("3.1.1", "Outputs per system"): _outputs_per_system(evaluation),
         ("3.1.2", "Selection of outputs"): "",
-        ("3.1.3", "Statistical power"): blank("the power calculation made beforehand; `crowdjury plan` gives one"),
+        ("3.1.3", "Statistical power"): blank("the power calculation made beforehand; the plan command gives one"),
         ("3.2.1", "Number of evaluators"): f"{sentences.judges(evaluation):,}",
         ("3.2.2", "Kind of evaluators"): blank("experts or not; paid or not; known to the authors; any authors"),
         ("3.2.3", "Recruitment"): sentences.recruitment(evaluation),
@@ -91,7 +91,7 @@ def _from_study(evaluation: Evaluation) -> dict[str, str]:
         "3.3.2": "Web pages made by crowdjury.",
         "3.3.3": " ".join([*protocol.exclusion_rules, sentences.exclusion(evaluation)]),
         "3.3.4": "One item a page, with its outputs in a random order and no system names. "
-        + blank("a screenshot; `crowdjury preview` shows the pages"),
+        + blank("a screenshot; the preview command shows the pages"),
         "3.3.5": f"Each page had to be submitted within {counted(minutes, 'minute')}." if minutes else "",
         "3.3.7": "Online, at a place of the evaluator's own choosing.",
         "4.3.2": f"“{protocol.instructions}”",

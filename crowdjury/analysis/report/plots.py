@@ -141,7 +141,7 @@ def _dots(axes: Axes, panel: _Panel, zero: bool) -> None:
         axes.axvline(0, color="black", linewidth=0.8)
     axes.set_yticks(places, rows["name"])
     axes.set_ylim(len(rows) - 0.4, -0.6)
-    axes.set_xlabel(panel.axis[0].upper() + panel.axis[1:])
+    axes.set_xlabel(panel.axis.capitalize())
     axes.set_title(" ".join(panel.title.split()), loc="left", fontsize=9, weight="bold", y=1)
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="x", color="#e3e6e9")

@@ -43,8 +43,8 @@ def scores(evaluation: Evaluation) -> Iterator[Sheet]:
     """Yield Table 3 for each test set and criterion."""
     scale, record = evaluation.results.scale, evaluation.record
     for name, rows in panels(evaluation.systems):
-        what = measure(evaluation) + (f" ({name})" if name else "")
-        title = f"Table 3: {what}" if record else what[0].upper() + what[1:]
+        what = measure(evaluation).capitalize() + (f" ({name})" if name else "")
+        title = f"Table 3: {what}" if record else what
         columns: dict[str, Column] = {"Method" if record else "System": lambda row: row["system"]}
         if scale == "categorical":
             rows, more = _labels(rows)
@@ -62,7 +62,8 @@ def across(evaluations: Sequence[Evaluation]) -> Iterator[Sheet]:
         cells: dict[str, dict[str, str]] = {people: {}}
         names = []
         for evaluation in alike:
-            places, human = digits(evaluation), evaluation.record and evaluation.record.human_system
+            human = evaluation.record and evaluation.record.human_system
+            places = 2 if evaluation.systems["score"].abs().max() >= 10 else digits(evaluation)
             for name, rows in panels(evaluation.systems):
                 names.append(name)
                 for row in rows.to_dict("records"):
@@ -72,7 +73,7 @@ def across(evaluations: Sequence[Evaluation]) -> Iterator[Sheet]:
         studies = any(evaluation.record for evaluation in alike)
         if len(names) > 1 or (names and studies and scale == "binary"):
             body = [[system, *(row.get(name, DASH) for name in names)] for system, row in cells.items() if row]
-            title = f"{'Table 4' if studies else 'All scores'}: {measure(alike[0])} [95% interval]"
+            title = f"{'Table 4' if studies else 'All scores'}: {measure(alike[0]).capitalize()} [95% interval]"
             notes = [f"{each.name}: {remark}" for each in alike for remark in _caveats(each)]
             yield Sheet("table4", title, ["Test Set" if studies else "System", *names], body, notes)
 

@@ -81,7 +81,7 @@ class Sheet:
         return "\n".join(
             [
                 rf"\begin{{{place}}}[t]",
-                r"\centering\small" if width <= 105 else r"\centering\scriptsize\setlength{\tabcolsep}{3pt}",
+                r"\centering\small" if width <= 90 else r"\centering\scriptsize\setlength{\tabcolsep}{3pt}",
                 rf"\begin{{tabular}}{{{'l' * self.left}{'r' * (len(self.header) - self.left)}}}",
                 r"  \toprule",
                 line(self.header, len(self.header)),

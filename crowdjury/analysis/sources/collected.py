@@ -20,7 +20,7 @@ from crowdjury.analysis.sources.mapping import FIELDS, read_mapping
 from crowdjury.analysis.sources.unused import FILE, Unused
 from crowdjury.analysis.votes import Scale
 from crowdjury.errors import InputError
-from crowdjury.files.outputs import system_columns
+from crowdjury.files.outputs import split_headers
 from crowdjury.files.tables import Source
 from crowdjury.files.values import one_spelling, to_numbers, to_yes_no
 
@@ -60,8 +60,8 @@ class Options:
 
 def report_on(sources: Sequence[Source], options: Options, method: str, *, worker_ids: bool) -> Report:
     """Read tidy tables or MTurk results files of one layout, and analyse them together."""
-    families, parts, unused = read_mapping(options.mapping, options.columns), system_columns(options.system), Unused()
-    if criteria := system_columns(options.criteria):
+    families, parts, unused = read_mapping(options.mapping, options.columns), split_headers(options.system), Unused()
+    if criteria := split_headers(options.criteria):
         families = [each for family in families for each in layout.with_criteria(family, criteria)]
     tables = [layout.read(source, families, parts, options.encoding) for source in sources]
     laid = layout.lay_out(tables, families, parts, unused)

@@ -104,7 +104,7 @@ def _found(table: Table, chosen: Mapping[str, str]) -> dict[str, str]:
     if plain(found.get("item", "")) == "id" and table.frame["item"].is_unique:
         del found["item"]  # it numbers the rows
     unclaimed = [header for header in table.headers.values() if header not in found.values()]
-    if "item" not in found and len(inputs := Wanted(["input"]).candidates(unclaimed).get("input", ())) == 1:
+    if "item" not in found and len(inputs := Wanted(["input"]).candidates(unclaimed).get("input", [])) == 1:
         found["item"] = unclaimed[inputs[0]]
     if {"origin", "nth"} <= set(table.headers):
         found |= {column: column for column in _EXPORTED if column in table.headers}
