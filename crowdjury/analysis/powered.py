@@ -25,8 +25,8 @@ FEWEST_ITEMS = 10  # with fewer, the judge's weight is mostly noise, and people'
 class Powered:
     """Tables in the shape of `Results.systems` and `Results.comparisons`.
 
-    `systems` also has `human_score`, from the votes alone, and `saving`: the percent by which the judge cut its
-    variance, which is about the share of votes saved. It can be a little below 0.
+    `systems` also has `human_score`, from the votes alone, and `saving`: the percent by which the judge cut the
+    square of its interval's width, which is about the share of votes saved. In a small sample it can be below 0.
     """
 
     systems: pd.DataFrame
@@ -65,8 +65,8 @@ def powered(record: Record) -> Powered:
                 ends = np.clip([found.mean, *mean_interval(found.mean, spread)], bottom, top)
             else:
                 ends = bottom + (top - bottom) * np.array([share, *share_interval(share, spread)])
+            row["saving"] = 100 * (1 - ((ends[2] - ends[1]) / (row["high"] - row["low"])) ** 2)
             row |= dict(zip(("score", "low", "high"), ends, strict=True))
-            row["saving"] = 100 * (1 - spread.total / sample.variance.total)
         rows.append(row)
         if sample.weight.any():
             name = tuple((key, row[key]) for key in ("test_set", "criterion") if key in row)

@@ -32,8 +32,8 @@ class Forecast:
     """Differences and widths are in the score's own units. Money includes fees, and no refills.
 
     `ways` has `way`, `items`, `votes`, `cost`, `saving` (percent of the fixed way's cost) and `note`. `needs` has a
-    row for each question asked, and for what a judge would save: `goal`, and the `items`, `votes` and `cost` that reach it with fixed votes, which
-    are missing where no number of items would.
+    row for each question asked, and for what a judge would save: `goal`, and the `items`, `votes` and `cost` that
+    reach it with fixed votes, which are missing where no number of items would.
     """
 
     width: float  # of the widest system's 95% interval, with fixed votes on every item

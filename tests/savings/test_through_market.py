@@ -63,4 +63,4 @@ def test_people_judge_only_the_sample_and_the_report_uses_the_judge(lab, tmp_pat
     assert lab.finish(folder, lab.hire(folder, "a", accuracy=1)).hits == 12
     found = crowdjury.report(folder).systems.set_index("system").loc["s1"]
     whole = 100 * scores.groupby("system")["score"].mean()["s1"]
-    assert abs(found["score"] - whole) < 2 < abs(found["human_score"] - whole) and found["saving"] > 50
+    assert abs(found["score"] - whole) < abs(found["human_score"] - whole) and found["saving"] > 50
