@@ -71,10 +71,11 @@ class Requirement:
         if self.type_id in _MASTERS:
             raise unsupported("The Masters qualification", "Grant a qualification of your own to people you trust.")
         where = f"The requirement {self.type_id} {self.comparator}"
+        integers, locales = len(self.integers), len(self.locales)
         if self.type_id == LOCALE:
-            field, values, others, most = "LocaleValues", len(self.locales), self.integers, 30
+            field, values, others, most = "LocaleValues", locales, integers, 30
         else:
-            field, values, others, most = "IntegerValues", len(self.integers), self.locales, 15
+            field, values, others, most = "IntegerValues", integers, locales, 15
         limits = {"Exists": (0, 0), "DoesNotExist": (0, 0), "In": (1, most), "NotIn": (1, most)}
         fewest, most = limits.get(self.comparator, (1, 1))
         if others or not fewest <= values <= most:

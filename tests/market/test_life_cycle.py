@@ -1,6 +1,10 @@
 """HITs, assignments and money, from creation to disposal."""
 
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+
+from botocore.exceptions import ClientError
 
 from crowdjury.market import accounts, ledger
 from crowdjury.market.questions.question import wrap_html
@@ -191,3 +195,16 @@ def test_a_recruiters_fee_is_charged_once_and_an_overdrawn_account_can_still_pay
         assert [ledger.charge(tx, lab, 100_00, "Fees", "fee-1", force=True) for _ in range(2)] == [True, False]
     stage.mturk.approve_assignment(AssignmentId=done)
     assert str(accounts.balance(stage.market).spent) == "$100.10"
+
+
+def test_concurrent_calls_spend_each_token_once_and_never_past_the_funds(stage):
+    def create(n):
+        try:
+            return stage.hit(Reward="10", UniqueRequestToken=str(n // 2))["Reward"]
+        except ClientError as error:
+            return error.response["TurkErrorCode"].rpartition(".")[2]
+
+    with ThreadPoolExecutor(32) as pool:
+        outcomes = Counter(pool.map(create, range(32)))
+    assert outcomes == {"10.00": 10, "HitAlreadyExists": 10, "InsufficientFunds": 12}
+    assert (stage.mturk.list_hits(MaxResults=100)["NumResults"], stage.balance()) == (10, ("0.00", "100.00"))

@@ -57,7 +57,7 @@ def publish(
         notes = "".join(
             f" The tags in {name!r} will be shown as text, unless you pass --html {name}." for name in tagged
         )
-        confirm(f"This publishes {new:,} new HITs of {terms['MaxAssignments']:,} assignments each, for {cost}.{notes}")
+        confirm(f"This publishes {new:,} new HITs ({new * terms['MaxAssignments']:,} assignments) for {cost}.{notes}")
 
     while True:
         with market.transaction() as tx:

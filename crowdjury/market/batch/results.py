@@ -74,7 +74,8 @@ def read(market: Market, number: int | None) -> Results:
         tally = tx.one(_COUNTS, batch=batch.id)
     answered = sorted({name for row in rows for name in row if name.startswith("Answer.")})
     columns = [*_COLUMNS.split(","), *(f"Input.{name}" for name in inputs), *answered, "Approve", "Reject"]
-    return Results(batch.seq, *tally, pd.DataFrame(rows, columns=columns, dtype=object).fillna("").astype(str))
+    table = pd.DataFrame(rows, columns=columns, dtype=object).fillna("").astype(str)
+    return Results(batch.seq, tally.hits, tally.wanted, tally.submitted, tally.to_come, table)
 
 
 def review(market: Market, marked: Table) -> dict[str, int]:

@@ -42,7 +42,7 @@ def parse(xml: str, *roots: str) -> Element:
         encoding="utf-8", resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
     )
     try:
-        root = etree.fromstring(xml.strip().encode(), parser)
+        root: Element = etree.fromstring(xml.strip().encode(), parser)
     except etree.XMLSyntaxError as error:
         raise malformed(error.msg) from None
     if root.getroottree().docinfo.doctype:

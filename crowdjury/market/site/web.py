@@ -151,7 +151,7 @@ def page(
 
         def work(tx: Tx) -> Response:
             token = request.cookies.get(_cookie(tx.market), "")
-            worker = (
+            worker: Row = (
                 tx.one("SELECT * FROM market_worker WHERE token = :token", token=token) if token.isalnum() else None
             )
             if worker:
@@ -160,10 +160,10 @@ def page(
                 gateway.count_stranger(request)
             if not public and worker is None:
                 raise Denied(401, "You are not signed in", "Open the link that you were invited with.")
+            if not public and not worker.consented:
+                return redirect("/consent")
             try:
-                return (
-                    handler(Visit(request, tx, worker, fields)) if public or worker.consented else redirect("/consent")
-                )
+                return handler(Visit(request, tx, worker, fields))
             except Redirect as elsewhere:
                 return redirect(elsewhere.url)
 

@@ -75,8 +75,8 @@ def preview(visit: Visit) -> Response:
 
 def accept(visit: Visit) -> Response:
     onward = bool(visit.field("onward"))  # straight after a submit
-    wanted = {"hit_id": visit.field("hit") or None, "again": not onward}
-    assignment = offers.take(visit.tx, profile_of(visit), visit.field("group") or None, **wanted)
+    group_id, hit_id = visit.field("group") or None, visit.field("hit") or None
+    assignment = offers.take(visit.tx, profile_of(visit), group_id, hit_id=hit_id, again=not onward)
     if assignment is None:
         return redirect(f"/?notice={'finished' if onward else 'none'}")
     return redirect(f"/assignments/{assignment.id}")
