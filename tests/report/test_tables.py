@@ -26,6 +26,7 @@ def column(sheet, name):
 def test_tables_3_and_4_have_the_papers_shape():
     known, _, across = build_report([KNOWN, NOVEL]).scores
     assert (column(known, "Method"), column(known, "Human")) == (["large", "small"], ["95.64", "65.27"])
+    assert build_report([KNOWN]).csv().splitlines()[1].startswith("large,NCI,95.64,")
     assert across.header == ["Test Set", "NCI", "NCC"]
     assert [[cell.partition(" [")[0] for cell in row] for row in across.rows] == [
         ["Human Performance", "-", "73.33"],
@@ -83,6 +84,7 @@ def test_a_study_that_stopped_early_says_so_and_shows_intervals_that_allow_for_i
     assert report.systems["low"].tolist() != build_report([replace(record, until="all")]).systems["low"].tolist()
     for text in (report.text(), report.latex(), methods(report.evaluations[0])):
         assert "stopped early, and the scores count the first 24 of 110 items" in " ".join(text.split())
+    assert "interval:95%,anytime|pairs:bonferroni" in report.text()
     with pytest.raises(InputError, match="Leave --method out"):
         build_report([record], method="model")
 

@@ -127,8 +127,9 @@ class Report:
         return "\n\n".join(["\n".join(comments), *(sheet.latex() for sheet in self._main)])
 
     def csv(self) -> str:
-        """Return `systems` as CSV."""
-        return csv_text(self.systems).replace("\r\n", "\n").removesuffix("\n")
+        """Return `systems` as CSV, rounded like the other formats."""
+        rounded = self._gathered(lambda evaluation: evaluation.systems.round(score_tables.digits(evaluation)))
+        return csv_text(rounded).replace("\r\n", "\n").removesuffix("\n")
 
     def summary(self) -> dict[str, Any]:
         """Return the results as `--json` prints them."""

@@ -1,6 +1,5 @@
 """One body of votes, from a study or a file, with everything that a report says about it."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -57,8 +56,11 @@ class Evaluation:
 
     @property
     def signature(self) -> str:
-        kind = {Sequential: "95%,anytime", Powered: "95%,item+worker,judge"}.get(type(self.estimates))
-        signature = re.sub(r"(?<=\|interval:)[^|]*", kind, self.results.signature) if kind else self.results.signature
+        signature = self.results.signature
+        if isinstance(self.estimates, Sequential):
+            signature = signature.replace("item+worker", "anytime").replace("pairs:holm", "pairs:bonferroni")
+        elif isinstance(self.estimates, Powered):
+            signature = signature.replace("item+worker", "item+worker,judge")
         return signature + (f"|seed:{self.record.seed}" if self.record else "")
 
     @cached_property
