@@ -14,45 +14,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import boto3
-from benchmarks.commands import measure
 
 import crowdjury
-from benchmarks.market_load import market_process
+from benchmarks.measuring import answer_everything, measure, served
 from crowdjury.hits.study import load_study
-from crowdjury.market import accounts, assignments, people
-from crowdjury.market.questions import answers
-from crowdjury.market.store import open_market
 from crowdjury.orchestrator.estimate import first_pages
 from crowdjury.orchestrator.rounds import renderer_of
 from tests.study.lab import new_study, outputs
 from tests.study.proxy import Proxy
-
-
-@contextmanager
-def served(folder, hits):
-    """A market in a process of its own, with a funded key in the environment."""
-    folder.mkdir()
-    with open_market(folder / "market.db") as market:
-        key = accounts.create_key(market, "lab")
-        accounts.fund(market, hits * 100)
-        os.environ.update(AWS_ACCESS_KEY_ID=key.access_key_id, AWS_SECRET_ACCESS_KEY=key.secret_access_key)
-        with market_process("market.db", folder) as process:
-            yield market, f"http://127.0.0.1:{process.port}"
-
-
-def answer_everything(market):
-    """Have three of 30 people answer each open HIT, straight in the market's database. This is not timed."""
-    answer = answers.write(answers.to_page([(f"r{n}f0", "yes" if n % 3 else "no") for n in range(10)]))
-    with market.transaction() as tx:
-        crowd = deque(people.add_worker(tx, "US").id for _ in range(30))
-        ids = [row.id for row in tx.all("SELECT id FROM market_hit")]
-    for start in range(0, len(ids), 200):
-        with market.transaction() as tx:
-            for hit_id in ids[start : start + 200]:
-                for _ in range(3):
-                    crowd.rotate()
-                    hit = tx.one("SELECT * FROM market_hit WHERE id = :id", id=hit_id)
-                    assignments.submit(tx, *assignments.find(tx, assignments.accept(tx, hit, crowd[0]).id), answer)
 
 
 @contextmanager
@@ -135,7 +104,7 @@ def memory(folder, hits):
         for name, command in commands.items():
             if name == "run":
                 answer_everything(market)
-            steps[name] = measure("-m", "crowdjury", *command)
+            steps[name] = measure(*command)
             print(name, steps[name], flush=True)
     status = crowdjury.status(study)
     return {"hits": status.hits, "assignments": status.assignments, "state": status.state, **steps}

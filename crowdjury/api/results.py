@@ -15,6 +15,7 @@ from crowdjury.hits.study import judge_scores, load_study
 from crowdjury.hits.study_file import read_settings
 from crowdjury.orchestrator.freeze import refuse_changes
 from crowdjury.orchestrator.history import record_of
+from crowdjury.progress import Progress, silent
 
 Folder = str | PathLike[str]
 
@@ -43,11 +44,18 @@ def record(folder: Folder, *, run: str | None = None, worker_ids: bool = False) 
     return found
 
 
-def report(*folders: Folder, run: str | None = None, method: str | None = None, worker_ids: bool = False) -> Report:
+def report(
+    *folders: Folder,
+    run: str | None = None,
+    method: str | None = None,
+    worker_ids: bool = False,
+    progress: Progress = silent,
+) -> Report:
     """Return Tables 3 and 4 for one or more studies, each by its live run if it has one and else its latest."""
     if not folders:
         raise InputError("Name at least one study's folder.")
-    return build_report([record(folder, run=run, worker_ids=worker_ids) for folder in folders], method=method)
+    records = [record(folder, run=run, worker_ids=worker_ids) for folder in folders]
+    return build_report(records, method=method, progress=progress)
 
 
 def export(

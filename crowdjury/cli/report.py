@@ -38,7 +38,8 @@ def report(
     from crowdjury.analysis.report.folder import write_report
     from crowdjury.api import results
 
-    result = results.report(*folders, run=run, method=method, worker_ids=worker_ids)
+    with console.progress() as progress:
+        result = results.report(*folders, run=run, method=method, worker_ids=worker_ids, progress=progress)
     show_report(result, format=format, json=json, files=write_report(result, out or folders[0] / "report"))
 
 

@@ -111,7 +111,7 @@ def _show(status: "Status", json: bool) -> None:
         status.origin
     ]
     written = f", {status.written:,} written answers" if status.written else ""
-    parts = f" ({status.rewards} rewards, {status.bonuses} bonuses, {status.fees} fees)"
+    parts = f" ({status.rewards} rewards, {status.bonuses} bonuses, {status.fees} fees and overhead)"
     lines = {
         f"Run {status.run}{label}: {status.state}.": True,
         status.note: status.note,

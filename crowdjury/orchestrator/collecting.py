@@ -61,6 +61,8 @@ def collect(store: Store, requester: Requester) -> bool:
             if (state, sighting.pending, sighting.expires_at) != (hit.state, hit.pending, hit.expires_at):
                 changes[hit.id] = {"state": state, "pending": sighting.pending, "expires_at": sighting.expires_at}
     store.change(Hit, changes)
+    if any(hit.hit_id in seen and seen[hit.hit_id].pending < hit.pending for hit in hits):
+        store.change_run(active_at=now)  # an abandoned page has only now come back on offer
     return bool(news)
 
 
