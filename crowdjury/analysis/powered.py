@@ -17,6 +17,7 @@ from crowdjury.analysis.record import Record
 from crowdjury.analysis.results import evaluate_run
 from crowdjury.analysis.scores import Sample
 from crowdjury.analysis.sequential import limits
+from crowdjury.analysis.votes import Name
 
 FEWEST_ITEMS = 10  # with fewer, the judge's weight is mostly noise, and people's score stands alone
 
@@ -40,7 +41,7 @@ class _Estimate:
     sample: Sample
     influence: np.ndarray  # of each vote, less what the judge foresaw
     foreseen: np.ndarray  # the influence of each item of the study, through the judge's mean
-    slack: float  # the variance that one more surprising output would add
+    slack: float  # the variance that one more surprising output would add; 0 where the judge is not used
 
 
 def powered(record: Record) -> Powered:
@@ -50,33 +51,24 @@ def powered(record: Record) -> Powered:
     if record.scale == "choice":  # an output wins by being better than its rivals
         judge = judge.sub(judge.mean(axis=1), axis=0)
     place = judge.index.get_indexer(results.coded.units["item"].unique())
-    bottom, top = limits(record.scale, record.rating_range or (-np.inf, np.inf))
     rating = record.scale == "rating"
     span = float(np.ptp(record.rating_range or results.coded.value)) if rating else 1
 
-    rows, families = [], dict[tuple, list[tuple[str, _Estimate]]]()
+    families: dict[tuple, list[tuple[Name, _Estimate]]] = {}
     for row, sample in zip(results.systems.to_dict("records"), results.samples.values(), strict=True):
-        row |= {"human_score": row["score"], "saving": 0.0}
         found = _regressed(sample, judge[row["system"]].to_numpy(float), place, rating=rating)
-        if found.slack:
-            spread = _variance(found)
-            share = np.clip(found.mean, 0, 1)
-            if rating:
-                ends = np.clip([found.mean, *mean_interval(found.mean, spread)], bottom, top)
-            else:
-                ends = bottom + (top - bottom) * np.array([share, *share_interval(share, spread)])
-            row["saving"] = 100 * (1 - ((ends[2] - ends[1]) / (row["high"] - row["low"])) ** 2)
-            row |= dict(zip(("score", "low", "high"), ends, strict=True))
-        rows.append(row)
-        if sample.weight.any():
-            name = tuple((key, row[key]) for key in ("test_set", "criterion") if key in row)
-            families.setdefault(name, []).append((row["system"], found))
+        name = tuple((key, row[key]) for key in ("test_set", "criterion") if key in row)
+        families.setdefault(name, []).append((_sharpened(row, found, record), found))
 
-    pairs = []
+    rows: list[Name] = []
+    pairs: list[Name] = []
     for name, family in families.items():
+        family.sort(key=lambda scored: np.nan_to_num(-scored[1].mean, nan=np.inf))
+        rows += [row for row, _ in family]
         gaps = [
-            ({"system_a": a, "system_b": b, **dict(name)}, of_a.mean - of_b.mean, _variance(of_a, of_b))
-            for (a, of_a), (b, of_b) in combinations(sorted(family, key=lambda named: -named[1].mean), 2)
+            ({"system_a": a["system"], "system_b": b["system"], **dict(name)}, x.mean - y.mean, _variance(x, y))
+            for (a, x), (b, y) in combinations(family, 2)
+            if x.sample.weight.any() and y.sample.weight.any()
         ]
         pairs += corrected(gaps, span, unit=1 if rating else 100)
     scope = (
@@ -86,6 +78,21 @@ def powered(record: Record) -> Powered:
     return Powered(
         pd.DataFrame(rows) if rows else results.systems, pd.DataFrame(pairs) if pairs else results.comparisons, scope
     )
+
+
+def _sharpened(row: Name, found: _Estimate, record: Record) -> Name:
+    """Put the estimate in the place of people's own score, unless the judge could not be used."""
+    row = row | {"human_score": row["score"], "saving": 0.0}
+    if not found.slack:
+        return row
+    bottom, top = limits(record.scale, record.rating_range or (-np.inf, np.inf))
+    if record.scale == "rating":
+        score, low, high = np.clip([found.mean, *mean_interval(found.mean, _variance(found))], bottom, top)
+    else:
+        share = np.clip(found.mean, 0, 1)
+        score, low, high = bottom + (top - bottom) * np.array([share, *share_interval(share, _variance(found))])
+    saving = 100 * (1 - ((high - low) / (row["high"] - row["low"])) ** 2)
+    return row | {"score": score, "low": low, "high": high, "saving": saving}
 
 
 def _regressed(sample: Sample, judge: np.ndarray, place: np.ndarray, *, rating: bool) -> _Estimate:

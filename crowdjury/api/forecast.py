@@ -195,7 +195,7 @@ def _narrow(design: _Design, noise: power.Noise, width: float, explained: float)
 
 def _ways(design: _Design, outlook: power.Outlook, gap: float, width: float | None) -> pd.DataFrame:
     policy, items = design.policy, design.items
-    ways = [("fixed", items, float(policy.votes), f"{policy.votes} votes on everything")]
+    ways: list[tuple[str, float, float, str]] = [("fixed", items, policy.votes, f"{policy.votes} votes on everything")]
     each, also = float(policy.votes), ""
     if policy.scale == "binary":
         each, also = power.thrifty_votes(policy.votes, outlook.disagreement), "thrifty, "
