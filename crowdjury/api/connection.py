@@ -15,6 +15,7 @@ from crowdjury.hits.settings import Settings
 from crowdjury.market import accounts, embedded
 from crowdjury.market.store import Market, open_market
 from crowdjury.orchestrator.client import Requester, make_client
+from crowdjury.orchestrator.qualifications import check_account
 from crowdjury.orchestrator.store import Database, Store
 from crowdjury.progress import Progress
 
@@ -58,6 +59,8 @@ def reconnect(store: Store, progress: Progress) -> Iterator[Connection]:
     target = Target(store.run.target, store.run.origin, store.run.endpoint)  # type: ignore[arg-type]
     with connect(store.database, target, store.design.settings, progress) as connection:
         store.clock = connection.clock
+        if target.endpoint:
+            check_account(store, connection.requester)
         yield connection
 
 

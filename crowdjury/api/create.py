@@ -3,6 +3,7 @@
 import secrets
 import shutil
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from crowdjury.files.tables import HeaderError, Source, read_table
 from crowdjury.files.writing import write_csv, write_text
 from crowdjury.hits import study_file
 from crowdjury.hits.kinds import COMPOUND_WORDING
-from crowdjury.hits.study import Study, assemble, load_study
+from crowdjury.hits.study import Study, assemble
 from crowdjury.orchestrator.estimate import estimate
 
 _FILE_KEYS = (
@@ -69,14 +70,15 @@ def init(
     # Until they are copied in, the files are checked where they lie.
     files = {key: _locate(folder, given[key]) for key in _FILE_KEYS if isinstance(given.get(key), str | PathLike)}
     draft = study_file.validate(_nested(given | {key: str(path) for key, path in files.items()}), where="the settings")
-    if sources:
-        where = ", ".join("the DataFrame" if isinstance(source, pd.DataFrame) else str(source) for source in rest)
-        estimate(assemble(folder, draft, outputs, listed, where=where))
+    where = ", ".join("the DataFrame" if isinstance(source, pd.DataFrame) else str(source) for source in rest)
+    if study := assemble(folder, draft, outputs, listed, where=where) if sources else None:
+        estimate(study)
     for name, frame in tables.items():
         write_csv(folder / given[f"inputs.{name}"], frame)
     given |= {key: _bring_in(folder, path) for key, path in files.items()}
-    write_text(folder / study_file.NAME, study_file.write_settings(study_file.validate(_nested(given), where="")))
-    return load_study(folder) if sources else None
+    final = study_file.validate(_nested(given), where="the settings")
+    write_text(folder / study_file.NAME, study_file.write_settings(final))
+    return study and replace(study, design=replace(study.design, settings=final))
 
 
 def _has_outputs(source: Source, reading: Mapping[str, Any]) -> bool:
@@ -107,7 +109,10 @@ def _per_system(asked: int | str | None, outputs: pd.DataFrame | None, task: str
 
 
 def _locate(folder: Path, name: str | PathLike[str]) -> Path:
-    return (folder / name if (folder / name).exists() and not Path(name).exists() else Path(name)).resolve()
+    for path in (Path(name), folder / name):
+        if path.is_file():
+            return path.resolve()
+    raise InputError(f"There is no file {name}. Check the path.")
 
 
 def _bring_in(folder: Path, path: Path) -> str:

@@ -14,11 +14,13 @@ from crowdjury.clock import Clock
 from crowdjury.errors import InputError, StudyError
 from crowdjury.hits.study import Study, load_study
 from crowdjury.market import accounts
+from crowdjury.money import Money
 from crowdjury.orchestrator import steps
 from crowdjury.orchestrator.freeze import accept_amendments, refuse_changes, start_run
 from crowdjury.orchestrator.paying import account_total
+from crowdjury.orchestrator.qualifications import check_account
 from crowdjury.orchestrator.status import status_of
-from crowdjury.orchestrator.store import Database, Store
+from crowdjury.orchestrator.store import Database, Store, pinned_storage
 from crowdjury.progress import Progress
 
 Confirm = bool | Callable[[str], bool]
@@ -49,17 +51,21 @@ def launch(folder: Path, *, confirm: Confirm, restart: bool, progress: Progress,
             f"A live study needs a qualification test. In {study.folder / 'study.toml'}, set workers.test to a file "
             "of questions (columns item, output, label), or to false to go without."
         )
-    database = Database(study.folder, settings.storage)
-    if restart:
-        _retire(database, target, progress)
-    if store := _existing(database, target, Clock()):
+    if restart and target.origin == "live":
+        raise InputError("A live run holds paid work, so it cannot be restarted. Start a new study instead.")
+    database = _database(study)
+    if store := None if restart else _existing(database, target, Clock()):
         refuse_changes(store, study)
+        if settings.pay.cap is None:
+            plan = replace(plan, cap=Money(store.run.cap, plan.currency))
     elif plan.cap.cents < plan.cost.cents and settings.collect.way == "fixed" and settings.collect.until == "all":
         raise StudyError(f"The study costs {plan.cost}, over its cap of {plan.cap}. Raise pay.cap or judge less.")
     if (target.origin == "live" or target.endpoint) and not uses_prolific(study, target):
         require(confirm, quote_of(plan, target, store))
+    if restart:
+        _discard(database, target, progress)
     with connect(database, target, settings, progress) as connection:
-        cap = store.run.cap if store and settings.pay.cap is None else plan.cap.cents
+        cap = plan.cap.cents
         if connection.market:
             accounts.fund_to(connection.market, cap)
         if target.origin == "live" and uses_prolific(study, target):
@@ -76,9 +82,12 @@ def launch(folder: Path, *, confirm: Confirm, restart: bool, progress: Progress,
             if not (store := _existing(database, target, connection.clock)):
                 funded = cap if connection.market else account_total(connection.requester)
                 place = {"target": target.name, "origin": target.origin, "endpoint": target.endpoint}
+                database.pin()
                 store = start_run(
                     database, study, connection.clock, **place, amazon=target.amazon, cap=cap, funded=funded
                 )
+            elif target.endpoint:
+                check_account(store, connection.requester)
             accept_amendments(store, study)
             store.change_run(state="running", note="", active_at=connection.clock.now(), used_at=Clock().now())
         # From here on the database holds the outputs, and a large study should not hold them twice.
@@ -103,14 +112,31 @@ def _existing(database: Database, target: Target, clock: Clock) -> Store | None:
     return Store(database, run, clock) if run else None
 
 
-def _retire(database: Database, target: Target, progress: Progress) -> None:
-    if target.origin == "live":
-        raise InputError("A live run holds paid work, so it cannot be restarted. Start a new study instead.")
+def _database(study: Study) -> Database:
+    """Open the study's database. It may move only while it holds nothing but rehearsals, which are then left behind."""
+    pinned, storage = pinned_storage(study.folder), study.settings.storage
+    database = Database(study.folder, storage)
+    if pinned and pinned != storage and (pinned.database or storage.database):
+        if not any(
+            run.origin == "live" or run.endpoint for run in database.runs()
+        ):  # else the database was moved with its contents
+            if any(run.origin == "live" or run.endpoint for run in Database(study.folder, pinned).runs()):
+                raise StudyError(
+                    "[storage] in study.toml has changed, and the new place does not hold the study's runs, so it "
+                    "would be bought again. Undo the edit, or copy the database there first."
+                )
+            for rehearsal in ("sandbox", "simulated"):
+                discard_market(database, rehearsal)
+        database.pin()
+    return database
+
+
+def _discard(database: Database, target: Target, progress: Progress) -> None:
     store = _existing(database, target, Clock())
     if store and target.endpoint:
         with reconnect(store, progress) as connection, store.turn():
             steps.stop(store, connection.requester)
     if store:
-        store.change_run(state="retired")
+        store.delete()
     if not target.endpoint:
         discard_market(database, target.name)

@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 from crowdjury.clock import Clock
 from crowdjury.errors import InputError, StudyError
 from crowdjury.hits.settings import Settings
-from crowdjury.hits.study_file import read_storage
-from crowdjury.orchestrator.store import Database, Store
+from crowdjury.hits.study_file import read_settings
+from crowdjury.orchestrator.store import Database, Store, pinned_storage
 
 AMAZON = {
     "amazon-live": "https://mturk-requester.us-east-1.amazonaws.com",
@@ -47,11 +47,14 @@ def target_of(settings: Settings, *, live: bool = False, endpoint: str | None = 
 
 def open_run(folder: Path, *, run: str | None = None, live: bool = False, endpoint: str | None = None) -> Store:
     """Return the run asked for. By default that is the live one if there is one, and else the latest."""
-    database = Database(folder, read_storage(folder))
+    # A slip in the study file must not stand in the way of `stop`.
+    database = Database(folder, pinned_storage(folder) or read_settings(folder).storage)
     runs = {found.target: found for found in database.runs()}
     if not runs:
         raise StudyError(f"{folder} has not been published yet. Rehearse it with: crowdjury run {folder} --simulate")
-    name = "live" if live else _name(_url(endpoint)) if endpoint else run or ("live" if "live" in runs else [*runs][-1])
+    name = "live" if live else run or ("live" if "live" in runs else [*runs][-1])
+    if url := _url(endpoint):
+        name = next((found.target for found in reversed(runs.values()) if found.endpoint == url), _name(url))
     if name not in runs:
         raise StudyError(f"{folder} has no {name} run. It has: {', '.join(runs)}.")
     return Store(database, runs[name], Clock())

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -11,7 +12,7 @@ from crowdjury.api.connection import reconnect
 from crowdjury.api.launching import Confirm, require
 from crowdjury.api.recruiting import recruited_wages, settle_recruiting
 from crowdjury.api.targets import open_run
-from crowdjury.errors import InputError
+from crowdjury.errors import InputError, ServiceError
 from crowdjury.hits.study import load_study
 from crowdjury.market import accounts
 from crowdjury.market import people as market_people
@@ -128,16 +129,25 @@ def erase(folder: Folder, worker: str, *, progress: Progress = silent) -> list[s
         erased.append(run.target)
         if found.worker_id is None:
             continue
-        with reconnect(store, progress) as connection, store.turn():
-            steps.poll(store, connection.requester)  # pays them what is due while their id is known
-            showing = people.withdraw(store, connection.requester, found)
-            expire(store, connection.requester)
-            if connection.market:
-                market_people.erase(connection.market, found.worker_id, hits=showing)
+        try:
+            _erase_at_market(store, found, progress)
+        except ServiceError:
+            if not (run.endpoint and run.state == "done"):  # all is paid, and a remote market may be gone for good
+                raise
+        with store.turn():
             people.erase(store, found)
     if not erased:
         raise InputError(f"No run of {folder} has a worker {worker!r}. `crowdjury review --worker-ids` lists them.")
     return erased
+
+
+def _erase_at_market(store: Store, worker: Any, progress: Progress) -> None:
+    with reconnect(store, progress) as connection, store.turn():
+        steps.poll(store, connection.requester)  # pays them what is due while their id is known
+        showing = people.withdraw(store, connection.requester, worker)
+        expire(store, connection.requester)
+        if connection.market:
+            market_people.erase(connection.market, worker.worker_id, hits=showing)
 
 
 def _bonuses(store: Store) -> list[dict[str, int]]:

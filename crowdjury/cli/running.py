@@ -32,7 +32,7 @@ def publish(
         done = running.publish(
             folder, live=live, endpoint=endpoint, confirm=ask, restart=restart, progress=progress, tell=console.note
         )
-    _show(done, json)
+    _show(done, folder, json)
 
 
 @app.command()
@@ -42,7 +42,7 @@ def poll(folder: Folder, run: Run = None, live: Live = False, endpoint: Endpoint
 
     with console.progress() as progress:
         done = running.poll(folder, run=run, live=live, endpoint=endpoint, progress=progress, tell=console.note)
-    _show(done, json)
+    _show(done, folder, json)
 
 
 @app.command()
@@ -73,7 +73,7 @@ def run(
             progress=progress,
             tell=console.note,
         )
-    _show(done, json)
+    _show(done, folder, json)
     console.note(f"Next: crowdjury report {folder}")
 
 
@@ -86,14 +86,14 @@ def stop(
     wait: Annotated[bool, typer.Option("--wait", help="Stay until the pages in progress are in and paid.")] = False,
     json: Json = False,
 ) -> None:
-    """Withdraw open work; `run` resumes it."""
+    """Withdraw open work until the study is run again."""
     from crowdjury.api import running
 
     with console.progress() as progress:
         done = running.stop(
             folder, run=run, live=live, endpoint=endpoint, wait=wait, progress=progress, tell=console.note
         )
-    _show(done, json)
+    _show(done, folder, json)
 
 
 @app.command()
@@ -101,15 +101,16 @@ def status(folder: Folder, run: Run = None, live: Live = False, endpoint: Endpoi
     """Show progress and money as of the last poll."""
     from crowdjury.api.status import status
 
-    _show(status(folder, run=run, live=live, endpoint=endpoint), json)
+    _show(status(folder, run=run, live=live, endpoint=endpoint), folder, json)
 
 
-def _show(status: "Status", json: bool) -> None:
+def _show(status: "Status", folder: Folder, json: bool) -> None:
     if json:
         return console.say_json(vars(status))
     label = {"live": "", "sandbox": " (SANDBOX: not live votes)", "simulated": " (SIMULATED: play money)"}[
         status.origin
     ]
+    flag = {"live": " --live", "sandbox": "", "simulated": " --simulate"}.get(status.run, f" --endpoint {status.run}")
     written = f", {status.written:,} written answers" if status.written else ""
     parts = f" ({status.rewards} rewards, {status.bonuses} bonuses, {status.fees} fees and overhead)"
     lines = {
@@ -126,7 +127,8 @@ def _show(status: "Status", json: bool) -> None:
             status.reconciled is False
         ),
         "Pages in progress are paid by the next `poll`.": status.state == "stopped" and status.in_progress,
-        "More is needed: `publish` or `run` orders it.": status.state == "running" and not status.awaited,
+        f"To go on: crowdjury run {folder}{flag}": status.state in ("paused", "stopped")
+        or (status.state == "running" and not status.awaited),
         "No true labels were given for some outputs, so their verdicts are synthetic.": status.synthetic,
     }
     return console.say("\n".join(line for line, shown in lines.items() if shown))

@@ -78,8 +78,8 @@ def top_up(
         paid = workers.top_up(folder, confirm=ask, run=run, live=live, endpoint=endpoint, progress=progress)
     if json:
         return console.say_json(vars(paid))
-    did = f"paid {paid.total} to {paid.workers:,} workers" if paid.workers else "nothing to pay"
-    return console.say(f"Run {paid.run}: {did}. Everyone has at least {paid.target} an hour.")
+    did = f"paid {paid.total} to bring {paid.workers:,} workers" if paid.workers else "no approved work needs bringing"
+    return console.say(f"Run {paid.run}: {did} up to {paid.target} an hour.")
 
 
 @app.command()

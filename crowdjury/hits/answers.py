@@ -61,9 +61,9 @@ def _value(posted: dict[str, list[str]], name: str, field: Field) -> float | str
     if len(given) != 1:
         raise UnreadableError(f"field {name} has {len(given) or 'no'} values")
     if field.widget == "text":
-        if text := " ".join(given[0].split()):
+        if 0 < len(text := " ".join(given[0].split())) <= field.longest:
             return text
-        raise UnreadableError("the written answer is empty")
+        raise UnreadableError(f"the written answer is {f'over {field.longest} characters' if text else 'empty'}")
     for option in field.options:
         if option.value == given[0]:
             return option.number

@@ -27,6 +27,7 @@ class Field:
     name: str = ""  # the criterion, where an entry gets several answers
     prompt: str = ""
     ends: tuple[str, str] = ("", "")
+    longest: int = 0  # of a text, in characters
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,8 @@ def _preference(settings: "Settings") -> tuple[Field, ...]:
     return (Field("pick", (Option("a", 1, "The first", "1"), Option("b", 0, "The second", "2"), *tie)),)
 
 
-def _free_text(_settings: "Settings") -> tuple[Field, ...]:
-    return (Field("text"),)
+def _free_text(settings: "Settings") -> tuple[Field, ...]:
+    return (Field("text", longest=settings.write.max_length),)
 
 
 def _example(item: str, output: str, answer: str, why: str) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """Laying entries out on pages, with hidden checks among them."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 from crowdjury.hits.design import Design
@@ -29,17 +29,20 @@ class Layout:
     def page(self, entries: dict[int, Entry], number: int) -> dict[int, Entry]:
         """Return the rows of page `number` in their stored order: shuffled, with each item's rows together.
 
-        A check on one of the page's own items hides best, so those come first. Others take turns.
+        A check on one of the page's own items hides best, so others take turns only where there is none.
         """
         draw = seeded(self._seed, "page", number)
         prompts = list(dict.fromkeys(entry.prompt for entry in entries.values()))
         shown = {(entry.prompt, frozenset(entry.texts)) for entry in entries.values()}
-        own = [row for prompt in prompts for row in self._by_prompt.get(prompt, ())]
+
+        def fresh(rows: Iterable[int]) -> list[int]:
+            unseen = (r for r in rows if (self._checks[r].prompt, frozenset(self._checks[r].texts)) not in shown)
+            return list(itertools.islice(unseen, self._per_page))
+
+        own, count = [row for prompt in prompts for row in self._by_prompt.get(prompt, ())], len(self._checks)
         draw.shuffle(own)
-        count = len(self._checks)
-        in_turn = (-1 - (number * self._per_page + n) % count for n in range(count))
-        fresh = (r for r in own or in_turn if (self._checks[r].prompt, frozenset(self._checks[r].texts)) not in shown)
-        rows = [*entries.items(), *((row, self._checks[row]) for row in itertools.islice(fresh, self._per_page))]
+        checks = fresh(own) or fresh(-1 - (number * self._per_page + n) % count for n in range(count))
+        rows = [*entries.items(), *((row, self._checks[row]) for row in checks)]
         draw.shuffle(rows)
         place = {prompt: draw.random() for prompt in dict.fromkeys(entry.prompt for _, entry in rows)}
         return dict(sorted(rows, key=lambda row: place[row[1].prompt]))

@@ -1,5 +1,6 @@
 """Who may work: the qualification test as MTurk's XML, and the filters as its requirements."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ SCHEMAS = "http://mechanicalturk.amazonaws.com/AWSMechanicalTurkDataSchemas/"
 MAX_XML_BYTES = 65_535
 _LOCALE, _PERCENT_APPROVED, _NUMBER_APPROVED = "00000000000000000071", "000000000000000000L0", "00000000000000000040"
 _MOST_OPTIONS = 11
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def filters(workers: Workers, test_type: str | None) -> list[dict[str, Any]]:
@@ -90,7 +92,11 @@ def _label(field: Field, option: Option) -> str:
 
 def _maker(root: str) -> ElementMaker:
     namespace = f"{SCHEMAS}2005-10-01/{root}.xsd"
-    return ElementMaker(namespace=namespace, nsmap={None: namespace})
+
+    def add_text(element: etree._Element, text: str) -> None:
+        element.text = _NOT_XML.sub(" ", text)
+
+    return ElementMaker(namespace=namespace, nsmap={None: namespace}, typemap={str: add_text})
 
 
 def _serialise(root: etree._Element) -> str:

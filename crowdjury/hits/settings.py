@@ -97,7 +97,7 @@ class Write(Wording):
     writers: int = _key(3, "People who write about each item.", ge=1, le=1000)
     reward: Amount = _key("0.12", "Pay for one written answer.")
     seconds: float = _key(28, "How long you expect one answer to take.", gt=0)
-    max_length: int = _key(300, "The longest answer, in characters.", ge=1, le=10_000)
+    max_length: int = _key(300, "The longest answer, in characters.", ge=1, le=5000)
     judge: bool = _key(True, "Set to false to collect the texts without having them judged.")
     system: str = _key("human", "The name of the written texts in the tables.", min_length=1)
 

@@ -1,5 +1,6 @@
 """A study as its folder describes it: settings, sampled items and known answers, all checked."""
 
+import sys
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -105,8 +106,9 @@ def _items(outputs: pd.DataFrame | None, listed: pd.DataFrame | None, where: str
                     raise InputError(f"{where}: item {name!r} has two different inputs. Give each its own item name.")
     found: dict[str, list[Output]] = {name: [] for name in ([] if listed is None else listed["item"])}
     if outputs is not None:
-        outputs = outputs.assign(number=outputs.groupby(["item", "system"]).cumcount() + 1)
-        for name, *output in zip(*(outputs[c].tolist() for c in ("item", "system", "number", "output")), strict=True):
+        numbers = (outputs.groupby(["item", "system"]).cumcount() + 1).tolist()
+        systems = map(sys.intern, outputs["system"].tolist())
+        for name, *output in zip(outputs["item"].tolist(), systems, numbers, outputs["output"].tolist(), strict=True):
             if listed is not None and name not in found:
                 raise InputError(f"{where}: {name!r} is not in the list of items. Add it there or remove its outputs.")
             found.setdefault(name, []).append(Output(*output))
@@ -115,8 +117,9 @@ def _items(outputs: pd.DataFrame | None, listed: pd.DataFrame | None, where: str
 
 def _check_counts(items: list[Item], settings: Settings, where: str) -> None:
     systems = sorted({output.system for item in items for output in item.outputs})
-    if len(systems) < settings.kind().texts and settings.task != "write":
-        raise StudyError(f"{where}: a {settings.task} study compares systems, but there is only {systems[0]!r}.")
+    for item in items if settings.task != "write" else ():
+        if len({output.system for output in item.outputs}) < settings.kind().texts:
+            raise StudyError(f"{where}: {item.name[:60]!r} has outputs of too few systems for a {settings.task} study.")
     if settings.task == "write" and settings.write.system in systems:
         raise StudyError(f"{where} already has a system {settings.write.system!r}. Set write.system to another name.")
     if (needed := settings.inputs.per_system) == "all":

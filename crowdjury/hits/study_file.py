@@ -13,32 +13,20 @@ from pydantic_core import ErrorDetails
 from crowdjury.errors import InputError
 from crowdjury.files.text import read_text
 from crowdjury.hits.kinds import KINDS
-from crowdjury.hits.settings import Example, Settings, Storage
+from crowdjury.hits.settings import Example, Settings
 
 NAME = "study.toml"
 
 
 def read_settings(folder: Path) -> Settings:
-    return validate(_parse(folder), where=str(folder / NAME))
-
-
-def read_storage(folder: Path) -> Storage:
-    """Read only where the answers are kept, so that a slip elsewhere in the file never stands in the way of `stop`."""
-    given = _parse(folder)
-    try:
-        return Storage.model_validate(given.get("storage", {}))
-    except ValidationError:
-        return validate(given, where=str(folder / NAME)).storage
-
-
-def _parse(folder: Path) -> dict[str, Any]:
     path = folder / NAME
     if not path.is_file():
         raise InputError(f"{folder} holds no {NAME}. Start a study with: crowdjury init {folder} OUTPUTS.csv")
     try:
-        return tomllib.loads(read_text(path))
+        given = tomllib.loads(read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
+    return validate(given, where=str(path))
 
 
 def validate(given: Mapping[str, Any], *, where: str) -> Settings:

@@ -88,8 +88,8 @@ def reconcile(store: Store, requester: Requester) -> None:
         return store.change_run(checked_at=store.clock.now())
     ours = spending(store).spent - (run.charged_besides if run.own_account else 0)
     total = account_total(requester)
-    # Someone else's account may have been topped up since the last look.
-    funded = run.funded if run.own_account else max(run.funded, total + ours + run.charged_besides)
+    # Money that was added since the last look is no refund. Only a recruiter, on our own account, gives those.
+    funded = max(run.funded, total + ours + (0 if run.own_account else run.charged_besides))
     charged = funded - total
     return store.change_run(
         funded=funded, charged=charged, charged_besides=charged - ours, checked_at=store.clock.now()

@@ -129,7 +129,7 @@ def _known_worker(store: Store, name: str) -> Any:
 def _reopen(store: Store, amendment: str) -> None:
     store.amend(amendment)
     if store.run.state == "done":
-        store.change_run(state="paused", note="Some votes no longer count. `crowdjury run` replaces them.")
+        store.change_run(state="paused", note="Some votes no longer count, and resuming the run replaces them.")
 
 
 def _written_for(store: Store, worker: int) -> list[Any]:

@@ -28,6 +28,18 @@ def requirements(store: Store, types: dict[str, str], *keep_off: str | None) -> 
     return filters(store.design.settings.workers, types.get(TEST)) + sets
 
 
+def check_account(store: Store, requester: Requester) -> None:
+    """Refuse another requester's key. To it the run's HITs would look deleted, and be bought again."""
+    if type_id := next((row.type_id for row in store.rows(Qualification, Qualification.key == BARRED)), None):
+        try:
+            requester.call("list_hits_for_qualification_type", QualificationTypeId=type_id, MaxResults=1)
+        except RefusedError as error:
+            raise ServiceError(
+                f"This key does not reach the account that the {store.run.target} run was published from, so nothing "
+                f"was done. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY to a key of that requester. {error}"
+            ) from error
+
+
 def create_qualifications(store: Store, requester: Requester) -> None:
     """Create every qualification that is still only an intent, and grant it to its members."""
     if not store.total(Qualification, 1, Qualification.key == BARRED):

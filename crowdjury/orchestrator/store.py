@@ -1,6 +1,7 @@
 """A study's database, and one run's view of it."""
 
 import hashlib
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import cached_property
@@ -11,16 +12,23 @@ import sqlalchemy as sa
 
 from crowdjury.clock import Clock
 from crowdjury.database import open_database, writing
+from crowdjury.errors import StudyError
 from crowdjury.hits.design import Design
 from crowdjury.hits.settings import Storage
 from crowdjury.orchestrator.tables import SCHEMA, Amendment, OfRun, Run
 
 STATE_FOLDER = ".crowdjury"
+_PIN = "storage.json"
 Values = Mapping[str, Any]
 
 
 def table(model: type[Any]) -> sa.Table:
     return model.__table__
+
+
+def pinned_storage(folder: Path) -> Storage | None:
+    pin = folder / STATE_FOLDER / _PIN
+    return Storage.model_validate_json(pin.read_bytes()) if pin.exists() else None
 
 
 class Database:
@@ -31,13 +39,19 @@ class Database:
         if not self.folder.is_dir():
             self.folder.mkdir(mode=0o700, exist_ok=True)
             (self.folder / ".gitignore").write_text("# Workers' ids and the market's keys live here.\n*\n")
+        self.storage = storage
         self.study = storage.id if storage.database else ""
         self.engine = open_database(storage.database or self.folder / "study.db", SCHEMA)
+
+    def pin(self) -> None:
+        """Remember where the runs are kept, so that an edit to the study file cannot hide them."""
+        (draft := self.folder / f"{_PIN}.{os.getpid()}").write_text(self.storage.model_dump_json(), encoding="utf-8")
+        draft.replace(self.folder / _PIN)
 
     def runs(self) -> list[Run]:
         """Return the study's runs, the most recently used last."""
         runs = table(Run)
-        query = runs.select().where(runs.c.study == self.study, runs.c.state != "retired").order_by(runs.c.used_at)
+        query = runs.select().where(runs.c.study == self.study).order_by(runs.c.used_at)
         with self.engine.connect() as connection:
             return [Run(**row._mapping) for row in connection.execute(query)]
 
@@ -71,8 +85,9 @@ class Store:
     def turn(self) -> Iterator[None]:
         """Take a step alone, knowing what other commands have done meanwhile."""
         with self.database.turn(self.run.target):
-            (row,) = self.query(table(Run).select().where(table(Run).c.id == self.run.id))
-            self.run = Run(**row._mapping)
+            if not (rows := self.query(table(Run).select().where(table(Run).c.uid == self.run.uid))):
+                raise StudyError(f"Another command has restarted the {self.run.target} run. Run this one again.")
+            self.run = Run(**rows[0]._mapping)
             self.__dict__.pop("design", None)
             yield
 
@@ -126,6 +141,12 @@ class Store:
         self.run.sqlmodel_update(values)
         if "design" in values:
             self.__dict__.pop("design", None)
+
+    def delete(self) -> None:
+        """Remove the run and all its rows."""
+        with self.transaction() as connection:
+            for each in reversed(Run.metadata.sorted_tables):
+                connection.execute(each.delete().where(each.c.get("run_id", each.c.id) == self.run.id))
 
     def amend(self, text: str) -> None:
         """Record something that the report must show."""

@@ -40,7 +40,7 @@ class Run(Row, table=True):
     endpoint: str | None = None  # None for an embedded market, whose requester account pays for nothing else
     origin: str  # live, sandbox or simulated
     design: dict[str, Any] = _json()
-    state: str = "running"  # or paused, stopped, done; or retired, once a rehearsal has been started afresh
+    state: str = "running"  # or paused, stopped, done
     note: str = ""  # why it paused, or why it could end early
     writing: bool = False  # true during a write study's first round
     synthetic: bool = False  # a simulated crowd worked without true labels

@@ -15,7 +15,7 @@ _IDLE = 5  # a page counts for at most this many times the usual time for its pa
 
 
 def earnings(store: Store, recruited: pd.DataFrame | None = None) -> pd.DataFrame:
-    """Return `pages`, `seconds`, `paid`, `coming` (cents decided but not yet paid) and `last` by worker.
+    """Return `pages`, `seconds`, `rejected_seconds`, `paid`, `coming` (cents on the way) and `last` by worker.
 
     Time runs from accepting a page to submitting it, and pages held at once share their time. `last` is the
     worker's latest approved assignment, or 0. A recruiter's own figures (`worker`, `paid_cents`, `owed_cents`,
@@ -30,17 +30,21 @@ def earnings(store: Store, recruited: pd.DataFrame | None = None) -> pd.DataFram
     seconds = work["end"] - np.fmax(work["start"], work.groupby("worker")["end"].shift())
     size = work["reward"].clip(lower=1)
     usual = (seconds / size).groupby(work["writing"]).transform("median") * size
+    seconds = seconds.clip(upper=_IDLE * usual)
     approved = work["status"] == "Approved"
     people = (
         work.assign(
             pages=1,
-            seconds=seconds.clip(upper=_IDLE * usual),
+            seconds=seconds,
+            rejected_seconds=seconds * (work["status"] == "Rejected"),
             paid=work["reward"] * approved,
             coming=work["reward"] * (work["status"] == "Submitted"),
             last=work["id"] * approved,
         )
         .groupby("worker")
-        .agg({"pages": "sum", "seconds": "sum", "paid": "sum", "coming": "sum", "last": "max"})
+        .agg(
+            {"pages": "sum", "seconds": "sum", "rejected_seconds": "sum", "paid": "sum", "coming": "sum", "last": "max"}
+        )
     )
     ids = {worker.worker_id: worker.id for worker in store.rows(Worker, only="id worker_id")}
     theirs = set()
@@ -56,11 +60,15 @@ def earnings(store: Store, recruited: pd.DataFrame | None = None) -> pd.DataFram
 
 
 def shortfalls(store: Store, people: pd.DataFrame) -> pd.Series:
-    """The cents that each worker lacks to reach the target. A bonus needs approved work and a worker id."""
+    """The cents that each worker lacks for the target, rejected work apart. A bonus needs approved work and an id."""
     target = to_cents(store.design.settings.pay.hourly_target)
     reachable = [worker.id for worker in store.rows(Worker, col(Worker.worker_id).is_not(None), only="id")]
     people = people[(people["last"] > 0) & people.index.isin(reachable)]
-    lacking = np.ceil(people["seconds"] * target / 3600).astype(int) - people["paid"] - people["coming"]
+    lacking = (
+        np.ceil((people["seconds"] - people["rejected_seconds"]) * target / 3600).astype(int)
+        - people["paid"]
+        - people["coming"]
+    )
     return lacking[lacking > 0]
 
 

@@ -43,7 +43,6 @@ class Renderer:
             "consent": settings.page.consent,
             "briefed": bool(settings.workers.test) and not writing,  # the test has shown these instructions
             "fields": self._fields,
-            "max_length": settings.write.max_length,
             "field_name": field_name,
         }
 
@@ -56,7 +55,7 @@ class Renderer:
         try:
             template = self._environment.get_template(_OWN_PAGE if self._own else "hit.html")
             page = template.render(self._context, groups=groups)
-        except jinja2.TemplateError as error:
+        except Exception as error:  # a template is the user's code, and can raise anything
             line = f", line {error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else ""
             raise StudyError(f"The template {self._where}{line} cannot be rendered: {error}") from error
         if self._own:

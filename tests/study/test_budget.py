@@ -97,3 +97,14 @@ def test_a_long_break_with_a_page_open_is_not_working_time(lab, folder):
     idler.submit()
     lab.finish(folder, idler, lab.hire(folder, "b"), lab.hire(folder, "c"))
     assert 150 < crowdjury.record(folder).workers["seconds"].max() < 300
+
+
+def test_a_top_up_does_not_repay_rejected_work(lab, folder):
+    lab.publish(new_study(folder, outputs(4), pay__cap="5.00", quality__pay_excluded=False))
+    worker = lab.hire(folder, "a", pace=0.5)
+    lab.work(worker, seconds=20)
+    name = crowdjury.review(folder).workers["worker"].item()
+    lab.work(worker)
+    crowdjury.review(folder, exclude=[name])
+    assert crowdjury.record(folder).accounts.rejected == 3
+    assert crowdjury.top_up(folder, confirm=True).workers == 0

@@ -130,3 +130,19 @@ def test_plan_gives_cost_fees_and_a_warning_about_low_pay(folder):
 def test_a_bad_known_answer_is_named_by_line(folder, task, rows, message):
     with pytest.raises(CrowdjuryError, match=message):
         new_study(folder, outputs().drop(columns="label"), task, workers__test=pd.DataFrame({"item": "q", **rows}))
+
+
+def test_a_soft_line_break_in_a_test_question_is_no_fault(folder):
+    test = pd.DataFrame({"item": ["q"], "output": ["two\vlines"], "label": ["yes"]})
+    assert len(load_study(new_study(folder, workers__test=test)).design.test) == 1
+
+
+def test_a_missing_file_is_named_before_anything_is_written(folder):
+    with pytest.raises(CrowdjuryError, match=r"no file nope\.csv"):
+        crowdjury.init(folder, outputs(), settings={"inputs.references": "nope.csv"})
+    assert not folder.exists()
+
+
+def test_an_item_with_nothing_to_compare_is_refused(folder):
+    with pytest.raises(CrowdjuryError, match="'item 3' has outputs of too few systems"):
+        crowdjury.init(folder, outputs().iloc[:-5], task="pairwise", per_system="all")

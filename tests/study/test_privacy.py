@@ -50,3 +50,12 @@ def test_erasing_a_worker_removes_their_id_and_texts_but_keeps_the_accounts(fold
     assert (after.spent, after.reconciled) == (before.spent, True)
     assert crowdjury.run(folder, simulate=True).state == "done"
     assert votes_per_output(folder) == {3}
+
+
+def test_a_worker_can_be_erased_after_a_remote_market_has_gone(lab, folder):
+    lab.publish(new_study(folder, outputs(1), collect__votes=1))
+    lab.finish(folder, lab.hire(folder, "a"))
+    worker = crowdjury.record(folder, worker_ids=True).workers["worker"].item()
+    lab.proxy.rule = lambda *_: "refuse"
+    crowdjury.erase(folder, worker)
+    assert worker.encode() not in contents(folder / ".crowdjury")

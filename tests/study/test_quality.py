@@ -130,3 +130,19 @@ def test_packing_places_each_entry_once_and_keeps_its_voters_off(wants):
     for page in pages:
         assert len(page.entries) <= 4 and len(active - page.keep_off) > page.votes
         assert all(needs[n].seen_by <= page.keep_off and needs[n].votes == page.votes for n in page.entries)
+
+
+def test_checks_taken_from_the_outputs_appear_on_other_items_pages(lab, folder):
+    lab.publish(new_study(folder, quality__checks=outputs().drop(columns="system")))
+    assert [hit["Question"].count('class="row"') for hit in lab.hits()] == [12] * 4
+
+
+def test_an_overlong_text_is_replaced_and_blocks_nothing(lab, folder):
+    class Rambler(Person):
+        def write(self, prompt):
+            return "& " * 20_000
+
+    lab.publish(new_study(folder, outputs(1), "write", write__writers=1, collect__votes=1, pay__cap="1.00"))
+    lab.work(lab.hire(folder, "rambler", Rambler))
+    status = lab.finish(folder, lab.hire(folder, "b"), lab.hire(folder, "c"))
+    assert (status.unreadable, status.written, status.votes) == (1, 1, 11)

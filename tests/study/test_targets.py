@@ -9,7 +9,8 @@ from crowdjury import CrowdjuryError
 from crowdjury.api.targets import AMAZON, target_of
 from crowdjury.clock import Clock
 from crowdjury.hits.study import load_study
-from crowdjury.market import embedded
+from crowdjury.market import accounts, embedded
+from crowdjury.market.store import open_market
 from crowdjury.orchestrator import steps
 from crowdjury.orchestrator.client import Requester, make_client
 from crowdjury.orchestrator.freeze import start_run
@@ -117,3 +118,41 @@ def test_a_failure_at_amazon_says_that_it_closed(offline, folder):
         Requester(client).call("get_account_balance")
     with pytest.raises(CrowdjuryError, match="Add --live"):
         crowdjury.publish(new_study(folder), endpoint="amazon-live", confirm=True)
+
+
+def test_another_requesters_key_is_refused_before_it_can_close_anything(lab, folder, monkeypatch):
+    lab.publish(new_study(folder))
+    other = accounts.create_key(lab.market, "other")
+    with monkeypatch.context() as wrong:
+        wrong.setenv("AWS_ACCESS_KEY_ID", other.access_key_id)
+        wrong.setenv("AWS_SECRET_ACCESS_KEY", other.secret_access_key)
+        for command in (crowdjury.stop, crowdjury.poll, lab.publish):
+            with pytest.raises(CrowdjuryError, match="does not reach the account"):
+                command(folder)
+    assert lab.publish(folder).hits == len(lab.hits()) == 4
+
+
+def test_an_edit_to_the_study_file_neither_hides_a_paid_run_nor_blocks_stop(lab, folder):
+    crowdjury.publish(new_study(folder, workers__test=False), live=True, endpoint=lab.proxy.url, confirm=True)
+    edit(folder, "[storage]", f"[storage]\ndatabase = '{folder / 'elsewhere.db'}'")
+    with pytest.raises(CrowdjuryError, match="would be bought again"):
+        crowdjury.publish(folder, live=True, endpoint=lab.proxy.url, confirm=True)
+    edit(folder, '"0.10"', "$0.10")
+    assert crowdjury.stop(folder, endpoint=lab.proxy.url).state == "stopped"
+    assert [hit["HITStatus"] for hit in lab.hits()] == ["Reviewable"] * 4
+
+
+def test_a_declined_restart_throws_nothing_away_and_the_quote_gives_the_cap_in_force(lab, folder):
+    lab.publish(new_study(folder, pay__cap="50.00"))
+    edit(folder, 'cap = "50.00"', "")
+    for restart, cap in ((True, r"\$1.80"), (False, r"\$50.00")):
+        with pytest.raises(CrowdjuryError, match=f"more than the cap of {cap}"):
+            crowdjury.publish(folder, endpoint=lab.proxy.url, restart=restart)
+    assert (crowdjury.status(folder).state, crowdjury.status(folder).hits) == ("running", 4)
+
+
+def test_money_added_to_the_studys_own_account_does_not_lift_the_cap(folder):
+    crowdjury.run(new_study(folder, outputs(1)), simulate=True)
+    with open_market(embedded.database(folder / ".crowdjury" / "simulated")) as market:
+        accounts.fund(market, 1000)
+    assert crowdjury.poll(folder).spent.cents == 30
