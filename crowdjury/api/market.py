@@ -85,29 +85,33 @@ def start(
     consent: Location | None = None,
 ) -> Serving:
     """Make sure that a study's own market is being served in the background."""
-    from crowdjury.hits.study_file import read_settings, read_storage
-    from crowdjury.orchestrator.store import Database
+    from crowdjury.hits.study_file import read_settings
+    from crowdjury.orchestrator.store import Database, pinned_storage
 
-    folder, settings = _folder(study, live), read_settings(Path(study)).live
-    if live and settings.endpoint:
-        raise InputError(f"This study's live market is {settings.endpoint}. Its operator runs `market` commands there.")
-    Database(Path(study), read_storage(Path(study))).engine.dispose()  # makes the private folder that git ignores
-    public_url = (settings.public_url or "") if live else None
-    embedded.ensure(folder, sandbox=not live, public_url=public_url, currency=settings.currency, port=port)
+    folder, settings = _folder(study, live), read_settings(Path(study))
+    if live and settings.live.endpoint:
+        raise InputError(
+            f"This study's live market is {settings.live.endpoint}. Its operator runs `market` commands there."
+        )
+    # Opening the study's database makes the private folder that git ignores.
+    Database(Path(study), pinned_storage(Path(study)) or settings.storage).engine.dispose()
+    public_url = (settings.live.public_url or "") if live else None
+    embedded.ensure(folder, sandbox=not live, public_url=public_url, currency=settings.live.currency, port=port)
     with opened(study, live=live) as market:
         market.configure(test_tries=test_tries, consent=_text(consent))
         return Serving.of(market)
 
 
-def stop(study: Location | None = None, db: Location | None = None, live: bool = False) -> bool:
-    """Pause recruiting, then end the processes of a market: of both a study's markets, unless only `live` is named.
+def stop(study: Location | None = None, db: Location | None = None, live: bool = False) -> str | None:
+    """Pause a market's recruiting and end its processes. Without `live`, a study's running sandbox comes first.
 
-    Return whether one was running on this machine.
+    Return "sandbox" or "live" for the market that was stopped, or None if it was not running on this machine.
     """
     if study and not db:
-        return any([embedded.stop(_folder(study, target)) for target in {live, True}])  # noqa: C419  # stop them all
+        live = live or not embedded.is_running(_folder(study, live=False))
+        return _folder(study, live).name if embedded.stop(_folder(study, live)) else None
     with opened(study, db, live) as market:
-        return embedded.stop_serving(market)
+        return ("sandbox" if market.settings.sandbox else "live") if embedded.stop_serving(market) else None
 
 
 def key(requester: str | None = None, *, currency: str | None = None, **where: Unpack[Where]) -> accounts.Key:
@@ -124,6 +128,11 @@ def keys(**where: Unpack[Where]) -> list[accounts.KeyStatus]:
 
 
 def fund(amount: str | int, requester: str | None = None, **where: Unpack[Where]) -> accounts.Balance:
+    """Let a requester spend `amount` more. A study's own market takes its funds from `pay.cap` alone."""
+    from crowdjury.orchestrator.store import STATE_FOLDER
+
+    if where.get("study") or Path(str(where.get("db"))).resolve().parent.parent.name == STATE_FOLDER:
+        raise InputError("A study's own market is funded to its cap. Raise pay.cap in study.toml, and run it again.")
     with opened(**where) as market:
         return accounts.fund(market, to_cents(amount), requester)
 

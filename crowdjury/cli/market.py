@@ -74,7 +74,7 @@ def start(
 def stop(
     study: Study = None,
     live: Annotated[
-        bool, typer.Option("--live", help="Stop only the study's live market, not its sandbox too.")
+        bool, typer.Option("--live", help="Stop the study's live market even if its sandbox runs.")
     ] = False,
     db: Db = None,
     json: Json = False,
@@ -85,7 +85,8 @@ def stop(
     stopped = market.stop(study, db, live)
     if json:
         return console.say_json({"stopped": stopped})
-    return console.say("Stopped." if stopped else "It was not running on this machine.")
+    hint = " A live market is stopped with --live." * bool(study and stopped == "sandbox")
+    return console.say(f"Stopped the {stopped} market.{hint}" if stopped else "It was not running on this machine.")
 
 
 @app.command()
@@ -168,8 +169,6 @@ def fund(
     from crowdjury.api import market
 
     balance = market.fund(amount, requester, study=study, db=db, live=live)
-    if study and balance.requester == "study":
-        console.note("The study sets this account back to pay.cap when it next publishes. To raise it, edit that.")
     if json:
         return console.say_json(vars(balance))
     return console.say(f"{balance.requester} has {balance.available} available and {balance.held} on hold.")

@@ -54,7 +54,7 @@ async def health(request: Request) -> Response:
     except Exception as error:
         log.error("The database does not answer: %s", error)
         return JSONResponse({"status": "no database"}, 503)
-    return JSONResponse({"status": "ok", "version": __version__, "market": gateway.market.seal("health")})
+    return JSONResponse({"status": "ok", "version": __version__, "market": gateway.market.identity})
 
 
 async def _no_page(request: Request, _error: Exception) -> Response:

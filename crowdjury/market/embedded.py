@@ -60,6 +60,8 @@ def ensure(
         key = accounts.current_key(market, REQUESTER, currency)
         if port not in (None, _port(market)):
             _end(folder, market)
+        # A process that a killed command started or stopped may still be on its way.
+        _wait_until(lambda: not is_running(folder) or _answers(market), f"The market in {folder} does not answer.")
         if not is_running(folder):
             _start(folder, market, port or _choose_port(market))
         settings = market.settings
@@ -88,12 +90,13 @@ def stop_serving(market: Market) -> bool:
 
 def _answers(market: Market) -> bool:
     """Whether this very market answers where it was last served."""
+    market.refresh()
     if not market.settings.url:
         return False
     connection = HTTPConnection(urlsplit(market.settings.url).netloc, timeout=5)
     try:
         connection.request("GET", "/health")
-        return market.seal("health").encode() in connection.getresponse().read(1000)
+        return market.identity.encode() in connection.getresponse().read(1000)
     except (OSError, HTTPException):
         return False
     finally:
@@ -130,7 +133,6 @@ def _start(folder: Path, market: Market, port: int) -> None:
         if process.poll() is not None:
             reason = log.read_text(encoding="utf-8", errors="replace").strip().rpartition("\n")[2]
             raise ServiceError(f"The market in {folder} did not start. {reason}")
-        market.refresh()
         return _answers(market)
 
     _wait_until(ready, f"The market in {folder} did not start in time. See {log}.")

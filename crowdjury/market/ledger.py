@@ -7,9 +7,6 @@ from crowdjury.market.refusals import Refusal
 from crowdjury.market.store import Row, Tx
 from crowdjury.money import Money
 
-# What an entry adds to the amount that its worker is owed.
-OWED = "CASE WHEN kind IN ('reward', 'bonus') THEN cents ELSE -cents END"
-
 
 def move(tx: Tx, requester_id: str, *, available: int = 0, held: int = 0, funded: int = 0, force: bool = False) -> str:
     """Change a requester's balance and return their currency. Only `force` can take more than is available."""
@@ -67,9 +64,3 @@ def charge(tx: Tx, requester_id: str, cents: int, note: str, key: str, *, force:
 def settle(tx: Tx, worker_id: str, cents: int, currency: str, note: str, key: str) -> bool:
     """Record once for `key` that a recruiter has paid some of a worker's earnings."""
     return record(tx, "settlement", cents, currency, worker_id=worker_id, note=note, key=key)
-
-
-def owed(tx: Tx, worker_id: str, currency: str) -> int:
-    """Return what a worker has earned and not yet been paid."""
-    sql = f"SELECT SUM({OWED}) FROM market_entry WHERE worker_id = :worker AND currency = :currency"
-    return int(tx.value(sql, worker=worker_id, currency=currency) or 0)

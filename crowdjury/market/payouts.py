@@ -11,11 +11,11 @@ from crowdjury.money import Money, to_cents
 if TYPE_CHECKING:
     from crowdjury.files.tables import Source
 
-_EARNINGS = f"""
-    SELECT w.id, w.name, e.currency, SUM({ledger.OWED}) AS owed,
+_EARNINGS = """
+    SELECT w.id, w.name, e.currency, SUM(CASE WHEN kind IN ('reward', 'bonus') THEN cents ELSE -cents END) AS owed,
         SUM(CASE WHEN kind IN ('reward', 'bonus') THEN cents ELSE 0 END) AS earned
     FROM market_entry e JOIN market_worker w ON w.id = e.worker_id
-    WHERE {{}} GROUP BY w.seq, w.id, w.name, e.currency ORDER BY w.seq, e.currency
+    WHERE {} GROUP BY w.seq, w.id, w.name, e.currency ORDER BY w.seq, e.currency
 """
 
 

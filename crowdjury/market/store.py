@@ -136,6 +136,11 @@ class Market:
         """Return a secret that only this market can make, and that is the same whenever `purpose` is."""
         return hmac.digest(self.settings.secret.encode(), purpose.encode(), "sha256").hex()[:32]
 
+    @property
+    def identity(self) -> str:
+        """What /health calls this market. A copy of its file has the same secret, and must not pass for it."""
+        return self.seal(f"health {Path(str(self.engine.url.database)).resolve() if self.dialect == 'sqlite' else ''}")
+
     @contextmanager
     def transaction(self, *, write: bool = True) -> Iterator[Tx]:
         """Commit durably at the end of the block, or undo it all on an error."""

@@ -1,6 +1,7 @@
 """The operator's commands: keys, funds, payouts, backups, batches and the embedded market."""
 
 import json
+import shutil
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -158,5 +159,24 @@ def test_a_study_folder_is_all_that_inviting_and_stopping_need(cli, tmp_path):
         made = json.loads(cli("market", "invite", study, "--country", "uk", "--name", "rater-1", "--json").stdout)
         assert made["invites"][0]["country"] == "GB"
         assert "play money" in Worker(made["invites"][0]["link"]).read("/")
+        for where in ({"study": study}, {"db": study / ".crowdjury" / "sandbox" / "market.db"}):
+            with pytest.raises(InputError, match=r"pay\.cap"):
+                operate.fund("5", **where)
+        operate.start(study, live=True)
+        assert [operate.stop(study) for _ in range(3)] == ["sandbox", "live", None]
     finally:
-        assert operate.stop(study)
+        operate.stop(study, live=True)
+        operate.stop(study)
+
+
+def test_a_copied_folder_gets_a_market_of_its_own(tmp_path):
+    original, copy = tmp_path / "original", tmp_path / "copy"
+    try:
+        first = embedded.ensure(original, sandbox=False)
+        shutil.copytree(original, copy, ignore=shutil.ignore_patterns("*.lock"))
+        assert operate.stop(db=embedded.database(copy)) is None
+        assert embedded.ensure(copy, sandbox=False).endpoint != first.endpoint
+        assert (embedded.stop(copy), embedded.is_running(original)) == (True, True)
+    finally:
+        embedded.stop(original)
+        embedded.stop(copy)
