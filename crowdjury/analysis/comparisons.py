@@ -31,15 +31,13 @@ def paired(systems: Iterable[Scored], span: float, unit: float = 1) -> Iterator[
 
 def corrected(differences: Sequence[Difference], span: float, unit: float) -> Iterator[Name]:
     """Yield a row for each difference in one family, with Holm's p-value and Bonferroni's interval."""
-    if not differences:
-        return
-    from statsmodels.stats.multitest import multipletests
-
     spreads = [spread.doubting(span) for _, _, spread in differences]
     p = np.array([p_value(estimate, spread) for (_, estimate, _), spread in zip(differences, spreads, strict=True)])
     tested = ~np.isnan(p)
     adjusted = p.copy()
-    if tested.any():
+    if tested.sum() > 1:  # one pair needs no correction, and statsmodels is slow to import
+        from statsmodels.stats.multitest import multipletests
+
         adjusted[tested] = multipletests(p[tested], method="holm")[1]
     level = 1 - (1 - LEVEL) / max(tested.sum(), 1)
     for (name, estimate, _), spread, raw, holm in zip(differences, spreads, p, adjusted, strict=True):
