@@ -3,7 +3,7 @@
     python -m benchmarks.spend_less [PART...] [--votes FOLDER] [--webnlg RATINGS] [--runs N]
 
 Run it from the repository's root, since it shares the tests' simulated crowd. Parts that need data are skipped without
-it. `market` takes about ten minutes and the others a minute or two each.
+it. `market` takes about four minutes and the others a minute or two each.
 """
 
 import argparse

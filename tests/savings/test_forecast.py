@@ -4,6 +4,8 @@ from statsmodels.stats.power import TTestPower
 
 import crowdjury
 from crowdjury.analysis import power
+from crowdjury.analysis.comparisons import difference
+from crowdjury.analysis.intervals import p_value
 from crowdjury.analysis.results import evaluate, evaluate_run
 from crowdjury.errors import InputError
 from crowdjury.orchestrator.policies.decide import Policy
@@ -27,7 +29,7 @@ def test_a_study_of_the_size_advised_finds_the_difference_four_times_in_five(stu
     items = crowdjury.plan(study, difference=20, score=85).forecast.needs["items"][0]
     worlds = (world(seed, (0.85, 0.65), items, accuracy=[1]) for seed in range(100))
     tables = (w.credits.assign(item=w.item, output=w.credits["entry"], worker=0, label=w.truth) for w in worlds)
-    found = [evaluate(table, "binary").comparisons["significant"][0] for table in tables]
+    found = [p_value(*difference(*evaluate(table, "binary").samples.values())) < 0.05 for table in tables]
     assert 0.7 <= np.mean(found) <= 0.9
 
 
@@ -65,12 +67,12 @@ def test_a_width_that_workers_differences_rule_out_takes_more_workers(study):
     assert few is None and many > 110
 
 
-@pytest.mark.parametrize(("task", "difference"), [("likert", 0.5), ("pairwise", 20)])
-def test_other_tasks_are_forecast_in_their_own_units(tmp_path, task, difference):
+@pytest.mark.parametrize(("task", "gap"), [("likert", 0.5), ("pairwise", 20)])
+def test_other_tasks_are_forecast_in_their_own_units(tmp_path, task, gap):
     folder = new_study(tmp_path, outputs(60, each=1).drop(columns="label"), task)
-    found = crowdjury.plan(folder, difference=difference).forecast
+    found = crowdjury.plan(folder, difference=gap).forecast
     assert found.ways["way"].tolist() == ["fixed", "until decided"]
-    assert difference / 2 < found.detectable < difference * 2
+    assert gap / 2 < found.detectable < gap * 2
 
 
 @pytest.mark.parametrize("question", [{"difference": -1}, {"width": float("nan")}, {"score": 120}, {"workers": 0}])

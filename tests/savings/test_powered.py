@@ -18,11 +18,11 @@ def rescored(study, score):
 
 @pytest.mark.parametrize(("judge", "least", "most"), [("good", 45, 85), ("useless", -10, 5), ("biased", 20, 60)])
 def test_intervals_cover_whatever_the_judge_and_only_an_informed_one_saves(judge, least, most):
-    studies = (judged(seed, JUDGES[judge], sample=40, items=200) for seed in range(20))
-    found = pd.concat(powered(study).systems for study in studies)
-    truth = 100 * majority_rate(found["system"].map({"s0": 0.956, "s1": 0.654}))
+    rates = np.repeat([0.956, 0.654], 15)
+    studies = (judged(seed, JUDGES[judge], sample=40, items=200, rates=[rate]) for seed, rate in enumerate(rates))
+    found, truth = pd.concat(powered(study).systems for study in studies), 100 * majority_rate(rates)
     assert ((found["low"] <= truth) & (truth <= found["high"])).mean() >= 0.9
-    assert least < found.loc[found["system"] == "s1", "saving"].mean() < most
+    assert least < found["saving"][rates < 0.9].mean() < most
 
 
 def test_the_score_is_the_regression_of_people_on_the_judge_at_the_judges_mean():
