@@ -5,7 +5,9 @@ import pytest
 from crowdjury.api import prolific
 from crowdjury.errors import InputError
 from crowdjury.market import accounts
+from crowdjury.market.backup import back_up
 from crowdjury.market.prolific.client import connect
+from crowdjury.market.store import open_market
 from crowdjury.rehearsal.prolific_state import Participant
 
 REVIEWED = {"AutoApprovalDelayInSeconds": 30 * 86_400}
@@ -243,3 +245,44 @@ def test_a_bonus_given_on_prolifics_site_is_counted_against_the_account(scene):
     scene.sitter().submission.bonuses.append(300)
     scene.settle()
     assert scene.account.spent.cents == scene.state.charged == 105 + 420
+
+
+@pytest.mark.parametrize("paid", [False, True])
+def test_a_restored_backup_does_not_send_a_bonus_again_unless_told_to(scene, tmp_path, paid):
+    guest = paid_sitter(scene)
+    grant(scene, guest, "1.00")
+    back_up(scene.market, tmp_path / "backup.db")
+    scene.settle()
+    with open_market(tmp_path / "backup.db", clock=scene.market.clock) as scene.market:
+        scene.settle()
+        assert guest.submission.bonuses == [100] and "$1.00" in scene.standing.unresolved[0].note
+        prolific.settle(scene.market, guest.submission.id, paid=paid)
+        scene.settle()
+        assert guest.submission.bonuses == [100] * (2 - paid) and guest.listed.step == "settled"
+        assert scene.account.spent.cents == scene.state.charged
+
+
+def test_someone_rejected_on_prolifics_site_is_listed_and_not_paid_behind_the_operators_back(scene):
+    scene.hits(5)
+    scene.recruit()
+    guest = scene.sitter()
+    guest.submission.status = "REJECTED"
+    scene.settle()
+    assert (guest.received, guest.listed.step, guest.listed.owed.cents) == (0, "operator", 75)
+    guest.submission.status = "APPROVED"  # on appeal
+    scene.settle()
+    assert guest.received == 75
+    scene.assert_books_agree()
+
+
+def test_a_bonus_in_doubt_that_has_landed_is_not_sent_again_even_when_the_operator_says(scene):
+    guest = paid_sitter(scene)
+    grant(scene, guest, "1.00")
+    scene.step()
+    scene.api.before = lambda method, path: "/studies/" in path and (503, {})
+    scene.wait(3600)
+    with pytest.raises(InputError, match="needs no decision"):
+        prolific.settle(scene.market, guest.submission.id, paid=False)
+    scene.api.before = None
+    scene.settle()
+    assert guest.submission.bonuses == [100]

@@ -3,7 +3,7 @@
 from crowdjury.errors import InputError, ServiceError
 from crowdjury.market.prolific import sittings, tables
 from crowdjury.market.prolific.books import Books
-from crowdjury.market.prolific.client import Client, NotSent, Refused, connect
+from crowdjury.market.prolific.client import Client, NotSent, Refused, Submission, connect
 from crowdjury.market.prolific.places import PLEASE_RETURN, RETURNS
 from crowdjury.market.prolific.pricing import with_fees
 from crowdjury.market.prolific.sittings import Sitting
@@ -21,11 +21,7 @@ def read_back(market: Market, client: Client, current: Books) -> None:
     """Mark the bonuses that now show on their submissions: the only evidence that Prolific gives."""
     for sitting in current.sittings:
         if sitting.row.bonuses_in_doubt:
-            landed = client.submission(sitting.row.id).bonuses
-            with market.transaction() as tx:
-                bonus = tx.one(_IN_DOUBT, id=sitting.row.id)
-                if landed.count(bonus.cents) > bonus.earlier:
-                    tx.update(tables.Bonus, bonus.id, state="paid")
+            _mark_landed(market, client.submission(sitting.row.id))
 
 
 def pay(market: Market, client: Client, current: Books) -> None:
@@ -38,7 +34,7 @@ def pay(market: Market, client: Client, current: Books) -> None:
             if step == "bonus" and (cost := with_fees(sitting.bonus_due, campaign.markup)) > spare:
                 short += cost
             elif step == "bonus":
-                spare -= _send_bonus(market, client, campaign, sitting)
+                spare -= _send_bonus(market, client, campaign, sitting, current.account.currency)
             elif step in ("approve", "reject", "request_return"):
                 _review(market, client, campaign, sitting.row, step)
         except NotSent:
@@ -67,14 +63,16 @@ def reconcile(market: Market, client: Client, current: Books) -> None:
 def decide(market: Market, submission_id: str, *, paid: bool) -> None:
     """Take the operator's word on a sitting that was left to them: it has been `paid`, or else it is to be paid."""
     with market.transaction(write=False) as tx:
+        campaign = sittings.campaign(tx, sittings.find(tx, submission_id).row.campaign_id)
+    shown = connect(campaign.api, market.clock, sandbox=market.settings.sandbox).submission(submission_id)
+    _mark_landed(market, shown)
+    with market.transaction(write=False) as tx:
         sitting = sittings.find(tx, submission_id)
-        row, campaign = sitting.row, sittings.campaign(tx, sitting.row.campaign_id)
-    step, why = sitting.next_step(market.now())
+    row, (step, why) = sitting.row, sitting.next_step(market.now())
     if step != "operator":
         raise InputError(f"Submission {row.id} needs no decision ({why or step}), so nothing was done.")
     if paid and sitting.holds_place and row.status != "APPROVED":
         raise InputError(f"Submission {row.id} is {row.status} on Prolific. Review it there, or approve it with --pay.")
-    shown = connect(campaign.api, market.clock, sandbox=market.settings.sandbox).submission(row.id)
     due = (sitting.bonus_due + row.bonuses_in_doubt) * paid
     by_hand = min(due, max(0, sum(shown.bonuses) - row.bonuses_paid))  # on Prolific's site, and so with its fee
     with market.transaction() as tx:
@@ -104,11 +102,14 @@ def _review(market: Market, client: Client, campaign: Row, row: Row, step: str) 
         tx.update(tables.Sitting, row.id, asked=tx.now)
 
 
-def _send_bonus(market: Market, client: Client, campaign: Row, sitting: Sitting) -> int:
+def _send_bonus(market: Market, client: Client, campaign: Row, sitting: Sitting, currency: str) -> int:
     """Send what is due, and return its cost. If the reply is lost or is a 429, the bonus stays in doubt."""
     submission, cents = client.submission(sitting.row.id), sitting.bonus_due
     if submission.status != sitting.row.status:  # approved by hand a moment ago, perhaps
         return 0
+    # It may be this very bonus, paid by hand, by a copy of this market, or since the backup that was restored.
+    if (unknown := sum(submission.bonuses) - sitting.row.bonuses_paid) > 0 and not sitting.row.released:
+        raise Refused(f"They already have {Money(unknown, currency)} in bonuses that this market did not record.")
     payment, cost = client.set_up_bonus(campaign.study_id, submission.id, cents)
     with market.transaction() as tx:
         amounts = {"cents": cents, "cost": cost, "earlier": submission.bonuses.count(cents)}
@@ -120,6 +121,13 @@ def _send_bonus(market: Market, client: Client, campaign: Row, sitting: Sitting)
             _forget_doubt(tx, submission.id)
         raise
     return cost
+
+
+def _mark_landed(market: Market, submission: Submission) -> None:
+    with market.transaction() as tx:
+        bonus = tx.one(_IN_DOUBT, id=submission.id)
+        if bonus and submission.bonuses.count(bonus.cents) > bonus.earlier:
+            tx.update(tables.Bonus, bonus.id, state="paid")
 
 
 def _forget_doubt(tx: Tx, submission_id: str) -> None:

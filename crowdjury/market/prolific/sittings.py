@@ -130,9 +130,12 @@ class Sitting:
             )
         if not self.bonus_due:
             return "settled", ""
-        # This one is often approved by hand on Prolific's site, and a bonus on top would pay it twice.
-        if row.status == "TIMED-OUT" and row.outcome == "done" and not (row.released or self.paid):
-            return "operator", "They finished here but timed out on Prolific, so they have not been paid."
+        # These are often approved by hand on Prolific's site, and a bonus on top would pay them twice.
+        if not (row.released or self.paid):
+            if row.status == "TIMED-OUT" and row.outcome == "done":
+                return "operator", "They finished here but timed out on Prolific, so they have not been paid."
+            if row.status == "REJECTED" and not (row.asked and row.outcome == "done"):
+                return "operator", "They were rejected on Prolific's site, so they have not been paid."
         return "bonus", "bonus to send"
 
     def _review(self, now: int) -> tuple[Step, str]:
