@@ -18,6 +18,7 @@ from crowdjury.money import from_cents, to_cents
 from crowdjury.progress import Progress, silent
 
 _DAY = 86_400
+_MARKED = {"assignment": ("AssignmentId",), "approve": ("Approve",), "reject": ("Reject",)}
 
 
 def batch(
@@ -93,15 +94,20 @@ def batch_results(
 
 
 def write_results(number: int | None, out: Location | None, **options: Any) -> tuple[results.Results, Path]:
-    """Write `batch_results` to `out`, or under the name that MTurk gave the file."""
+    """Write `batch_results` to `out`, or under the name that MTurk gave the file. Marks made in that file are kept."""
     found = batch_results(number, **options)
-    return found, write_csv(out or f"Batch_{found.batch}_batch_results.csv", found.table)
+    path, table = Path(out or f"Batch_{found.batch}_batch_results.csv"), found.table
+    if path.is_file() and path.stat().st_size:
+        try:
+            table = results.keep_marks(table, read_table(path, tuple(_MARKED), names=_MARKED, others=True))
+        except InputError as error:
+            raise InputError(f"{path} is kept as it is, so name another file with --out. {error}") from None
+    return found, write_csv(path, table)
 
 
 def review_batch(marked: Source, *, db: Location, encoding: str | None = None) -> dict[str, int]:
     """Approve and reject as a results file is marked, and return how many of each were changed."""
-    names = {"assignment": ("AssignmentId",), "approve": ("Approve",), "reject": ("Reject",)}
-    table = read_table(marked, tuple(names), names=names, encoding=encoding)
+    table = read_table(marked, tuple(_MARKED), names=_MARKED, encoding=encoding)
     with opened(db=db) as market:
         return results.review(market, table)
 

@@ -1,6 +1,7 @@
 """Qualification requirements: what a HIT type asks of a worker."""
 
 import operator
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -85,5 +86,7 @@ class Requirement:
             raise Invalid(f"{where} is not possible. Compare locales with EqualTo, NotEqualTo, In or NotIn.")
         if unknown := [place for place in self.locales if place[:2] not in countries()]:
             raise Invalid(f"{where} names {unknown[0]}, which is not an ISO 3166 country code. Britain is GB.")
+        if unknown := [place for place in self.locales if not re.fullmatch("..(-[A-Z0-9]{2})?", place)]:
+            raise Invalid(f"{where} names {unknown[0]}, which no worker can match. Write a Subdivision like PA.")
         if self.type_id == PERCENT_APPROVED and not all(0 <= percent <= 100 for percent in self.integers):
             raise Invalid(f"{where} takes a percentage from 0 to 100.")

@@ -83,6 +83,20 @@ def test_an_old_template_works_unchanged_and_the_next_hit_follows(site, page):
     assert fields(site.assignments(first)[0]) == {"comment": ["typed at once"], "pick": ["A|B"], "size": ["S"]}
 
 
+def test_a_batchs_values_arrive_whole_in_handlers_bare_attributes_and_lists(site, page, tmp_path):
+    (tmp_path / "old.html").write_text("""<!-- No <form> is needed. --><input name=bare value=${text}>
+        <input name="clicked" onclick="this.value = '${text}' + ${words}[1] + words.length">
+        <script>var words = ${words};</script>""")
+    text = """it's "R&D" <b> \\"""
+    inputs = pd.DataFrame({"text": [text], "words": [str(["don't", "</script>"])]})
+    market_batches.batch(tmp_path / "old.html", inputs, db=tmp_path / "market.db", reward="0.05")
+    task = start(page)
+    task.locator("[name=clicked]").click()
+    task.locator("#submitButton").click()
+    (hit,) = site.mturk.list_hits()["HITs"]
+    assert answer_to(site, page, hit) == {"bare": [text], "clicked": [f"{text}</script>2"]}
+
+
 def test_neither_a_reload_nor_a_dropped_connection_loses_an_answer(site, page):
     hit = site.hit(page=OLD_TEMPLATE)
     task = start(page)

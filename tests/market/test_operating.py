@@ -16,6 +16,7 @@ import crowdjury
 from crowdjury.api import market as operate
 from crowdjury.api import market_batches
 from crowdjury.errors import CrowdjuryError, InputError
+from crowdjury.files.tables import read_table
 from crowdjury.market import accounts, embedded, server, tables
 from crowdjury.market.backup import back_up
 from crowdjury.market.store import open_market
@@ -111,6 +112,31 @@ def test_a_batch_is_published_once_and_its_results_have_mturks_columns(stage, da
     final = market_batches.batch_results(db=database, wait=True).table
     assert (list(final.AssignmentStatus), final.LifetimeApprovalRate[0]) == (["Approved", "Rejected"], "50% (1/2)")
     assert stage.balance() == ("99.95", "0.00")
+
+
+def test_writing_results_again_keeps_the_marks_and_replaces_no_other_file(site, tmp_path):
+    db, path = tmp_path / "market.db", tmp_path / "results.csv"
+    market_batches.batch(EXAMPLE / "template.html", EXAMPLE / "input.csv", db=db, reward="0.05")
+    market_batches.write_results(1, path, db=db)
+    rater = site.worker()
+    rater.work(), rater.work(taskAnswers=json.dumps([{"say": "\0\ud83d"}]))
+    market_batches.write_results(1, path, db=db)
+    marks = {"Approve": ["X", ""], "Reject": ["", "- wrong, café"], "Note": ["", "ask them"]}
+    pd.read_csv(path).assign(**marks)[::-1].to_csv(path, index=False)
+    rater.work()
+    for _ in range(2):
+        market_batches.write_results(1, path, db=db)
+    table = read_table(path).frame
+    assert table.iloc[:, -3:].to_dict("list") == {name: [*cells, ""] for name, cells in marks.items()}
+    assert list(table["Answer.say"]) == ["hello", "\ufffd\ufffd", "hello"]
+    assert market_batches.review_batch(path, db=db) == {"approved": 1, "rejected": 1}
+
+    market_batches.batch(EXAMPLE / "template.html", EXAMPLE / "input.csv", db=db, reward="0.06")
+    for other in (path, Path(shutil.copy(EXAMPLE / "input.csv", tmp_path))):
+        before = other.read_bytes()
+        with pytest.raises(InputError, match="kept as it is"):
+            market_batches.write_results(2, other, db=db)
+        assert other.read_bytes() == before
 
 
 @pytest.mark.parametrize(

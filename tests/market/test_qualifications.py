@@ -142,3 +142,12 @@ def test_the_next_hit_crosses_types_and_the_list_shows_them_as_one(stage):
     assert (listing.count(TERMS["Title"]), f"{len(wanted)} HITs" in listing) == (1, True)
     assert [stage.assignment(rater.work())["HITId"] for _ in wanted] == wanted
     assert rater.accept() is None
+
+
+def test_a_subdivision_that_nobody_could_match_is_refused(site):
+    def state(name):
+        places = [{"Country": "US", "Subdivision": name}]
+        return [requires("00000000000000000071", "NotIn", LocaleValues=places)]
+
+    assert site.hit(*state("PA"))
+    assert "US-pa" in refusal(site.hit, QualificationRequirements=state("pa"))[1]

@@ -187,3 +187,8 @@ def test_play_money_and_real_money_never_share_a_market(site, tmp_path):
         open_market(tmp_path / "market.db", sandbox=False)
     with open_market(tmp_path / "real.db") as real, pytest.raises(InputError, match="Only a sandbox"):
         people.invite(real, "US", history=(1000, 0))
+
+
+def test_the_preview_link_of_mturks_sample_scripts_shows_the_hit(site):
+    hit = site.hit()
+    assert hit["HITId"] in site.worker().frame(f"/mturk/preview?groupId={hit['HITGroupId']}")

@@ -15,7 +15,7 @@ from crowdjury.errors import CrowdjuryError
 from crowdjury.files.tables import Table
 from crowdjury.market import deadlines, hit_types
 from crowdjury.market.batch import publishing
-from crowdjury.market.questions import answers
+from crowdjury.market.questions import answers, documents
 from crowdjury.market.requester.endpoint import perform
 from crowdjury.market.store import Market, Row, Tx
 from crowdjury.money import Money
@@ -78,6 +78,18 @@ def read(market: Market, number: int | None) -> Results:
     return Results(batch.seq, tally.hits, tally.wanted, tally.submitted, tally.to_come, table)
 
 
+def keep_marks(table: pd.DataFrame, marked: Table) -> pd.DataFrame:
+    """Return `table` with what was added to an earlier results file: Approve, Reject and columns of the user's own."""
+    written = marked.frame.rename(columns={"approve": "Approve", "reject": "Reject"})
+    ours = {"assignment", *_COLUMNS.split(",")}
+    added = written[[name for name in written if name not in ours and not name.startswith(("Input.", "Answer."))]]
+    assignments = written.assignment[added.ne("").any(axis="columns")]
+    if (homeless := assignments.duplicated() | ~assignments.isin(table.AssignmentId)).any():
+        raise marked.error(homeless.idxmax(), "this marked row is repeated, or is not of this batch.")
+    by_assignment = added.loc[assignments.index].set_axis(assignments).reindex(table.AssignmentId, fill_value="")
+    return table.drop(columns=list(added), errors="ignore").join(by_assignment.set_axis(table.index))
+
+
 def review(market: Market, marked: Table) -> dict[str, int]:
     """Approve the rows with a mark under Approve, and reject those with a reason under Reject: all, or none.
 
@@ -136,7 +148,8 @@ def _flatten(name: str, value: Any) -> Iterator[tuple[str, str]]:
         for key, inner in value.items():
             yield from _flatten(f"{name}.{key}", inner)
     else:
-        yield name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        yield documents.legible(name), documents.legible(text)  # JSON can spell a NUL, which would spoil the file
 
 
 def _approval_rates(tx: Tx, requester_id: str) -> dict[str, dict[str, str]]:

@@ -1,6 +1,5 @@
 """QuestionFormAnswers: what a worker posted, as the API returns it."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from xml.sax.saxutils import escape
@@ -10,8 +9,6 @@ from crowdjury.market.questions.form import Part
 
 Fields = dict[str, list[str]]
 """A posted form: each field's values, in order."""
-
-_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
 @dataclass(frozen=True)
@@ -50,7 +47,7 @@ def write(answers: Sequence[Answer]) -> str:
             given += _element("OtherSelectionText", answer.text) if answer.text else ""
         body.append(f"<Answer>{_element('QuestionIdentifier', answer.identifier)}{given}</Answer>")
     root = f'<QuestionFormAnswers xmlns="{documents.namespace("QuestionFormAnswers")}">'
-    xml = _NOT_XML.sub("\ufffd", f'<?xml version="1.0" encoding="ASCII"?>{root}{"".join(body)}</QuestionFormAnswers>')
+    xml = documents.legible(f'<?xml version="1.0" encoding="ASCII"?>{root}{"".join(body)}</QuestionFormAnswers>')
     return xml.encode("ascii", "xmlcharrefreplace").decode()
 
 

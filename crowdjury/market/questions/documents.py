@@ -18,12 +18,18 @@ _VERSIONS = {
     "AnswerKey": ("2005-10-01",),
     "QuestionFormAnswers": ("2005-10-01",),
 }
+_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 Element = Any
 
 
 def namespace(root: str) -> str:
     return f"{_SCHEMAS}/{_VERSIONS[root][0]}/{root}.xsd"
+
+
+def legible(text: str) -> str:
+    """Replace each character that XML cannot hold by U+FFFD."""
+    return _NOT_XML.sub("\ufffd", text)
 
 
 def malformed(problem: str, element: Element = None) -> Refusal:

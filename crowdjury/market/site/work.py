@@ -65,7 +65,7 @@ def home(visit: Visit) -> Response:
 
 def preview(visit: Visit) -> Response:
     profile = profile_of(visit)
-    hit = offers.sample(visit.tx, profile, visit.field("group"))
+    hit = offers.sample(visit.tx, profile, visit.field("groupId"))
     if hit is None:
         return redirect("/?notice=none")
     terms = hit_types.load(visit.tx, hit.type_id)
@@ -128,6 +128,7 @@ ROUTES = [
     page("/accept", accept, method="POST"),
     page("/assignments/{id}", assignment_page),
     page("/", home),
-    page("/preview/{group}", preview),
+    page("/preview/{groupId}", preview),
+    page("/mturk/preview", preview),  # the link that MTurk's sample scripts print
     page("/assignments/{id}/return", give_back, method="POST"),
 ]
