@@ -15,7 +15,7 @@ from crowdjury.analysis.votes import Scale
 from crowdjury.errors import InputError
 from crowdjury.files.outputs import Sources, listed_sources
 from crowdjury.files.tables import Source
-from crowdjury.files.writing import write_csv
+from crowdjury.files.writing import spare_inputs, write_csv
 
 
 def analyze(
@@ -73,8 +73,7 @@ def analyze(
     paths = [Path(source) for source in sources if not isinstance(source, pd.DataFrame)]
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError("The same file is given twice, which would count its votes twice. Name it once.")
-    if verdicts and Path(verdicts).resolve() in {path.resolve() for path in paths}:
-        raise InputError(f"{verdicts} holds the votes, which writing the verdicts would destroy. Choose another name.")
+    spare_inputs(verdicts, paths)
     bundles = [folder for path in paths if (folder := _bundle(path))]
     if len(bundles) == len(sources) and options == Options():
         report = build_report([read_bundle(folder) for folder in bundles], method=method)

@@ -2,6 +2,8 @@
 
 import re
 import uuid
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
@@ -34,12 +36,16 @@ def csv_text(frame: pd.DataFrame) -> str:
     return safe.to_csv(index=False, lineterminator="\r\n")
 
 
-def write_csv(path: str | PathLike[str], frame: pd.DataFrame) -> Path:
-    """Write CSV that a spreadsheet shows correctly and from which `read_table` gets the original text."""
+def csv_bytes(frame: pd.DataFrame) -> bytes:
+    """Return CSV that a spreadsheet shows correctly and from which `read_table` gets the original text."""
     text = csv_text(frame)
     # Excel reads UTF-8 only after a byte-order mark. Our reader also takes the mark as leave to undo `guard`.
     marked = not text.isascii() or re.search(r"""(^|[,\n])"?'+(\s*[=+\-@]|[\t\r])""", text)
-    return write_text(path, "\ufeff" + text if marked else text)
+    return ("\ufeff" + text if marked else text).encode(errors="replace")
+
+
+def write_csv(path: str | PathLike[str], frame: pd.DataFrame) -> Path:
+    return write_bytes(path, csv_bytes(frame))
 
 
 def write_text(path: str | PathLike[str], text: str) -> Path:
@@ -50,15 +56,44 @@ def write_text(path: str | PathLike[str], text: str) -> Path:
 def write_bytes(path: str | PathLike[str], data: bytes) -> Path:
     """Replace the file in one step, so that a crash leaves the old content or the new. Missing folders are made."""
     target = Path(path)
-    try:
+    with _writing(target):
         if target.is_char_device() or target.is_fifo():  # such as /dev/stdout, which must not be replaced
             target.write_bytes(data)
         else:
             _replace(target.resolve(), data)
+    return target
+
+
+def write_folder(folder: Path, contents: Mapping[str, str | bytes], earlier: Collection[str]) -> list[Path]:
+    """Replace the `earlier` set of files with `contents`, and touch no other file.
+
+    The first of `contents` should list the rest, so that a write that is cut short can be done again.
+    """
+    if foreign := [name for name in contents if name not in earlier and (folder / name).exists()]:
+        raise InputError(f"{folder / foreign[0]} would be overwritten. Move it, or choose another folder with --out.")
+    for stale in folder.glob("*"):
+        if stale.name in earlier and stale.name not in contents:
+            with _writing(stale):
+                stale.unlink()
+    return [
+        write_text(folder / name, content) if isinstance(content, str) else write_bytes(folder / name, content)
+        for name, content in contents.items()
+    ]
+
+
+def spare_inputs(target: str | PathLike[str] | None, sources: Iterable[object]) -> None:
+    """Refuse to write a result over one of the files that it is made from."""
+    if target and any(isinstance(s, str | PathLike) and Path(s).resolve() == Path(target).resolve() for s in sources):
+        raise InputError(f"{target} is an input, which writing the results there would destroy. Choose another name.")
+
+
+@contextmanager
+def _writing(target: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         remedy = "Close it if another program has it open, or choose another place."
         raise InputError(f"{target} cannot be written: {error.strerror}. {remedy}") from error
-    return target
 
 
 def _replace(target: Path, data: bytes) -> None:

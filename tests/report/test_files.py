@@ -120,7 +120,24 @@ def test_the_bundle_holds_a_reference_set_and_no_paths(tmp_path):
 
 @pytest.mark.parametrize("change", [{"format": 2}, {"accounts": 3}, {"columns": {"nothing": {}}}])
 def test_a_damaged_or_newer_bundle_is_refused(tmp_path, change):
-    manifest = write_bundle(RECORDS["choice"], tmp_path)[-1]
+    manifest = write_bundle(RECORDS["choice"], tmp_path)[0]
     manifest.write_text(json.dumps(json.loads(manifest.read_bytes()) | change))
     with pytest.raises(InputError, match=r"bundle\.json (is damaged|comes from)"):
         analyze(tmp_path)
+
+
+def test_a_second_report_or_bundle_replaces_the_first_and_nothing_else(tmp_path):
+    (mine := tmp_path / "table3-9.csv").write_text("mine")
+    first = write_report(build_report([RECORDS["rating"]]), tmp_path) + write_bundle(RECORDS["accept"], tmp_path)
+    second = write_report(build_report([RECORDS["choice"]]), tmp_path) + write_bundle(RECORDS["choice"], tmp_path)
+    assert {"table3-2.csv", "references.csv"} <= {path.name for path in set(first) - set(second)}
+    second[0].unlink()
+    write_report(build_report([RECORDS["choice"]]), tmp_path)
+    assert set(tmp_path.iterdir()) == {*second, mine}
+
+
+def test_a_bundle_never_overwrites_the_users_own_files(tmp_path):
+    (mine := tmp_path / "outputs.csv").write_text("mine")
+    with pytest.raises(InputError, match=r"outputs\.csv would be overwritten"):
+        write_bundle(RECORDS["choice"], tmp_path)
+    assert (list(tmp_path.iterdir()), mine.read_text()) == ([mine], "mine")

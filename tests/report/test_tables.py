@@ -1,4 +1,5 @@
 import io
+import re
 import shutil
 import subprocess
 from dataclasses import replace
@@ -10,6 +11,7 @@ from markdown_it import MarkdownIt
 
 from crowdjury.analysis.report.build import build_report
 from crowdjury.analysis.report.sentences import methods
+from crowdjury.analysis.report.sheet import Sheet
 from crowdjury.analysis.sequential import sequential
 from crowdjury.errors import InputError
 from tests.report.records import accept_record, choice_record, rating_record
@@ -117,11 +119,16 @@ def test_latex_compiles_whatever_the_systems_are_called(tmp_path):
         choice_record(AWKWARD[:2], test_set="a_b"),
     ]
     tables = build_report([replace(record, origin="simulated") for record in records]).latex()
+    rows = [[f"a system with a very long name, trained for {n} epochs", *["65.0 [55.1, 74.9]"] * 9] for n in range(70)]
+    tables += Sheet("table4", "Wide and long", ["System", *"ABCDEFGHI"], rows).latex()
+    assert tables.count("55.1, 74.9") == 9 * 70
     source = "\\documentclass{article}\\usepackage{booktabs}\\begin{document}\n" + tables + "\n\\end{document}"
+    source = source.replace("{article}", "[11pt,twocolumn]{article}\\textwidth=16cm\\textheight=24.7cm")
     (tmp_path / "paper.tex").write_text(source, encoding="utf-8")
     done = subprocess.run(
         ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper"], cwd=tmp_path, capture_output=True
     )
     assert done.returncode == 0, done.stdout.decode(errors="replace")[-800:]
+    assert not re.search(rb"Overfull .hbox[^\n]*\n ?\[\]|Float too large", done.stdout), done.stdout.decode()[-2000:]
     shown = subprocess.run(["pdftotext", "paper.pdf", "-"], cwd=tmp_path, capture_output=True, encoding="utf-8").stdout
     assert "50%" in shown and "\\input{y}" in shown and "SIMULATED" in shown

@@ -14,7 +14,7 @@ from crowdjury.analysis.report.build import build_report
 from crowdjury.errors import InputError
 from crowdjury.files.tables import read_table
 from crowdjury.files.text import read_text
-from crowdjury.files.writing import write_csv, write_text
+from crowdjury.files.writing import csv_bytes, write_folder
 
 MANIFEST = "bundle.json"
 _FORMAT = 1
@@ -32,7 +32,7 @@ _SHARED_SETTINGS = ("page", "write", "likert", "pairwise", "pay")
 
 
 def write_bundle(record: Record, folder: str | PathLike[str]) -> list[Path]:
-    """Write the bundle and return its files. Workers keep the names, usually pseudonyms, in `record`."""
+    """Write the bundle in place of an earlier one, and return its files. Workers keep their names in `record`."""
     folder, report = Path(folder), build_report([record])
     context = {"test_set": record.test_set, **report.evaluations[0].provenance}
     settings = {
@@ -42,15 +42,13 @@ def write_bundle(record: Record, folder: str | PathLike[str]) -> list[Path]:
     }
     shared = replace(record, settings=settings)
     facts = {name: kind.dump_python(getattr(shared, name), mode="json") for name, kind in _fact_types().items()}
-    paths, kinds = [], {}
+    tables, kinds = {}, {}
     guide = ["- `verdicts.csv`: the verdict on each output, computed from the votes; an empty label is undecided"]
     for name, (file, meaning) in _TABLES.items():
         if (frame := getattr(record, name)) is not None:
             frame = frame.rename(columns=_RENAMED.get(name, {}))
             kinds[name] = {column: dtype.kind for column, dtype in frame.dtypes.items()}
-            paths.append(
-                write_csv(folder / file, frame.assign(**context, **({"way": record.way} if name == "votes" else {})))
-            )
+            tables[file] = csv_bytes(frame.assign(**context, **({"way": record.way} if name == "votes" else {})))
             guide.append(f"- `{file}`: {meaning}")
     readme = [
         f"# {f'[{report.stamp}] ' * bool(report.stamp)}{record.title}",
@@ -60,12 +58,14 @@ def write_bundle(record: Record, folder: str | PathLike[str]) -> list[Path]:
         "An apostrophe stands before any text that a spreadsheet would run as a formula. crowdjury removes it.\n",
     ]
     manifest = {"format": _FORMAT, "crowdjury": __version__, "stamp": report.stamp, **facts, "columns": kinds}
-    return [
-        *paths,
-        write_csv(folder / "verdicts.csv", report.verdicts),
-        write_text(folder / "README.md", "\n\n".join(readme)),
-        write_text(folder / MANIFEST, json.dumps(manifest, indent=2, ensure_ascii=False) + "\n"),
-    ]
+    files: dict[str, str | bytes] = {
+        MANIFEST: json.dumps(manifest, indent=2, ensure_ascii=False) + "\n",
+        **tables,
+        "verdicts.csv": csv_bytes(report.verdicts),
+        "README.md": "\n\n".join(readme),
+    }
+    earlier = [*files, *(file for file, _ in _TABLES.values())] if (folder / MANIFEST).is_file() else []
+    return write_folder(folder, files, earlier)
 
 
 def read_bundle(folder: str | PathLike[str]) -> Record:

@@ -1,5 +1,6 @@
 """A report as files."""
 
+import re
 from collections import Counter
 from os import PathLike
 from pathlib import Path
@@ -7,29 +8,40 @@ from pathlib import Path
 from crowdjury.analysis.report import page, plots, prose
 from crowdjury.analysis.report.build import Report
 from crowdjury.analysis.report.quality_tables import anonymous
-from crowdjury.files.writing import write_bytes, write_csv, write_text
+from crowdjury.files.text import read_bytes
+from crowdjury.files.writing import csv_bytes, write_folder
+
+_PAGE, _WORKERS = "report.html", "worker_quality.csv"
+_LISTED = re.compile(rb'<meta name="crowdjury-files" content="([ -~]*?)"')
 
 
 def write_report(report: Report, folder: str | PathLike[str]) -> list[Path]:
-    """Write report.html, and beside it the tables, plots and prose for a paper. Return the files, that one first."""
+    """Write report.html, and beside it the tables, plots and prose for a paper. Return the files, that one first.
+
+    They take the place of an earlier report's files. Any other file in `folder` is left alone.
+    """
     folder, drawn = Path(folder), plots.draw(report)
-    paths = [
-        write_text(folder / "report.html", page.render(report, drawn)),
-        write_text(folder / "tables.md", report.markdown() + "\n"),
-        write_text(folder / "tables.tex", report.latex() + "\n"),
-        write_text(folder / "methods.md", prose.markdown(report)),
-    ]
+    files: dict[str, str | bytes] = {
+        "tables.md": report.markdown() + "\n",
+        "tables.tex": report.latex() + "\n",
+        "methods.md": prose.markdown(report),
+    }
     seen: Counter[str] = Counter()
     for sheet in report.scores:
         seen[sheet.key] += 1
         suffix = f"-{seen[sheet.key]}" if seen[sheet.key] > 1 else ""
-        paths.append(write_csv(folder / f"{sheet.key}{suffix}.csv", sheet.frame()))
-    paths += [
-        write_csv(folder / f"{name}.csv", getattr(report, name)) for name in ("systems", "comparisons", "agreement")
-    ]
-    paths.append(write_csv(folder / "worker_quality.csv", anonymous(report.workers)))
+        files[f"{sheet.key}{suffix}.csv"] = csv_bytes(sheet.frame())
+    files |= {f"{name}.csv": csv_bytes(getattr(report, name)) for name in ("systems", "comparisons", "agreement")}
+    files[_WORKERS] = csv_bytes(anonymous(report.workers))
     if report.unused is not None:
-        paths.append(write_csv(folder / "unused.csv", report.unused))
-    for plot in drawn:
-        paths += [write_bytes(folder / f"{plot.name}.{kind}", content) for kind, content in plot.files.items()]
-    return paths
+        files["unused.csv"] = csv_bytes(report.unused)
+    files |= {f"{plot.name}.{kind}": content for plot in drawn for kind, content in plot.files.items()}
+    names = [_PAGE, *files]
+    return write_folder(folder, {_PAGE: page.render(report, drawn, names), **files}, _earlier(folder, names))
+
+
+def _earlier(folder: Path, names: list[str]) -> list[str]:
+    """Return the files of an earlier report: those that its page lists or, if that is gone, the usual `names`."""
+    if (folder / _PAGE).is_file() and (listed := _LISTED.search(read_bytes(folder / _PAGE))):
+        return listed[1].decode().split()
+    return names if (folder / _WORKERS).is_file() else []

@@ -13,7 +13,7 @@ from crowdjury.analysis.report.build import Report
 from crowdjury.analysis.report.plots import Plot
 
 
-def render(report: Report, plots: Sequence[Plot]) -> str:
+def render(report: Report, plots: Sequence[Plot], files: Sequence[str]) -> str:
     loader = PackageLoader("crowdjury.analysis.report", "")
     pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     pages.filters.update(blanks=_marked_blanks, ends=_quiet_interval, base64=lambda data: b64encode(data).decode())
@@ -21,6 +21,7 @@ def render(report: Report, plots: Sequence[Plot]) -> str:
         report=report,
         title=" · ".join(dict.fromkeys(evaluation.title for evaluation in report.evaluations)),
         plots={plot.name: plot for plot in plots},
+        files=files,
         sentences=sentences,
         checklists=checklists,
         version=__version__,

@@ -1,5 +1,6 @@
 """A finished table, and its form for the terminal, Markdown and LaTeX."""
 
+import math
 import re
 import textwrap
 import unicodedata
@@ -13,6 +14,9 @@ DASH = "-"
 Column = Callable[[dict[str, Any]], object]
 """Gives the cell of one row."""
 
+# Characters that an ACL paper holds: in a column, across a page in small and in smallest type, and in a name's line.
+_COLUMN_WIDTH, _SMALL_WIDTH, _PAGE_WIDTH, _NAME_WIDTH = 44, 88, 112, 44
+_PAGE_ROWS = 48
 _LATEX = {
     **{sign: "\\" + sign for sign in "%&$#_{}"},
     **{sign: "{" + sign + "}" for sign in "[]*"},  # after \\ these would be read as its arguments
@@ -69,27 +73,43 @@ class Sheet:
         return "\n\n".join([f"**{markdown_text(self.caption)}**", body, *map(markdown_text, self.notes)])
 
     def latex(self) -> str:
-        """Return a float that needs the booktabs package and nothing else."""
+        """Return floats that need the booktabs package and nothing else: one, or as many as fit it to ACL's pages."""
+        widths = [max(map(_latex_width, column)) + 2 for column in zip(self.header, *self.rows, strict=True)]
+        names, room = list(range(self.left)), _PAGE_WIDTH - sum(min(w, _NAME_WIDTH) for w in widths[: self.left])
+        groups: list[list[int]] = [[]]
+        for n in range(self.left, len(widths)):
+            if groups[-1] and sum(widths[k] for k in (*groups[-1], n)) > room:
+                groups.append([])
+            groups[-1].append(n)
+        title = re.sub(r"Table \d: ", "", self.caption, count=1)  # LaTeX numbers tables itself
+        step = max(1, _PAGE_ROWS // math.ceil(max(widths[: self.left], default=1) / _NAME_WIDTH))
+        parts = [
+            (names + group, self.rows[n : n + step]) for group in groups for n in range(0, len(self.rows) or 1, step)
+        ]
+        captions = [" ".join([f"{title}.", *self.notes]), *[f"{title}, continued."] * len(parts)]
+        return "\n\n".join(self._float(*part, widths, caption) for part, caption in zip(parts, captions, strict=False))
 
+    def _float(self, columns: list[int], rows: Sequence[Sequence[str]], widths: list[int], caption: str) -> str:
         def line(row: Sequence[str], left: int) -> str:
-            figures = [re.sub(r"-(?=\d)", "$-$", latex_text(cell)) for cell in row[left:]]
-            return "  " + " & ".join([*map(latex_text, row[:left]), *figures]) + r" \\"
+            cells = (latex_text(row[n]) if n < left else re.sub(r"-(?=\d)", "$-$", latex_text(row[n])) for n in columns)
+            return "  " + " & ".join(cells) + r" \\"
 
-        width = sum(max(map(len, column)) + 2 for column in zip(self.header, *self.rows, strict=True))
-        place = "table*" if width > 48 else "table"  # about what one column of an ACL paper holds
-        caption = re.sub(r"Table \d: ", "", self.caption, count=1)  # LaTeX numbers tables itself
+        width = sum(widths[n] for n in columns)
+        place = "table*" if width > _COLUMN_WIDTH else "table"
+        wrapping = f"p{{{_NAME_WIDTH // 2}em}}"
+        kinds = "".join("r" if n >= self.left else "l" if widths[n] <= _NAME_WIDTH else wrapping for n in columns)
         return "\n".join(
             [
                 rf"\begin{{{place}}}[t]",
-                r"\centering\small" if width <= 90 else r"\centering\scriptsize\setlength{\tabcolsep}{3pt}",
-                rf"\begin{{tabular}}{{{'l' * self.left}{'r' * (len(self.header) - self.left)}}}",
+                r"\centering\small" if width <= _SMALL_WIDTH else r"\centering\scriptsize\setlength{\tabcolsep}{3pt}",
+                rf"\begin{{tabular}}{{{kinds}}}",
                 r"  \toprule",
                 line(self.header, len(self.header)),
                 r"  \midrule",
-                *(line(row, self.left) for row in self.rows),
+                *(line(row, self.left) for row in rows),
                 r"  \bottomrule",
                 r"\end{tabular}",
-                rf"\caption{{{latex_text(' '.join([caption + '.', *self.notes]))}}}",
+                rf"\caption{{{latex_text(caption)}}}",
                 rf"\end{{{place}}}",
             ]
         )
@@ -157,6 +177,10 @@ def markdown_text(text: str) -> str:
 def latex_text(text: str) -> str:
     """Escape text for pdfLaTeX. A character that its standard fonts lack appears as its code point."""
     return re.sub("-(?=-)", "-{}", "".join(map(_latex_character, unicodedata.normalize("NFC", _one_line(text)))))
+
+
+def _latex_width(text: str) -> int:
+    return len(text) + len("(U+0000)") * latex_text(text).count("(U+")
 
 
 def _latex_character(character: str) -> str:
