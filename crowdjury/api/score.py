@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+import pandas as pd
+
 from crowdjury.analysis.metrics.names import LEXICAL, checked
 from crowdjury.analysis.metrics.scoring import Scores, score_systems
-from crowdjury.files.outputs import Columns, Sources, read_outputs, read_references
+from crowdjury.files.outputs import Columns, Sources, check_aligned, listed_sources, read_outputs, read_references
 from crowdjury.files.tables import Source
-from crowdjury.files.writing import write_csv
+from crowdjury.files.writing import spare_inputs, write_csv
 from crowdjury.progress import Progress, silent
 
 
@@ -32,9 +34,22 @@ def score(
     together name a system. `model`, `layer` and `device` are BERTScore's. `per_output` names a CSV file to write.
     """
     metrics = checked(metrics) or LEXICAL
-    texts = read_outputs(outputs, system=system, columns=columns, encoding=encoding).rename(columns={"output": "text"})
-    wanted = read_references(references, columns=reference_columns, encoding=encoding)
+    sources = list(outputs.values()) if isinstance(outputs, Mapping) else listed_sources(outputs)
+    spare_inputs(per_output, [*sources, *listed_sources(references)])
+    texts = read_outputs(outputs, system=system, optional=["test_set"], columns=columns, encoding=encoding)
+    wanted = read_references(references, optional=["test_set"], columns=reference_columns, encoding=encoding)
+    if not columns and not reference_columns and texts["item"].nunique() != wanted["item"].nunique():
+        check_aligned(sources, listed_sources(references), encoding)
+    texts, wanted = _sets_apart(texts.rename(columns={"output": "text"}), wanted)
     scores = score_systems(texts, wanted, metrics, model=model, layer=layer, device=device, progress=progress)
     if per_output:
         write_csv(per_output, scores.outputs)
     return scores
+
+
+def _sets_apart(outputs: pd.DataFrame, references: pd.DataFrame) -> list[pd.DataFrame]:
+    """Where test sets reuse ids, name each item by its set too, so that no output meets another set's references."""
+    both = [outputs, references]
+    if all("test_set" in side for side in both) and references.groupby("item")["test_set"].nunique().max() > 1:
+        return [side.assign(item=side["test_set"] + ": " + side["item"]) for side in both]
+    return both

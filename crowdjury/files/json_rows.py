@@ -55,6 +55,8 @@ def _unwrap(document: Any) -> Iterable[Any]:
         return tables[0]
     if values and all(isinstance(value, dict) and all(key.isdigit() for key in value) for value in values):
         return ({name: column.get(key) for name, column in document.items()} for key in values[0])
+    if values and all(key.isdigit() and isinstance(value, dict) for key, value in document.items()):
+        return values
     if values and all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
         return [list(document), *map(list, zip(*values, strict=True))]
     return [document]

@@ -22,7 +22,7 @@ _OTHER_NAMES = {
         "system_output model_output",
         "response responses completion candidate translation summary text answer",
     ),
-    "reference": ("references ref refs gold target", "paraphrase paraphrases text output"),
+    "reference": ("references ref refs gold target ref_1 reference_1", "paraphrase paraphrases text output"),
     "count": ("frequency freq", "annotators n"),
     "modifier": ("w1 n1", ""),
     "head": ("w2 n2", ""),

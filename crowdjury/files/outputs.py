@@ -23,6 +23,7 @@ _TABLE_SUFFIX = re.compile(r"\.(csv|tsv|jsonl?|ndjson|xls[xm]?(#.+)?)$", re.IGNO
 _INPUT_STEMS = ("source", "sources", "src", "input", "inputs", "items")
 _ITEM_COLUMNS = ("item", "input", "modifier", "head")
 _SEMEVAL_GOLD = ("modifier", "head", "reference", "count")
+_NUMBERED_REFERENCES = {f"further {n}": (f"ref_{n}", f"reference_{n}") for n in range(51)}
 
 
 def read_outputs(
@@ -71,21 +72,27 @@ def read_outputs(
     return outputs[["item", "system", "output", *(c for c in ("input", *optional) if c in outputs)]].fillna("")
 
 
-def read_references(sources: Sources, *, columns: Columns = None, encoding: str | None = None) -> pd.DataFrame:
-    """Return `item` and `reference`, with `count` where a file says how many people wrote each.
+def read_references(
+    sources: Sources, *, optional: Sequence[str] = (), columns: Columns = None, encoding: str | None = None
+) -> pd.DataFrame:
+    """Return `item` and `reference`, with the `optional` columns and `count`, how many wrote each, where there are any.
 
     In a text file without a header, line N is a reference for item "N", unless the file is SemEval-2013 gold data.
-    Repeated references are kept and empty ones dropped.
+    Columns `ref1`, `ref2` and so on are all read, unless one is chosen. Repeats are kept and empty references dropped.
     """
     listed = listed_sources(sources)
-    tables = [_table(source, "reference", ("count",), columns, encoding, headerless=_SEMEVAL_GOLD) for source in listed]
+    wanted = ("count", *optional, *(() if "reference" in (columns or ()) else _NUMBERED_REFERENCES))
+    tables = [_table(source, "reference", wanted, columns, encoding, headerless=_SEMEVAL_GOLD) for source in listed]
     loose = [source for source, table in zip(listed, tables, strict=True) if table is None]
     frames = [_numbered(lines, "reference") for lines in _aligned(loose, encoding).values()]
     for table in filter(None, tables):
         counts = {"count": table.numbers("count")} if "count" in table.frame else {}
         frames.append(_one_per_row(replace(table, frame=table.frame.assign(**counts)), "reference"))
+        frames += [
+            table.frame.assign(**counts, reference=table.frame[c]) for c in _NUMBERED_REFERENCES if c in table.frame
+        ]
     found = pd.concat(frames, ignore_index=True)
-    references = found[["item", "reference"]].assign(item=one_spelling(found["item"]))
+    references = found.filter(["item", "reference", *optional]).fillna("").assign(item=one_spelling(found["item"]))
     if "count" in found:
         references = references.assign(count=found["count"].fillna(1).astype(int))
     return references[references["reference"] != ""].reset_index(drop=True)
@@ -97,6 +104,17 @@ def read_items(source: Source, *, columns: Columns = None, encoding: str | None 
     frame = pd.DataFrame({"item": _aligned([source], encoding)[str(source)]}) if table is None else table.frame
     frame = frame[[column for column in ("item", "input") if column in frame]]
     return frame[frame["item"] != ""].drop_duplicates("item", ignore_index=True)
+
+
+def check_aligned(outputs: Sequence[Source], references: Sequence[Source], encoding: str | None) -> None:
+    """Refuse text files of outputs and of references whose lengths differ: one lost line shifts all the rest."""
+    loose = [
+        source
+        for text, sources, headerless in (("output", outputs, ()), ("reference", references, _SEMEVAL_GOLD))
+        for source in filter(_may_be_lines, sources)
+        if _table(source, text, (), None, encoding, headerless=headerless) is None
+    ]
+    _aligned(loose, encoding)
 
 
 def split_headers(choices: Sequence[str]) -> list[str]:
@@ -159,7 +177,9 @@ def _table(
     needed = [*required, *([text] if text else [])]
     rest = [name for name in (*_ITEM_COLUMNS, *optional) if plain(name) not in map(plain, needed)]
     try:
-        table = read_table(source, needed, rest, columns=columns, headerless=headerless, encoding=encoding)
+        table = read_table(
+            source, needed, rest, names=_NUMBERED_REFERENCES, columns=columns, headerless=headerless, encoding=encoding
+        )
         frame = table.frame
         if "item" not in frame and "input" in frame:
             frame = frame.rename(columns={"input": "item"})

@@ -16,10 +16,12 @@ import pandas as pd
 from crowdjury.errors import InputError
 from crowdjury.files import cells, limits
 from crowdjury.files.formats import QuoteError, Reading, readings
-from crowdjury.files.names import Wanted
+from crowdjury.files.names import Wanted, plain
 from crowdjury.files.values import to_list, to_numbers, to_text, to_yes_no
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
+
+_RIVAL = "\0rival"  # a column that would be the item if there were no `task`. No header can hold a NUL
 
 
 class HeaderError(InputError):
@@ -113,6 +115,8 @@ def read_table(
         name, unit, keyed = reading.name, reading.unit, reading.keyed
         places = _places(name, header, wanted, others)
         frame, short = reading.cells().below(skip, header, places, strip=strip, guarded=reading.guarded)
+    if _RIVAL in places:
+        _check_task(name, frame["item"], frame.pop(_RIVAL), header[places["item"]], header[places.pop(_RIVAL)], wanted)
     headers = {column: header[place] for column, place in sorted(places.items(), key=itemgetter(1))}
     return Table(name, frame if coded else frame.astype("str"), headers, unit, keyed, len(header), short)
 
@@ -164,7 +168,11 @@ def _best_row(top: list[list[str]], wanted: Wanted) -> tuple[_Merit, int, list[s
         ranks.append((known > 0 and set(wanted.required) <= set(names), known, n == full))
     n = ranks.index(max(ranks))
     regular = sum(len(row) == len(top[n]) for row in top[n:]) > 0.9 * len(top[n:])
-    return _Merit(ranks[n][0], ranks[n][1], sizes[n] > 1, regular, sizes[n]), n + 1, top[n]
+    # R's write.table numbers the rows, and leaves no place for those numbers in the header.
+    below = [row for row in top[n + 1 :] if row]
+    numbered = all(len(row) == len(top[n]) + 1 and row[0] == str(k) for k, row in enumerate(below, 1))
+    header = ["", *top[n]] if numbered and len(below) > 2 and any(row[-1] for row in below) else top[n]
+    return _Merit(ranks[n][0], ranks[n][1], sizes[n] > 1, regular, sizes[n]), n + 1, header
 
 
 def _without_header(ways: list[Reading], names: Sequence[str]) -> tuple[Reading, int, list[str]] | None:
@@ -198,4 +206,14 @@ def _places(name: str, header: list[str], wanted: Wanted, others: bool) -> dict[
             if named[cell] > 1:
                 raise InputError(f"{name} has two columns named {cell!r}. Rename or remove one.")
             places.setdefault(cell, n)
+    if "item" in places and "item" not in (wanted.chosen or ()) and plain(header[places["item"]]) == "task":
+        rest = ["" if n == places["item"] else cell for n, cell in enumerate(header)]
+        if rivals_by_name := Wanted(["item", "input"]).candidates(rest):
+            places[_RIVAL] = next(iter(rivals_by_name.values()))[0]
     return places
+
+
+def _check_task(name: str, task: pd.Series, rival: pd.Series, header: str, other: str, wanted: Wanted) -> None:
+    """Refuse to take `task` for the item where it may be a kind of task, such as "QA", that holds many items."""
+    if task.nunique() < rival.nunique() and (task.nunique() == 1 or not rival.is_unique):
+        raise InputError(f"{name}: {header!r} and {other!r} could each be the item column. {wanted.remedy('item')}")

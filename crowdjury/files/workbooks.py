@@ -1,6 +1,7 @@
 """The sheets of an xlsx workbook as rows."""
 
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
@@ -14,6 +15,7 @@ from crowdjury.files.cells import Rows
 from crowdjury.files.values import to_text
 
 _LAST_ROW = 2**20
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3})([0-9]{1,7}):\1([0-9]{1,7})"')  # down one column; across is a title
 
 
 def sheets(data: bytes, name: str, chosen: str | None) -> dict[str, Callable[[], Rows]]:
@@ -42,10 +44,30 @@ def _rows(name: str, title: str, book: Any, formulas: Any) -> Rows:
         sheet = book[title]
         sheet.reset_dimensions()  # some programs state a wrong size
         rows = _results(sheet, formulas[title]) if formulas else sheet.iter_rows(values_only=True)
+        merged = _merged(sheet)
+        held: dict[int, tuple[int, str]] = {}  # by place: a merged cell's last row and its text
         for number, row in enumerate(rows, 1):
             if number > _LAST_ROW:
                 raise InputError(f"{name} has rows past {_LAST_ROW:,}, a sheet's last. Save it again as xlsx or CSV.")
-            yield number, [to_text(value) for value in row]
+            cells = [to_text(value) for value in row]
+            held = {place: span for place, span in held.items() if span[0] >= number}
+            for place, (_, text) in held.items() if any(cells) else ():
+                cells += [""] * (place + 1 - len(cells))
+                cells[place] = text
+            held |= {place: (last, cells[place]) for place, last in merged.get(number, ()) if place < len(cells)}
+            yield number, cells
+
+
+def _merged(sheet: Any) -> dict[int, list[tuple[int, int]]]:
+    """Return the place and last row of each cell that spans several rows, by its first row, which holds its value."""
+    from openpyxl.utils import column_index_from_string
+
+    with sheet._get_source() as source:  # openpyxl lists merged cells only when it loads a whole workbook, slowly
+        spans = _MERGED.findall(source.read())
+    merged: dict[int, list[tuple[int, int]]] = {}
+    for column, first, last in spans:
+        merged.setdefault(int(first), []).append((column_index_from_string(column.decode()) - 1, int(last)))
+    return merged
 
 
 def _results(sheet: Any, formulas: Any) -> Iterator[Iterable[Any]]:

@@ -93,3 +93,10 @@ def test_items_come_from_a_column_or_from_lines(save):
 def test_the_papers_files_are_read_as_they_are(shared, name, items, references):
     found = read_references(shared / "data" / "compounds" / name)
     assert (found["item"].nunique(), len(found)) == (items, references)
+
+
+@pytest.mark.parametrize("header", ["ref1,ref2", "Reference,Reference 2", "ref_1,ref_0"])
+def test_numbered_columns_of_references_are_all_read(save, header):
+    path = save("r.csv", f"item,{header}\nx,a,b\ny,c,\n")
+    assert rows(read_references(path)) == [["x", "a"], ["y", "c"], ["x", "b"]]
+    assert rows(read_references(path, columns={"reference": header.split(",")[1]})) == [["x", "b"]]

@@ -183,3 +183,12 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(tmp_path, name, whe
         assert name in str(refusal)
     else:
         assert list(table.frame) == HEADER and table.frame.notna().all(axis=None)
+
+
+def test_merged_cells_row_numbers_and_keyed_rows_read_like_a_clean_file(tmp_path):
+    frame = pd.DataFrame([["a", "s", "1"], ["a", "s", "2"], ["a", "t", "3"], ["b", "t", "4"]], columns=HEADER)
+    frame.set_index(["item", "system"]).to_excel(tmp_path / "merged.xlsx")
+    frame.set_axis(range(1, 5)).to_csv(tmp_path / "r.tsv", sep="\t", index_label=False)
+    frame.to_json(tmp_path / "keyed.json", orient="index")
+    for path in tmp_path.iterdir():
+        assert read_table(path, HEADER).frame.to_numpy().tolist() == frame.to_numpy().tolist(), path.name

@@ -120,3 +120,20 @@ def test_a_study_is_scored_on_all_its_outputs_and_not_the_sampled_ones():
     scores = automatic(replace(record, all_outputs=everything, references=references))
     assert scores.systems[["outputs", "rouge-l"]].iloc[0].tolist() == [2, 50]
     assert automatic(record) is None
+
+
+def test_test_sets_that_reuse_ids_keep_their_own_references():
+    outputs = pd.DataFrame({"dataset": ["A", "B"], "id": "1", "output": ["cat sat", "dog ran"]})
+    references = outputs.drop(columns="output").assign(reference=["dog ran", "cat sat"])
+    assert crowdjury.score(outputs, references, ["rouge-l"]).systems[["items", "rouge-l"]].to_numpy().tolist() == [
+        [2, 0]
+    ]
+
+
+def test_lines_that_do_not_align_are_refused_and_inputs_are_never_overwritten(tmp_path):
+    (outputs := tmp_path / "t5.txt").write_text("a b\ne f\n")
+    (references := tmp_path / "gold.txt").write_text("a b\nc d\ne f\n")
+    with pytest.raises(InputError, match="same number of lines"):
+        crowdjury.score(outputs, references, ["rouge-l"])
+    with pytest.raises(InputError, match="would destroy"):
+        crowdjury.score(references, references, ["rouge-l"], per_output=references)

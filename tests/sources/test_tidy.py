@@ -135,6 +135,9 @@ def test_written_files_show_no_worker_id_unless_asked(tmp_path):
         (votes(["a", "c", "c"], system_a="x", system_b="y"), {}, "'c'.*--relabel"),
         (votes([f"sentence number {n}" for n in range(30)]), {}, "free text"),
         (votes([1, 1, 0], system="x"), {"drop_systems": ["y"]}, "no system 'y'"),
+        (votes([0] + [1] * 29, system_a="x", system_b="y"), {}, "'0' and '1'.*--relabel"),
+        (votes([1, 1, 0], excluded=["", "x", ""]), {}, "line 2: 'x' does not say whether"),
+        (votes([1, 1, 0], status="REJECTED"), {}, "no usable vote.*rejected work"),
         (votes([1, 1, 0]), {"clip": (1, 0)}, "lowest label and then the highest"),
         (votes([1, 1, 0], origin=["live", "simulated", "live"], nth=1), {}, "never share a table"),
     ],
@@ -148,3 +151,30 @@ def test_inspect_counts_a_tidy_table():
     found = inspect(votes([1, 1, 0, 0, 1, 1], system="x"))
     assert (found.rows, found.items, found.workers, found.systems, found.hits) == (6, 2, 3, 1, None)
     assert found.answers == {"label": {"0": 2, "1": 4}}
+
+
+@pytest.mark.parametrize(
+    ("frame", "verdicts"),
+    [
+        (votes(["Good", "good", "bad", "good", "bad", "BAD"]), ["good", "bad"]),
+        (votes(["correct", "acceptable", "acceptable", *["incorrect"] * 3]), ["acceptable", "incorrect"]),
+        (votes(["N", "N", "F", "T", "T", "F"]), ["N", "T"]),
+        (votes(["2", "NA", "NA", "3", "3", "2"]), [2, 3]),
+        (votes(["EU", "NA", "NA"]), ["NA"]),
+        (votes([1, 2, 2, 3, 3, 1], "answer"), [2, 3]),
+    ],
+)
+def test_classes_are_neither_merged_nor_split_by_their_spelling(frame, verdicts):
+    assert analyze(frame).verdicts["label"].tolist() == verdicts
+
+
+def test_a_second_column_that_could_be_the_votes_is_named():
+    assert "--column 'label=rating'" in analyze(votes([1, 1, 1], rating=[1, 4, 5])).hints[0]
+
+
+def test_a_task_that_holds_many_items_is_not_taken_for_the_item():
+    frame = votes([1, 1, 0, 0, 0, 1], task="qa").rename(columns={"item": "id"})
+    with pytest.raises(InputError, match="'task' and 'id' could each be the item"):
+        analyze(frame)
+    assert analyze(frame, columns={"item": "id"}).votes == 6
+    assert analyze(frame.assign(task=frame["id"], id=range(6))).votes == 6

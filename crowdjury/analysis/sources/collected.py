@@ -108,10 +108,12 @@ def _labelled(
     converted = labels.convert(written, votes, scale, options.clip)
     votes = votes.assign(label=converted)
     if (missing := converted.isna().to_numpy()).any():
-        first = missing.argmax()
-        where = f"{votes[FILE].iloc[first]}, line {votes.index[first]}"
-        votes = unused.drop(votes, missing, labels.unreadable(written, missing, scale, where))
+        votes = unused.drop(votes, missing, labels.unreadable(written, missing, scale, _first(votes, missing)))
     return votes, scale, [_OR_ELSE[scale]] if guessed else []
+
+
+def _first(votes: pd.DataFrame, marked: np.ndarray) -> str:
+    return f"{votes[FILE].iloc[marked.argmax()]}, line {votes.index[marked.argmax()]}"
 
 
 def _screened(votes: pd.DataFrame, scale: Scale, options: Options, unused: Unused) -> pd.DataFrame:
@@ -129,7 +131,14 @@ def _screened(votes: pd.DataFrame, scale: Scale, options: Options, unused: Unuse
         chosen = votes["system_a"].astype(str).where(votes["label"] == "a", votes["system_b"].astype(str))
         barred += votes["worker"][(chosen == options.trap) & (votes["label"] != "tie")].astype(str).tolist()
     if "excluded" in votes:
-        votes = votes.assign(excluded=to_yes_no(votes["excluded"].astype("str")) == 1)
+        marks = votes["excluded"].astype("str")
+        excluded = to_yes_no(marks)
+        if (unread := (excluded.isna() & ~marks.isin(["", "NA"])).to_numpy()).any():
+            raise InputError(
+                f"{_first(votes, unread)}: {marks[unread].iloc[0][:30]!r} does not say whether the vote is excluded. "
+                "Write yes or no there, or rename that column."
+            )
+        votes = votes.assign(excluded=excluded == 1)
     if barred:
         votes = votes.assign(excluded=votes["worker"].astype(str).isin(barred) | votes.get("excluded", False))
     if controls:

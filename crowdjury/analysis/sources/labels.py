@@ -16,6 +16,8 @@ from crowdjury.files.values import to_numbers, to_text, to_yes_no
 _STRAY = 0.05  # the share of unreadable labels that is taken for slips, rather than for another kind of answer
 _MOST_POINTS = 11
 _CATEGORY_HEADERS = ("label", "vote", "verdict", "annotation", "class", "category")
+_ANSWER_HEADERS = ("answer", "response", "choice", "judgment", "judgement")  # classes, where no system is being rated
+_YES_NO_PROPER = ("yes", "no", "true", "false", "1", "0")
 _NO_ANSWER = ("na", "n/a", "#n/a", "nan", "null", "-")
 _CHOICES = {
     "a": "a 1 left first modela systema outputa",
@@ -61,9 +63,11 @@ def guess_scale(labels: Labels, votes: pd.DataFrame, header: str, *, voted: bool
     if {"origin", "criterion"} <= set(votes) and not voted:  # our own export names criteria only for ratings
         return "rating"
     other, numbers = to_yes_no(labels.texts).isna(), to_numbers(labels.texts, small=True)
-    if labels.share(other) <= _STRAY and numbers[other].isna().all():
+    words = set(labels.texts[~other].str.casefold())
+    graded = len(words) == 3 and words.isdisjoint(_YES_NO_PROPER)  # such as correct, acceptable and incorrect
+    if labels.share(other) <= _STRAY and numbers[other].isna().all() and not graded:
         return "binary"
-    categories = plain(header) in _CATEGORY_HEADERS
+    categories = plain(header) in _CATEGORY_HEADERS + _ANSWER_HEADERS * ("system" not in votes)
     if voted or labels.share(numbers.isna()) > (_STRAY if categories else 0.5):
         return "categorical"
     measured = (numbers.dropna() % 1 != 0).any() or ("system" in votes and numbers.nunique() > _MOST_POINTS)
@@ -76,10 +80,12 @@ def convert(labels: Labels, votes: pd.DataFrame, scale: Scale, clip: tuple[float
         values = to_yes_no(labels.texts)
     elif scale == "choice":
         values = labels.texts.map(lambda text: None if text.startswith("-") else _WORDS.get(plain(text)))
+        if labels.texts.isin(["0", "-1"]).any():  # then 1 may well be the second system
+            values = values.mask(labels.texts.str.isdigit())
     elif scale == "rating" or clip:
         values = to_numbers(labels.texts, small=True).clip(*(clip or ()))
     else:
-        values = _categories(labels.texts)
+        values = _categories(labels)
     if scale != "rating" and values.dtype == float and (values.dropna() % 1 == 0).all():
         values = values.astype(int if values.notna().all() else "Int64")
     converted = pd.Series(values.array.take(labels.codes), index=votes.index)
@@ -115,7 +121,12 @@ def tie(text: object, scale: Scale, labels: pd.Series) -> Hashable | None:
     return (int(value) if value % 1 == 0 else value) if numeric else written.iloc[0]
 
 
-def _categories(texts: pd.Series) -> pd.Series:
-    """Return whole numbers as numbers, so that 2 and 2.0 are one label. `007` and `NA` stay text."""
+def _categories(labels: Labels) -> pd.Series:
+    """Make 2 and 2.0 one label, and `Good` and `good`. `007` stays text, and so does `NA` except among numbers."""
+    texts = labels.texts
     whole = texts.map(lambda text: bool(re.fullmatch(r"(0|-?[1-9][0-9]{0,14})([.,]0{1,2})?", text)))
-    return to_numbers(texts) if whole.all() else texts
+    if (whole | labels.skipped).all() and whole.sum() >= min(2, len(texts)):
+        return to_numbers(texts)
+    commonest = texts.iloc[np.argsort(-np.bincount(labels.codes, minlength=len(texts)), kind="stable")]
+    spelt = commonest.groupby(commonest.str.casefold()).transform("first").sort_index()
+    return spelt.where(texts.str.len() > 2, texts)  # in a short code, such as a phoneme's, case may be the meaning

@@ -18,6 +18,7 @@ from crowdjury.files.tables import Source, Table, read_table
 from crowdjury.files.values import to_numbers, to_yes_no
 
 _EXPORTED = ("origin", "synthetic", "way", "entry", "nth", "left", "page_size")  # columns of our own votes.csv
+_REJECTED = ("Rejected", "rejected", "REJECTED")
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,9 @@ def lay_out(tables: Sequence[Table], families: Sequence[Answers], parts: Sequenc
         if renamed := [f"{header!r} as {key}" for key, header in found.items() if plain(header) != plain(key)]:
             hints.append(f"Read {listed(renamed)}.")
         if "status" in first.headers:
-            rows = unused.drop(rows, rows[first.headers["status"]].isin(["Rejected", "rejected"]), "rejected work")
+            rows = unused.drop(rows, rows[first.headers["status"]].isin(_REJECTED), "rejected work")
+        if "label" in found and (other := _unread(first, found, "label")):
+            hints.append(f"The votes are {found['label']!r}. To use {other[0]!r}, pass --column 'label={other[0]}'.")
         if not parts and usual_system_columns(first) == ["system", "shots"]:
             parts = [first.headers["system"], first.headers["shots"]]
     # The later parts of a system's name go by their own titles, which the name shows.
@@ -77,7 +80,8 @@ def lay_out(tables: Sequence[Table], families: Sequence[Answers], parts: Sequenc
     answers = spread(rows, families, name)
     for key in ("item", "worker", *("system_a", "system_b") * ("system_a" in answers or "system_b" in answers)):
         if key not in answers:
-            raise _missing(name, key, rows, "")
+            wide = ", or --column 'label=rater{worker}' where each worker has a column, such as rater1"
+            raise _missing(name, key, rows, wide * (key == "worker"))
     if len(titles) > 1:
         texts = answers[titles].astype("str").rename(columns=str.strip)
         answers = answers.assign(system=name_systems(texts, list(texts)).where(texts["system"] != "", ""))
@@ -103,12 +107,17 @@ def _found(table: Table, chosen: Mapping[str, str]) -> dict[str, str]:
     found = {key: header for key, header in table.headers.items() if key in FIELDS and plain(header) not in chosen}
     if plain(found.get("item", "")) == "id" and table.frame["item"].is_unique:
         del found["item"]  # it numbers the rows
-    unclaimed = [header for header in table.headers.values() if header not in found.values()]
-    if "item" not in found and len(inputs := Wanted(["input"]).candidates(unclaimed).get("input", [])) == 1:
-        found["item"] = unclaimed[inputs[0]]
+    if "item" not in found and len(inputs := _unread(table, found, "input")) == 1:
+        found["item"] = inputs[0]
     if {"origin", "nth"} <= set(table.headers):
         found |= {column: column for column in _EXPORTED if column in table.headers}
     return found
+
+
+def _unread(table: Table, found: Mapping[str, str], key: str) -> list[str]:
+    """Return the headers that no field has taken, and that are usual names for `key`."""
+    unclaimed = [header for header in table.headers.values() if header not in found.values()]
+    return [unclaimed[place] for place in Wanted([key]).candidates(unclaimed).get(key, [])]
 
 
 def _joined(tables: Sequence[Table], batch: bool) -> pd.DataFrame:
