@@ -286,3 +286,16 @@ def test_a_bonus_in_doubt_that_has_landed_is_not_sent_again_even_when_the_operat
     scene.api.before = None
     scene.settle()
     assert guest.submission.bonuses == [100]
+
+
+def test_someone_who_finished_since_a_restored_backup_is_listed_and_not_asked_to_return(scene, tmp_path):
+    scene.hits(5)
+    scene.recruit()
+    back_up(scene.market, tmp_path / "backup.db")
+    guest = scene.sitter()
+    with open_market(tmp_path / "backup.db", clock=scene.market.clock) as scene.market:
+        scene.settle()
+        assert guest.listed.step == "operator" and not guest.submission.return_requested
+        prolific.settle(scene.market, guest.submission.id, paid=False)
+        scene.settle()
+        assert guest.received == 75

@@ -96,6 +96,8 @@ def _review(market: Market, client: Client, campaign: Row, row: Row, step: str) 
             "We are sorry, but none of the tasks in this submission could be accepted. If you think that this is a "
             f"mistake, please send us a message. The reason given was: {feedback or 'none'}",
         )
+    elif row.code == sittings.code(market, campaign, "done"):  # a shared code, or work lost by restoring a backup
+        raise Refused("They gave the completion code, but this market has no finished sitting of theirs.")
     elif row.code not in (sittings.code(market, campaign, outcome) for outcome in RETURNS):  # those ask by themselves
         client.request_return(row.id, f"Our site has no finished sitting for you. {PLEASE_RETURN}")
     with market.transaction() as tx:

@@ -51,7 +51,7 @@ def consent(visit: Visit) -> Response:
         visit.tx.update(tables.Worker, visit.worker.id, consented=visit.tx.now)
         return redirect("/")
     leave_url = scope_of(visit).leave_url
-    return redirect(f"{leave_url}?why=consent") if leave_url else _declined(visit)
+    return redirect(leave_url) if leave_url else _declined(visit)
 
 
 def earnings(visit: Visit) -> Response:
