@@ -29,7 +29,9 @@ class HITType:
 def register(tx: Tx, requirements: list[Requirement], **terms: Any) -> str:
     """Return the id of the type with these terms, which are the other columns of its table."""
     terms["requirements"] = json.dumps([requirement.shown() for requirement in requirements])
-    type_id = _digest(sorted(terms.items()))
+    # An unused account can change its currency, and `load` may remember a type whose first HIT was refused.
+    currency = tx.value("SELECT currency FROM market_requester WHERE id = :id", id=terms["requester_id"])
+    type_id = _digest([currency, *sorted(terms.items())])
     # Workers need not care that the same task comes in thousands of types, each closed to different people.
     group_id = _digest([terms[name] for name in ("requester_id", "title", "description", "reward")])
     if tx.insert(tables.HITType, id=type_id, group_id=group_id, **terms):

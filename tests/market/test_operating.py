@@ -20,7 +20,7 @@ from crowdjury.files.tables import read_table
 from crowdjury.market import accounts, embedded, server, tables
 from crowdjury.market.backup import back_up
 from crowdjury.market.store import open_market
-from tests.market.stage import Worker, client, fields
+from tests.market.stage import Worker, client, fields, refusal
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "mturk"
 
@@ -206,3 +206,12 @@ def test_a_copied_folder_gets_a_market_of_its_own(tmp_path):
     finally:
         embedded.stop(original)
         embedded.stop(copy)
+
+
+def test_workers_see_the_currency_that_an_account_was_given_after_a_refused_hit(site):
+    site.mturk = client(site.url, accounts.create_key(site.market, "new"))
+    assert refusal(site.hit)[0] == "InsufficientFunds"
+    accounts.create_key(site.market, "new", "GBP")
+    accounts.fund(site.market, 100, "new")
+    site.hit()
+    assert "£0.10" in site.worker().read("/")
