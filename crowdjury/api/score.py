@@ -7,6 +7,7 @@ import pandas as pd
 
 from crowdjury.analysis.metrics.names import LEXICAL, checked
 from crowdjury.analysis.metrics.scoring import Scores, score_systems
+from crowdjury.errors import InputError
 from crowdjury.files.outputs import Columns, Sources, check_aligned, listed_sources, read_outputs, read_references
 from crowdjury.files.tables import Source
 from crowdjury.files.writing import spare_inputs, write_csv
@@ -37,7 +38,10 @@ def score(
     sources = list(outputs.values()) if isinstance(outputs, Mapping) else listed_sources(outputs)
     spare_inputs(per_output, [*sources, *listed_sources(references)])
     texts = read_outputs(outputs, system=system, optional=["test_set"], columns=columns, encoding=encoding)
-    wanted = read_references(references, optional=["test_set"], columns=reference_columns, encoding=encoding)
+    try:
+        wanted = read_references(references, optional=["test_set"], columns=reference_columns, encoding=encoding)
+    except InputError as error:  # the reader suggests the option that here belongs to the outputs
+        raise InputError(str(error).replace("pass --column ", "pass --reference-column ")) from None
     if not columns and not reference_columns and texts["item"].nunique() != wanted["item"].nunique():
         check_aligned(sources, listed_sources(references), encoding)
     texts, wanted = _sets_apart(texts.rename(columns={"output": "text"}), wanted)

@@ -58,7 +58,7 @@ def read_outputs(
     loose = [source for (_, source), table in zip(named, tables, strict=True) if table is None]
     lines = _aligned([*loose, inputs] if loose and inputs is not None else loose, encoding)
     frames = []
-    for (name, source), table, stem in zip(named, tables, _stems([source for _, source in named]), strict=True):
+    for (name, source), table, stem in zip(named, tables, source_names([source for _, source in named]), strict=True):
         frame = _numbered(lines[str(source)], "output") if table is None else _one_per_row(table, "output")
         if table and (parts := system or usual_system_columns(table)):
             table.filled(parts[0])
@@ -153,7 +153,7 @@ def _may_be_lines(source: Source) -> bool:
     return not isinstance(source, pd.DataFrame) and not _TABLE_SUFFIX.search(str(source))
 
 
-def _stems(sources: list[Source]) -> list[str]:
+def source_names(sources: Sequence[Source]) -> list[str]:
     """Name each source by as little of its path as tells it from the others."""
     paths = [Path(f"system{n}" if isinstance(s, pd.DataFrame) else s) for n, s in enumerate(sources, 1)]
     for names in ([p.stem for p in paths], [p.name for p in paths], [p.absolute().parent.name for p in paths]):

@@ -137,3 +137,9 @@ def test_lines_that_do_not_align_are_refused_and_inputs_are_never_overwritten(tm
         crowdjury.score(outputs, references, ["rouge-l"])
     with pytest.raises(InputError, match="would destroy"):
         crowdjury.score(references, references, ["rouge-l"], per_output=references)
+
+
+def test_a_missing_column_of_references_names_their_own_option():
+    outputs = pd.DataFrame({"item": ["x"], "output": "a b"})
+    with pytest.raises(InputError, match="--reference-column reference=HEADER"):
+        crowdjury.score(outputs, pd.DataFrame({"item": ["x"], "human": "a b"}), reference_columns={})

@@ -138,6 +138,7 @@ def test_written_files_show_no_worker_id_unless_asked(tmp_path):
         (votes([0] + [1] * 29, system_a="x", system_b="y"), {}, "'0' and '1'.*--relabel"),
         (votes([1, 1, 0], excluded=["", "x", ""]), {}, "line 2: 'x' does not say whether"),
         (votes([1, 1, 0], status="REJECTED"), {}, "no usable vote.*rejected work"),
+        (votes([[1, 0], [1], [0, 0]]), {}, "holds lists"),
         (votes([1, 1, 0]), {"clip": (1, 0)}, "lowest label and then the highest"),
         (votes([1, 1, 0], origin=["live", "simulated", "live"], nth=1), {}, "never share a table"),
     ],
@@ -178,3 +179,19 @@ def test_a_task_that_holds_many_items_is_not_taken_for_the_item():
         analyze(frame)
     assert analyze(frame, columns={"item": "id"}).votes == 6
     assert analyze(frame.assign(task=frame["id"], id=range(6))).votes == 6
+
+
+def test_a_status_that_holds_the_votes_keeps_its_rejections():
+    frame = votes(["Accepted"] * 3 + ["Rejected"] * 3, "status")
+    for columns in ({}, {"label": "status"}):
+        assert analyze(frame, columns=columns).systems["score"].tolist() == [50]
+
+
+def test_a_file_for_each_system_or_worker(tmp_path):
+    files = [
+        write_text(tmp_path / name / "v.csv", f"item,worker,label\nx,w,{n}\n") for n, name in enumerate(["p", "q"])
+    ]
+    assert any("system={file}" in hint for hint in analyze(files).hints)
+    systems = analyze(files, columns={"system": "{file}"}).systems
+    assert systems[["system", "score"]].to_numpy().tolist() == [["q", 100], ["p", 0]]
+    assert analyze(files, columns={"worker": "{file}"}).workers["worker"].tolist() == ["p", "q"]

@@ -63,7 +63,7 @@ def report_on(sources: Sequence[Source], options: Options, method: str, *, worke
     families, parts, unused = read_mapping(options.mapping, options.columns), split_headers(options.system), Unused()
     if criteria := split_headers(options.criteria):
         families = [each for family in families for each in layout.with_criteria(family, criteria)]
-    tables = [layout.read(source, families, parts, options.encoding) for source in sources]
+    tables = layout.read_all(sources, families, parts, options.encoding)
     laid = layout.lay_out(tables, families, parts, unused)
     votes = laid.answers
     for key in ("label", "item", "worker", "criterion", *_SYSTEMS):
@@ -85,6 +85,8 @@ def report_on(sources: Sequence[Source], options: Options, method: str, *, worke
     notes, hints = (*laid.notes, *clipped, *repeated, *unused.notes()), [*laid.hints, *guessed, *_lookalikes(votes)]
     if repeated and scale != "choice" and "output" not in votes:
         hints.append("If the repeated votes were on different outputs, name their column with --column output=HEADER.")
+    if repeated and len(sources) > 1 and not set(_SYSTEMS) & set(votes):
+        hints.append(f"The files were pooled. If each is one system, pass --column 'system={layout.FILE_NAME}'.")
     evaluation = Evaluation(title, origin, results, None, synthetic, notes, laid.facts, hide_workers=not worker_ids)
     return Report((evaluation,), unused.frame(), tuple(hints))
 
@@ -105,6 +107,8 @@ def _labelled(
         raise InputError("Pairwise choices need system_a and system_b. Name their columns with --column.")
     if scale == "categorical" and not options.scale and written.is_free_text:
         raise InputError(f"{header!r} holds free text, not votes. Name another column, or pass --scale categorical.")
+    if scale == "categorical" and not options.scale and written.are_lists:
+        raise InputError(f"{header!r} holds lists. Give each vote a row of its own, or pass --scale categorical.")
     converted = labels.convert(written, votes, scale, options.clip)
     votes = votes.assign(label=converted)
     if (missing := converted.isna().to_numpy()).any():

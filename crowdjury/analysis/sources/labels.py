@@ -50,6 +50,10 @@ class Labels:
     def is_free_text(self) -> bool:
         return len(self.texts) > max(_MOST_POINTS, len(self.codes) / 10) and self.texts.str.contains(" ").mean() > 0.5
 
+    @property
+    def are_lists(self) -> bool:
+        return bool(self.texts.str.fullmatch(r"\[.*\]").all() and self.texts.str.contains(",").any())
+
     def share(self, of_texts: pd.Series) -> float:
         """Return the share of the answers given whose text is marked in `of_texts`."""
         counts = np.bincount(self.codes, minlength=len(self.texts)) * ~self.skipped

@@ -13,12 +13,17 @@ from crowdjury.analysis.sources.mapping import FIELDS, Answers, constant, spread
 from crowdjury.analysis.sources.unused import FILE, Unused
 from crowdjury.errors import InputError
 from crowdjury.files.names import Wanted, plain
-from crowdjury.files.outputs import name_systems, usual_system_columns
+from crowdjury.files.outputs import name_systems, source_names, usual_system_columns
 from crowdjury.files.tables import Source, Table, read_table
 from crowdjury.files.values import to_numbers, to_yes_no
 
 _EXPORTED = ("origin", "synthetic", "way", "entry", "nth", "left", "page_size")  # columns of our own votes.csv
+FILE_NAME = "{file}"  # stands for a column that holds the name of each row's file
 _REJECTED = ("Rejected", "rejected", "REJECTED")
+_WORKERS_APART = (
+    ". With a column for each worker, such as rater1, pass --column 'label=rater{worker}'; "
+    "with a file for each, --column 'worker={file}'"
+)
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,19 @@ def read(
     return read_table(source, (), optional, columns={}, others=True, coded=True, strip=strip, encoding=encoding)
 
 
+def read_all(
+    sources: Sequence[Source], families: Sequence[Answers], parts: Sequence[str], encoding: str | None
+) -> list[Table]:
+    """Read each source, and give it the column FILE_NAME if the user asks for that."""
+    tables = [read(source, families, parts, encoding) for source in sources]
+    if FILE_NAME not in _chosen(families, parts).values():
+        return tables
+    return [
+        replace(t, frame=t.frame.assign(**{FILE_NAME: name}), headers={**t.headers, FILE_NAME: FILE_NAME})
+        for t, name in zip(tables, source_names(sources), strict=True)
+    ]
+
+
 def is_batch(table: Table) -> bool:
     """Say whether a table is an MTurk results file, whole or not."""
     headers = [header.lower() for header in table.headers.values()]
@@ -64,8 +82,6 @@ def lay_out(tables: Sequence[Table], families: Sequence[Answers], parts: Sequenc
         found = _found(first, _chosen(families, parts))
         if renamed := [f"{header!r} as {key}" for key, header in found.items() if plain(header) != plain(key)]:
             hints.append(f"Read {listed(renamed)}.")
-        if "status" in first.headers:
-            rows = unused.drop(rows, rows[first.headers["status"]].isin(_REJECTED), "rejected work")
         if "label" in found and (other := _unread(first, found, "label")):
             hints.append(f"The votes are {found['label']!r}. To use {other[0]!r}, pass --column 'label={other[0]}'.")
         if not parts and usual_system_columns(first) == ["system", "shots"]:
@@ -77,11 +93,13 @@ def lay_out(tables: Sequence[Table], families: Sequence[Answers], parts: Sequenc
     if any("label" not in family.columns for family in families):
         families = _unnamed_labels(rows, families, name, batch)
         hints.append(f"Read {listed([family.columns['label'] for family in families])} as the votes.")
+    status = None if batch else first.headers.get("status")
+    if status and plain(status) not in _chosen(families, ()):  # else "Rejected" is a vote, not a review of one
+        rows = unused.drop(rows, rows[status].isin(_REJECTED), "rejected work")
     answers = spread(rows, families, name)
     for key in ("item", "worker", *("system_a", "system_b") * ("system_a" in answers or "system_b" in answers)):
         if key not in answers:
-            wide = ", or --column 'label=rater{worker}' where each worker has a column, such as rater1"
-            raise _missing(name, key, rows, wide * (key == "worker"))
+            raise _missing(name, key, rows, _WORKERS_APART * (key == "worker"))
     if len(titles) > 1:
         texts = answers[titles].astype("str").rename(columns=str.strip)
         answers = answers.assign(system=name_systems(texts, list(texts)).where(texts["system"] != "", ""))
