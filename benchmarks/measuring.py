@@ -47,7 +47,7 @@ def served(folder, hits):
 def answer_everything(market):
     """Have three of 30 people answer each open HIT of ten outputs, straight in the market's database."""
     replies = deque(
-        answers.write(answers.to_page([(f"r{n}f0", "yes" if (n + shift) % 4 else "no") for n in range(10)]))
+        answers.write(answers.to_page({f"r{n}f0": ["yes" if (n + shift) % 4 else "no"] for n in range(10)}))
         for shift in (0, 0, 1, 1, 1, 2, 2)
     )
     with market.transaction() as tx:

@@ -37,16 +37,9 @@ def say_json(result: Mapping[str, Any]) -> None:
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, left: int = 1) -> None:
-    """Print aligned columns, never cut short. The first `left` columns are text; the rest align right."""
-    from rich.cells import cell_len
+    from crowdjury.files.aligned import aligned
 
-    lines = [[" ".join(str(cell).split()) for cell in row] for row in (header, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
-    for line in lines:
-        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
-        cells = (cell + gap if n < left else gap + cell for n, (cell, gap) in enumerate(zip(line, gaps, strict=True)))
-        say("  ".join(cells).rstrip())
+    say("\n".join(aligned(header, rows, left=left)))
 
 
 def asking(*, yes: bool) -> Callable[[str], bool]:

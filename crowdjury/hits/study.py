@@ -108,10 +108,12 @@ def _items(outputs: pd.DataFrame | None, listed: pd.DataFrame | None, where: str
     if outputs is not None:
         numbers = (outputs.groupby(["item", "system"]).cumcount() + 1).tolist()
         systems = map(sys.intern, outputs["system"].tolist())
-        for name, *output in zip(outputs["item"].tolist(), systems, numbers, outputs["output"].tolist(), strict=True):
+        for name, system, number, text in zip(
+            outputs["item"].tolist(), systems, numbers, outputs["output"].tolist(), strict=True
+        ):
             if listed is not None and name not in found:
                 raise InputError(f"{where}: {name!r} is not in the list of items. Add it there or remove its outputs.")
-            found.setdefault(name, []).append(Output(*output))
+            found.setdefault(name, []).append(Output(system, number, text))
     return [Item(name, prompts.get(name, name), tuple(theirs)) for name, theirs in found.items()]
 
 

@@ -40,7 +40,7 @@ def tables() -> Iterator[tuple[str, type[BaseModel]]]:
     """Yield each table of the file with its model, the nameless top one first."""
     yield "", Settings
     for name, field in Settings.model_fields.items():
-        if field.is_required() and field.annotation:
+        if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
             yield name, field.annotation
 
 

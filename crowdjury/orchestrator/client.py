@@ -9,10 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-import boto3
 import botocore.exceptions
-import botocore.session
-from botocore.config import Config
 
 from crowdjury.errors import InputError, ServiceError
 from crowdjury.progress import Progress, silent
@@ -51,7 +48,11 @@ def is_amazon(endpoint: str) -> bool:
 
 def make_client(endpoint: str, keys: tuple[str, str] | None = None) -> Any:
     """Return a boto3 client. Without `keys` it takes AWS's usual variables or profile, never a metadata service's."""
-    session = botocore.session.get_session()
+    import boto3  # slow to import, and a report needs no client
+    from botocore.config import Config
+    from botocore.session import get_session
+
+    session = get_session()
     if keys:
         session.set_credentials(*keys)
     else:
@@ -153,7 +154,8 @@ class Requester:
                     yield [done for done in pool.map(attempt, batch) if done]
                     if failures:
                         raise failures[0]
-                    self.progress(what, start + len(batch), len(jobs))
+                    if len(jobs) > _BATCH:
+                        self.progress(what, start + len(batch), len(jobs))
             finally:
                 halt.set()
 

@@ -46,7 +46,8 @@ def start_run(database: Database, study: Study, clock: Clock, **facts: Any) -> S
     )
     store = Store(database, run, clock)
     with store.transaction() as connection:
-        run.id = connection.scalar(table(Run).insert().values(run.model_dump(exclude={"id"})).returning(Run.id))
+        insert = table(Run).insert().values(run.model_dump(exclude={"id"})).returning(table(Run).c.id)
+        run.id = connection.execute(insert).scalar_one()
         store_items(store, study.items, writing=writing)
     return store
 

@@ -33,7 +33,7 @@ def store_items(
                     "name": item.name,
                     "prompt": item.prompt,
                     "first": first,
-                    "count": len(entries),
+                    "size": len(entries),
                     "entries": [(entry.texts, entry.credits) for entry in entries],
                     "outputs": item.outputs if writing else [],
                     "authors": authors[item.name] if authors else [],
@@ -65,8 +65,8 @@ class Catalogue:
 
     def __init__(self, store: Store, *, writing: bool) -> None:
         self._store, self.writing = store, writing
-        self.items = store.rows(StoredItem, StoredItem.writing == writing, only="id first count authors")
-        self.rank_of = np.repeat(np.arange(len(self.items)), [item[2] for item in self.items])
+        self.items = store.rows(StoredItem, StoredItem.writing == writing, only="id first size authors")
+        self.rank_of = np.repeat(np.arange(len(self.items)), [item.size for item in self.items])
 
     def entries(self, numbers: Iterable[int]) -> dict[int, Entry]:
         """Return the entries with these numbers, among others. A negative number is a check's."""

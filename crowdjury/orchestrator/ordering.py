@@ -101,7 +101,7 @@ def _follow_ups(store: Store, demand: Demand, need: np.ndarray) -> list[Packed]:
 
 def _full_pages(store: Store, demand: Demand) -> int:
     most = store.design.settings.page.max_outputs
-    return sum(-(-item[2] // most) if most else 1 for item in demand.catalogue.items)
+    return sum(-(-item.size // most) if most else 1 for item in demand.catalogue.items)
 
 
 def _add_pages(store: Store, demand: Demand, pages: Sequence[Packed], purse: _Purse) -> None:

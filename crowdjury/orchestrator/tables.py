@@ -66,7 +66,7 @@ class OfRun(Row):
 
 
 class StoredItem(OfRun, table=True):
-    """An item in one round. Its entries are numbered from `first`, through the round's items in `rank` order."""
+    """An item in one round. Its `size` entries are numbered from `first`, through the items in `rank` order."""
 
     __tablename__ = "study_item"
     __table_args__ = (sa.UniqueConstraint("run_id", "writing", "rank"),)
@@ -75,7 +75,7 @@ class StoredItem(OfRun, table=True):
     name: str
     prompt: str
     first: int
-    count: int
+    size: int
     entries: list[Any] = _json()  # [texts, credits] each
     outputs: list[Any] = _json()  # in the writing round, the sampled outputs that wait to be judged
     authors: list[int] = _json()  # workers who wrote for it; an author's output is numbered by their place here

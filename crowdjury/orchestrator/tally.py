@@ -42,7 +42,8 @@ def readable_answers(store: Store, *where: Any, also: str) -> Iterator[Any]:
 
 def tally(store: Store, *, writing: bool) -> Tally:
     settings = store.design.settings
-    entries, shown, swapped, pages, values, texts = array("i"), array("i"), array("i"), array("i"), array("f"), []
+    entries, shown, swapped, pages, values = array("i"), array("i"), array("i"), array("i"), array("f")
+    texts: list[str] = []
     for answer in readable_answers(store, Hit.writing == writing, also="shown swapped"):
         swapped.extend(len(entries) + row for row in answer.swapped)
         entries.extend(answer.rows)

@@ -4,6 +4,7 @@ import random
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import lxml.html
 
@@ -71,7 +72,7 @@ class Person:
             if name in answers or not (place := _NAME.fullmatch(name)):
                 continue
             prompt = str(control.xpath("string(ancestor::section//h2)"))
-            shown = control.xpath("ancestor::*[@data-row]//*[self::legend or @class='card']/*[@class='text']")
+            shown: Any = control.xpath("ancestor::*[@data-row]//*[self::legend or @class='card']/*[@class='text']")
             texts = rows[place[1]] = tuple(text.text_content() for text in shown)
             draw = self._draw(prompt, texts or name, place[2])
             if control.tag == "textarea":

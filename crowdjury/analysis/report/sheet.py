@@ -10,6 +10,8 @@ from typing import Any
 
 import pandas as pd
 
+from crowdjury.files.aligned import aligned
+
 DASH = "-"
 Column = Callable[[dict[str, Any]], object]
 """Gives the cell of one row."""
@@ -53,17 +55,7 @@ class Sheet:
         return frame.assign(Origin=self.stamp) if self.stamp else frame
 
     def text(self) -> str:
-        from rich.cells import cell_len
-
-        lines = [[_one_line(cell) for cell in row] for row in (self.header, *self.rows)]
-        widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-        lines.insert(1, ["-" * width for width in widths])
-
-        def padded(n: int, cell: str) -> str:
-            gap = " " * (widths[n] - cell_len(cell))
-            return cell + gap if n < self.left else gap + cell
-
-        body = ["  ".join(padded(n, cell) for n, cell in enumerate(line)).rstrip() for line in lines]
+        body = aligned(self.header, self.rows, left=self.left)
         return "\n".join([wrapped(self.caption), *body, *map(wrapped, self.notes)])
 
     def markdown(self) -> str:
