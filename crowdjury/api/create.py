@@ -2,6 +2,7 @@
 
 import secrets
 import shutil
+import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
@@ -13,6 +14,7 @@ import pandas as pd
 from crowdjury.errors import InputError
 from crowdjury.files.outputs import read_items, read_outputs
 from crowdjury.files.tables import HeaderError, Source, read_table
+from crowdjury.files.text import read_text
 from crowdjury.files.writing import write_csv, write_text
 from crowdjury.hits import study_file
 from crowdjury.hits.kinds import COMPOUND_WORDING
@@ -67,15 +69,17 @@ def init(
     }
     if task != "write":
         given = {key: value for key, value in given.items() if not key.startswith("write.")}
-    # Until they are copied in, the files are checked where they lie.
-    files = {key: _locate(folder, given[key]) for key in _FILE_KEYS if isinstance(given.get(key), str | PathLike)}
-    draft = study_file.validate(_nested(given | {key: str(path) for key, path in files.items()}), where="the settings")
     where = ", ".join("the DataFrame" if isinstance(source, pd.DataFrame) else str(source) for source in rest)
-    if study := assemble(folder, draft, outputs, listed, where=where) if sources else None:
-        estimate(study)
-    for name, frame in tables.items():
-        write_csv(folder / given[f"inputs.{name}"], frame)
-    given |= {key: _bring_in(folder, path) for key, path in files.items()}
+    with tempfile.TemporaryDirectory() as scratch:
+        # Until they are copied in, the files are checked where they lie.
+        named = (key for key in _FILE_KEYS if isinstance(given.get(key), str | PathLike))
+        files = {key: _as_utf8(_locate(folder, given[key]), encoding, Path(scratch, key)) for key in named}
+        draft = study_file.validate(_nested(given | {k: str(path) for k, path in files.items()}), where="the settings")
+        if study := assemble(folder, draft, outputs, listed, where=where) if sources else None:
+            estimate(study)
+        for name, frame in tables.items():
+            write_csv(folder / given[f"inputs.{name}"], frame)
+        given |= {key: _bring_in(folder, path) for key, path in files.items()}
     final = study_file.validate(_nested(given), where="the settings")
     write_text(folder / study_file.NAME, study_file.write_settings(final))
     return study and replace(study, design=replace(study.design, settings=final))
@@ -113,6 +117,13 @@ def _locate(folder: Path, name: str | PathLike[str]) -> Path:
         if path.is_file():
             return path.resolve()
     raise InputError(f"There is no file {name}. Check the path.")
+
+
+def _as_utf8(path: Path, encoding: str | None, scratch: Path) -> Path:
+    """Later commands are not told the encoding, so a file that needs one is copied in as UTF-8."""
+    if not encoding or path.suffix.lower() == ".xlsx":
+        return path
+    return write_text(scratch / path.name, read_text(path, encoding))
 
 
 def _bring_in(folder: Path, path: Path) -> str:

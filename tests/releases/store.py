@@ -33,7 +33,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         # Written, topped up, and left part-way through judging for want of people.
         rules = {"workers__test": TEST, "quality__checks": checks(4), "pay__cap": "8.00", "write__reward": "0.05"}
-        crowd = {"simulate__workers": 6, "simulate__careless": 0.17}
+        crowd = {"simulate__workers": 5}
         study = new_study(Path(scratch) / "study", outputs(4, ["alpha"], each=2), "write", **rules, **crowd)
         with suppress(crowdjury.CrowdjuryError):
             crowdjury.run(study, simulate=True)

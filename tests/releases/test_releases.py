@@ -26,6 +26,6 @@ def test_what_a_release_stored_opens_whole_and_can_be_finished(archive, tmp_path
     assert scores[0] == scores[1]
 
     assert crowdjury.status(study).awaited > 0
-    edit(study, "workers = 6", "workers = 8")
+    edit(study, "workers = 5", "workers = 8")
     status = crowdjury.run(study, simulate=True)
     assert (status.state, status.reconciled, votes_per_output(study)) == ("done", True, {3})

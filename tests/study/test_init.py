@@ -146,3 +146,13 @@ def test_a_missing_file_is_named_before_anything_is_written(folder):
 def test_an_item_with_nothing_to_compare_is_refused(folder):
     with pytest.raises(CrowdjuryError, match="'item 3' has outputs of too few systems"):
         crowdjury.init(folder, outputs().iloc[:-5], task="pairwise", per_system="all")
+
+
+def test_a_stated_encoding_holds_for_the_test_file_in_later_commands_too(tmp_path, folder):
+    for name in ("outputs.csv", "test.csv"):
+        (tmp_path / name).write_text("item,system,output,label\nвопрос,a,ответ,yes\n", encoding="cp1251")
+    crowdjury.init(
+        folder, tmp_path / "outputs.csv", encoding="cp1251", settings={"workers.test": tmp_path / "test.csv"}
+    )
+    study = load_study(folder)
+    assert study.design.test[0].entry.texts == (study.items[0].outputs[0].text,) == ("ответ",)
