@@ -79,6 +79,29 @@ def make_client(endpoint: str, keys: tuple[str, str] | None = None) -> Any:
         raise InputError(f"Cannot make a client for {endpoint}: {error}") from error
 
 
+class _Pace:
+    """Spaces out all threads' calls once the market throttles, since its limit is on the account."""
+
+    def __init__(self) -> None:
+        self._gap = self._last = self._slowed_at = 0.0
+        self._lock = threading.Lock()
+
+    def wait(self) -> float:
+        """Sleep until this call's turn, and return the time."""
+        with self._lock:
+            if (early := self._last + self._gap - time.monotonic()) > 0:
+                time.sleep(early)
+            self._last = time.monotonic()
+            return self._last
+
+    def speed_up(self) -> None:
+        self._gap *= 0.95
+
+    def slow_down(self, since: float) -> None:
+        if since >= self._slowed_at:  # calls that were already under way say nothing of the new pace
+            self._gap, self._slowed_at = min(max(self._gap * 1.6, 0.02), 0.25), time.monotonic()
+
+
 class Requester:
     """Every call made through it is safe to repeat: it only reads, sets a state, or carries a request token."""
 
@@ -86,14 +109,16 @@ class Requester:
         self.client, self.progress = client, progress
         self._threads = threads
         self._endpoint = client.meta.endpoint_url
-        self._quiet_until = 0.0
+        self._pace = _Pace()
 
     def call(self, operation: str, **parameters: Any) -> dict[str, Any]:
         waited, delay = 0.0, 0.05
         while True:
-            time.sleep(max(0.0, self._quiet_until - time.monotonic()))
+            since = self._pace.wait()
             try:
-                return getattr(self.client, operation)(**parameters)
+                reply = getattr(self.client, operation)(**parameters)
+                self._pace.speed_up()
+                return reply
             except botocore.exceptions.ClientError as error:
                 fault, status = error.response["Error"], error.response["ResponseMetadata"]["HTTPStatusCode"]
                 cause = f"{fault.get('Code')}: {fault.get('Message')}"
@@ -108,8 +133,8 @@ class Requester:
                 advice = " Nothing is lost: run the command again when the market is back."
                 raise ServiceError(self._describe(operation, cause, advice))
             pause = random.uniform(delay / 2, delay)
-            if throttled:  # the limit is the account's, so every thread gives way
-                self._quiet_until = max(self._quiet_until, time.monotonic() + min(pause, 1.0))
+            if throttled:
+                self._pace.slow_down(since)
             time.sleep(pause)
             waited, delay = waited + pause, min(delay * 2, 4.0)
 
