@@ -84,6 +84,7 @@ class _Pace:
 
     def __init__(self) -> None:
         self._gap = self._last = self._slowed_at = 0.0
+        self._refused_in_a_row = 0
         self._lock = threading.Lock()
 
     def wait(self) -> float:
@@ -96,9 +97,12 @@ class _Pace:
 
     def speed_up(self) -> None:
         self._gap *= 0.95
+        self._refused_in_a_row = 0
 
     def slow_down(self, since: float) -> None:
-        if since >= self._slowed_at:  # calls that were already under way say nothing of the new pace
+        self._refused_in_a_row += 1
+        # A stray refusal is only retried, and calls that were already under way say nothing of the new pace.
+        if self._refused_in_a_row >= 3 and since >= self._slowed_at:
             self._gap, self._slowed_at = min(max(self._gap * 1.6, 0.02), 0.25), time.monotonic()
 
 
