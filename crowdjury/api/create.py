@@ -63,9 +63,13 @@ def init(
         "test_set": test_set or folder.resolve().name,
         "storage.id": secrets.token_hex(8),
         **{f"inputs.{name}": _free_name(folder, f"{name}.csv") for name in tables},
-        **(_flat(COMPOUND_WORDING) if task in ("accept", "write") and _are_compounds(outputs, listed) else {}),
+        **(
+            study_file.dotted(COMPOUND_WORDING)
+            if task in ("accept", "write") and _are_compounds(outputs, listed)
+            else {}
+        ),
         **_per_system(per_system, outputs, task),
-        **_flat(settings or {}),
+        **study_file.dotted(settings or {}),
     }
     if task != "write":
         given = {key: value for key, value in given.items() if not key.startswith("write.")}
@@ -136,14 +140,6 @@ def _free_name(folder: Path, name: str) -> str:
     while (folder / name).exists():  # the user's own file stays as it is
         name = f"study-{name}"
     return name
-
-
-def _flat(settings: Mapping[str, Any]) -> dict[str, Any]:
-    flat = {}
-    for name, value in settings.items():
-        is_table = isinstance(value, Mapping) and "." not in name
-        flat.update({f"{name}.{key}": entry for key, entry in value.items()} if is_table else {name: value})
-    return flat
 
 
 def _nested(flat: Mapping[str, Any]) -> dict[str, Any]:

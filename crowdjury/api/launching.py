@@ -117,10 +117,8 @@ def _database(study: Study) -> Database:
     pinned, storage = pinned_storage(study.folder), study.settings.storage
     database = Database(study.folder, storage)
     if pinned and pinned != storage and (pinned.database or storage.database):
-        if not any(
-            run.origin == "live" or run.endpoint for run in database.runs()
-        ):  # else the database was moved with its contents
-            if any(run.origin == "live" or run.endpoint for run in Database(study.folder, pinned).runs()):
+        if not _holds_paid_work(database):  # else the database was moved with its contents
+            if _holds_paid_work(Database(study.folder, pinned)):
                 raise StudyError(
                     "[storage] in study.toml has changed, and the new place does not hold the study's runs, so it "
                     "would be bought again. Undo the edit, or copy the database there first."
@@ -129,6 +127,10 @@ def _database(study: Study) -> Database:
                 discard_market(database, rehearsal)
         database.pin()
     return database
+
+
+def _holds_paid_work(database: Database) -> bool:
+    return any(run.origin == "live" or run.endpoint for run in database.runs())
 
 
 def _discard(database: Database, target: Target, progress: Progress) -> None:

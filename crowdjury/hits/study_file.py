@@ -36,6 +36,15 @@ def validate(given: Mapping[str, Any], *, where: str) -> Settings:
         raise InputError("\n".join(f"{where}: {_explain(fault)}" for fault in error.errors()[:5])) from None
 
 
+def dotted(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Name each table's keys in full, as `pay.cap`. A key that is already named so stays as it is."""
+    flat = {}
+    for name, value in settings.items():
+        is_table = isinstance(value, Mapping) and "." not in name
+        flat.update({f"{name}.{key}": entry for key, entry in value.items()} if is_table else {name: value})
+    return flat
+
+
 def tables() -> Iterator[tuple[str, type[BaseModel]]]:
     """Yield each table of the file with its model, the nameless top one first."""
     yield "", Settings

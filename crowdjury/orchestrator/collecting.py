@@ -10,7 +10,7 @@ from sqlmodel import col
 from crowdjury.orchestrator.client import Requester
 from crowdjury.orchestrator.publishing import listed_hits
 from crowdjury.orchestrator.store import Store
-from crowdjury.orchestrator.tables import Assignment, Hit, Worker
+from crowdjury.orchestrator.tables import UNFILLED, Assignment, Hit, Worker
 
 ERASED = {"raw": "", "parsed": True, "problem": "erased", "answers": None, "shown": None, "swapped": None}
 
@@ -28,8 +28,9 @@ def pseudonym(store: Store, worker_id: str) -> str:
 
 def watched(store: Store) -> Sequence[Any]:
     """The HITs on which work may still arrive."""
-    unfinished = (col(Hit.hit_id).is_not(None), Hit.state != "closed", Hit.taken < Hit.ordered)
-    return store.rows(Hit, *unfinished, only="id hit_id taken pending mixed state expires_at")
+    return store.rows(
+        Hit, col(Hit.hit_id).is_not(None), *UNFILLED, only="id hit_id taken pending mixed state expires_at"
+    )
 
 
 def stalled(store: Store) -> bool:

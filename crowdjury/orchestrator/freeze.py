@@ -8,6 +8,7 @@ from crowdjury.clock import Clock
 from crowdjury.errors import StudyError
 from crowdjury.hits.settings import Settings
 from crowdjury.hits.study import Study
+from crowdjury.hits.study_file import dotted
 from crowdjury.money import Money, to_cents
 from crowdjury.orchestrator.budget import room
 from crowdjury.orchestrator.items import digest, store_items
@@ -97,8 +98,6 @@ def _edits(then: Settings, now: Settings) -> Iterator[tuple[str, str]]:
 
 
 def _flat(settings: Settings) -> dict[str, Any]:
-    flat = {}
-    for name, value in settings.model_dump(mode="json").items():
-        flat.update({f"{name}.{key}": v for key, v in value.items()} if isinstance(value, dict) else {name: value})
+    flat = dotted(settings.model_dump(mode="json"))
     flat["likert.criteria"] = list(settings.likert.criteria.items())  # their order names the page's fields
     return flat

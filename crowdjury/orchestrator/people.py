@@ -4,7 +4,6 @@ from itertools import product
 from typing import Any, Literal
 
 import pandas as pd
-import sqlalchemy as sa
 from sqlmodel import col
 
 from crowdjury.errors import InputError, StudyError
@@ -16,7 +15,7 @@ from crowdjury.orchestrator.ordering import withdraw_hits
 from crowdjury.orchestrator.qualifications import enforce_bars
 from crowdjury.orchestrator.quality import examine
 from crowdjury.orchestrator.store import Store
-from crowdjury.orchestrator.tables import Assignment, Hit, StoredItem, Worker
+from crowdjury.orchestrator.tables import REJECTED, UNREADABLE, Assignment, Hit, StoredItem, Worker
 from crowdjury.orchestrator.tally import readable_answers
 
 _COLUMNS = ["worker", "pages", "seconds", "paid", "checks", "checks_failed", "excluded", "reason", "flags", "overruled"]
@@ -55,8 +54,7 @@ def overrule(store: Store, name: str, verdict: Literal["keep", "exclude"], reaso
     with store.transaction():
         store.change(Worker, {worker.id: {"overrule": verdict, "excluded": verdict == "exclude"}})
         if verdict == "keep":
-            rejected = sa.func.coalesce(Assignment.decision, Assignment.status) == "Rejected"
-            work = store.rows(Assignment, Assignment.worker == worker.id, rejected, only="id")
+            work = store.rows(Assignment, Assignment.worker == worker.id, REJECTED, only="id")
             store.change(Assignment, {row.id: {"decision": "Approved"} for row in work})
             if work and room(store) < 0:
                 raise StudyError(f"Paying for {name}'s rejected work would pass the cap. Raise pay.cap in study.toml.")
@@ -67,7 +65,7 @@ def overrule(store: Store, name: str, verdict: Literal["keep", "exclude"], reaso
 
 def unreadable(store: Store) -> pd.DataFrame:
     """The answers that gave no votes, as they came."""
-    named, rows = names(store), store.rows(Assignment, col(Assignment.problem).not_in(("", "erased")))
+    named, rows = names(store), store.rows(Assignment, UNREADABLE)
     listed = [(row.assignment_id, named[row.worker], row.problem, row.raw) for row in rows]
     return pd.DataFrame(listed, columns=["assignment", "worker", "problem", "raw"])
 

@@ -12,7 +12,7 @@ from sqlmodel import col
 from crowdjury.hits.answers import UnreadableError, parse_answers
 from crowdjury.hits.design import Design
 from crowdjury.orchestrator.store import Store, table
-from crowdjury.orchestrator.tables import Assignment, Hit, Worker
+from crowdjury.orchestrator.tables import UNREADABLE, Assignment, Hit, Worker
 from crowdjury.orchestrator.tally import readable_answers
 
 _ODDS = 100  # by Ville's inequality, an honest worker ever reaches these odds with a chance of at most 1 in 100
@@ -95,7 +95,7 @@ def examine(store: Store, prompts: dict[int, str]) -> dict[int, tuple[Evidence, 
     """Return every worker's evidence and flags. `prompts` are the writing round's, by entry."""
     written = Counter(a.answers[0].casefold() for a in readable_answers(store, col(Hit.writing), also=""))
     unreadable = defaultdict(list)
-    for row in store.rows(Assignment, col(Assignment.problem).not_in(("", "erased")), only="worker problem"):
+    for row in store.rows(Assignment, UNREADABLE, only="worker problem"):
         unreadable[row.worker].append(row.problem)
     examined = {}
     for worker in store.rows(Worker, only="id"):

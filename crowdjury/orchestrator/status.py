@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-import sqlalchemy as sa
 from sqlmodel import col
 
 from crowdjury.money import Money
 from crowdjury.orchestrator.budget import spending
 from crowdjury.orchestrator.store import Store
-from crowdjury.orchestrator.tables import Assignment, Hit, Worker
+from crowdjury.orchestrator.tables import REJECTED, UNFILLED, UNREADABLE, Assignment, Hit, Worker
 
 
 @dataclass(frozen=True)
@@ -44,10 +43,9 @@ class Status:
 
 def status_of(store: Store) -> Status:
     run, spent, currency = store.run, spending(store), store.run.design["settings"]["live"]["currency"]
-    unfinished = (Hit.state != "closed", Hit.taken < Hit.ordered)
     counted = (
         *(Assignment.hit == Hit.id, Assignment.worker == Worker.id, ~col(Worker.excluded)),
-        *(col(Assignment.answers).is_not(None), sa.func.coalesce(Assignment.decision, Assignment.status) != "Rejected"),
+        *(col(Assignment.answers).is_not(None), ~REJECTED),
     )
     return Status(
         run=run.target,
@@ -56,9 +54,9 @@ def status_of(store: Store) -> Status:
         note=run.note,
         hits=store.total(Hit, 1, col(Hit.hit_id).is_not(None)),
         assignments=store.total(Assignment, 1),
-        awaited=store.total(Hit, Hit.ordered - Hit.taken, *unfinished),
-        in_progress=store.total(Hit, Hit.pending, *unfinished),
-        unreadable=store.total(Assignment, 1, col(Assignment.problem).not_in(("", "erased"))),
+        awaited=store.total(Hit, Hit.ordered - Hit.taken, *UNFILLED),
+        in_progress=store.total(Hit, Hit.pending, *UNFILLED),
+        unreadable=store.total(Assignment, 1, UNREADABLE),
         votes=store.total(Assignment, Hit.credits, *counted),
         written=store.total(Assignment, 1, *counted, col(Hit.writing)),
         workers=store.total(Worker, 1),

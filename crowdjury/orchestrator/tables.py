@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from sqlmodel import Field, SQLModel
+from sqlmodel import Field, SQLModel, col
 
 from crowdjury.database import Schema, UTCDateTime
 
@@ -158,3 +158,9 @@ class Amendment(OfRun, table=True):
     __tablename__ = "study_amendment"
     at: datetime = _time()
     text: str
+
+
+# Conditions that several queries share.
+UNFILLED = (Hit.state != "closed", Hit.taken < Hit.ordered)
+REJECTED = sa.func.coalesce(Assignment.decision, Assignment.status) == "Rejected"  # or about to be
+UNREADABLE = col(Assignment.problem).not_in(("", "erased"))

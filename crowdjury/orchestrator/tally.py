@@ -10,7 +10,7 @@ import pandas as pd
 import sqlalchemy as sa
 
 from crowdjury.orchestrator.store import Store, table
-from crowdjury.orchestrator.tables import Assignment, Hit, Worker
+from crowdjury.orchestrator.tables import REJECTED, Assignment, Hit, Worker
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,8 @@ class Tally:
 def readable_answers(store: Store, *where: Any, also: str) -> Iterator[Any]:
     """Yield parsed assignments in order of submission, with their page's `rows` and the space-separated `also`."""
     assignment, hit, worker = table(Assignment).c, table(Hit).c, table(Worker).c
-    rejected = sa.func.coalesce(assignment.decision, assignment.status) == "Rejected"
     return store.stream(
-        sa.select(assignment.worker, assignment.answers, hit.rows, (worker.excluded | rejected).label("excluded"))
+        sa.select(assignment.worker, assignment.answers, hit.rows, (worker.excluded | REJECTED).label("excluded"))
         .add_columns(hit.writing, *(assignment[name] for name in also.split()))
         .where(assignment.hit == hit.id, assignment.worker == worker.id, assignment.run_id == store.run.id)
         .where(assignment.answers.is_not(None), *where)
