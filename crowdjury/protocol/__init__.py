@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 ACCOUNT_STATEMENT = "account-statement"
 BRIEF_REPLIES = "brief-replies"
+FILES = "files"
 HTML_TESTS = "html-tests"
 LAB_SITE = "lab-site"
 LARGE_PAGES = "large-pages"
