@@ -1,7 +1,7 @@
 """The design: all that a run needs besides its items. It is frozen in the database at the first publish."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,7 +9,7 @@ from crowdjury.hits.form import Form
 from crowdjury.hits.pages.gold import GoldAnswer
 from crowdjury.hits.questions.text import Text
 from crowdjury.hits.settings import Collect, Pay, Settings, Wording
-from crowdjury.hits.wording import Brief
+from crowdjury.hits.wording import Brief, Holds
 
 WRITE, JUDGE = "write", "judge"
 _LEAST_FOR_JUDGING, _LEAST_FOR_WRITING = 10, 12  # cents a page, as in Coil and Shwartz (2023)
@@ -31,6 +31,10 @@ class Stage:
     least_reward: int
     checks: tuple[GoldAnswer, ...] = ()
     system: str | None = None
+
+    @property
+    def holds(self) -> Holds:
+        return self.brief.holds
 
     @property
     def reward_key(self) -> str:
@@ -57,6 +61,7 @@ class Design:
         """The stage whose votes are scored, and whose questions the test asks."""
         settings = self.settings
         brief = self._brief(settings.page, self.page_template, briefed=bool(self.test))
+        brief = replace(brief, holds=settings.page.holds)
         return Stage(JUDGE, settings.form, brief, settings.collect, settings.pay, _LEAST_FOR_JUDGING, self.checks)
 
     def stage(self, name: str) -> Stage:

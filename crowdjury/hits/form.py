@@ -38,6 +38,11 @@ class Form:
         """The kinds of unit that the form asks about."""
         return frozenset(question.about for question in self.questions if question.about != "page")
 
+    @property
+    def reads_units(self) -> bool:
+        """Whether a submission can be read only with its page's units in hand."""
+        return any(question.reads_unit for question in self.questions)
+
     def about(self, subject: Subject) -> list[tuple[int, Question]]:
         """Return the questions about one kind of unit, or about the page, each with its number."""
         return self._by_subject.get(subject, [])

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from crowdjury.hits.content import Content
 
 SystemPair = tuple[str, str]  # in the order of their names
+SystemSubset = tuple[str, ...]  # three or more, in the order of their names
 
 
 class Output(NamedTuple):
@@ -38,6 +39,7 @@ class Item:
     columns: Mapping[str, str] = field(default_factory=dict, compare=False)  # the user's own, such as a domain
     outputs_left_out: int = field(default=0, compare=False)  # by `sample`
     pairs: tuple[SystemPair, ...] | None = field(default=None, compare=False)  # that meet on it; None for all
+    subsets: tuple[SystemSubset, ...] | None = field(default=None, compare=False)  # None for one, of all systems
 
     def by_system(self) -> dict[str, list[Output]]:
         systems: dict[str, list[Output]] = {}

@@ -12,7 +12,7 @@ from crowdjury.hits.form import Form, question_of, with_subjects
 from crowdjury.hits.keys import Table, key
 from crowdjury.hits.presets import LAB, OWN_FORM_PAGE, PRESETS, Preset
 from crowdjury.hits.questions import Question
-from crowdjury.hits.wording import Example
+from crowdjury.hits.wording import Example, Holds
 from crowdjury.money import from_cents, to_cents
 
 
@@ -83,8 +83,20 @@ class Page(Wording):
     )
     show_reference: bool = key(False, "Whether workers see the column `reference` of the outputs or items.")
     show_document: bool = key(False, "Whether workers see the other items that have the same `document`, in order.")
-    minutes: float = key(10, "Split an item over several pages past this much work.", gt=0)
-    max_outputs: int | None = key(None, "Split an item over several pages past this many outputs.", 20, ge=1)
+    holds: Holds = key(
+        "outputs", "outputs (of one item); item (all of its outputs, never split); or document (by one system)."
+    )
+    minutes: float = key(10, "Split an item or a document over several pages past this much work.", gt=0)
+    max_outputs: int | None = key(None, "Split it past this many outputs.", 20, ge=1)
+    language: str = key("en", "The language of all that workers read: en, de, es, zh, ar, or that of `catalogue`.")
+    catalogue: str | None = key(None, "Your own translations, as a gettext catalogue.", "messages.po")
+    practice: str | None = key(
+        None, "Unscored pages that come first: a table of item, output, label, why.", "practice.csv"
+    )
+
+    @property
+    def uses_documents(self) -> bool:
+        return self.show_document or self.holds == "document"
 
 
 class Write(Wording):
@@ -361,6 +373,11 @@ class Settings(Table):
             raise ValueError("collect.judge_scores cannot score texts that people have yet to write. Remove it.")
         if "pair" not in self.form.subjects and (self.pairwise.baseline or self.pairwise.budget):
             raise ValueError("[pairwise] has no effect unless the form has a choice between two outputs. Remove it.")
+        if self.page.holds == "document" and self.form.subjects != {"output"}:
+            raise ValueError(
+                'With page.holds = "document" a page shows one system, so its questions must be about each output '
+                'or about the page. Change them, or set page.holds = "outputs".'
+            )
         if self.live.recruiter == "prolific" and self.live.endpoint:
             raise ValueError("On a remote market the operator recruits. Remove live.recruiter or live.endpoint.")
         for number, question in enumerate(self.form.questions, 1):
@@ -419,5 +436,5 @@ _NOT_IN_A_LAB = {
 }
 FILE_KEYS = (
     *("inputs.outputs", "inputs.items", "inputs.references", "workers.test", "quality.checks"),
-    *("collect.judge_scores", "simulate.truth", "page.template", "write.template"),
+    *("collect.judge_scores", "simulate.truth", "page.template", "write.template", "page.catalogue", "page.practice"),
 )

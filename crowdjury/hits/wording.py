@@ -1,8 +1,11 @@
 """What workers are told."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from crowdjury.hits.keys import Table
+
+Holds = Literal["outputs", "item", "document"]  # what is on one page
 
 
 class Example(Table):
@@ -24,3 +27,4 @@ class Brief:
     briefed: bool = False  # the qualification test has shown these instructions
     template: str | None = None
     template_name: str | None = None
+    holds: Holds = "outputs"

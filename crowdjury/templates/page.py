@@ -53,9 +53,14 @@ class Renderer:
         asked = [*(question for group in groups for row in group.rows for question in row.questions), *closing]
         documents = [document.segments for document in views.page_documents(units)]
         contents = [*(content for group in groups for content in group.contents), *(s[0] for s in documents)]
+        whole_documents = any(unit.in_document for unit in units)
+        if whole_documents:
+            groups, documents = views.placed_in_documents(groups, views.page_documents(units)), []
         parts = ["layout/page"]
         if any(group.layout != "compact" for group in groups):
             parts.append("layout/reading")
+        if whole_documents:
+            parts.append("layout/document")
         if any(content.format == "conversation" for content in contents):
             parts.append("content/markdown")  # which its turns are written in
         parts += [f"content/{content.format}" for content in contents]

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from crowdjury.hits.content import Content, PlainText
@@ -28,7 +28,7 @@ class AskedQuestion:
 
 @dataclass(frozen=True)
 class PageRow:
-    """One unit. `repeats` has, for each output of a pair, the row that also shows it alone, or None."""
+    """One unit. `repeats` has, for each output of a pair or a set, the row that also shows it alone, or None."""
 
     number: int
     subject: Subject
@@ -42,6 +42,20 @@ class PageRow:
 
 
 @dataclass(frozen=True)
+class PlaceInDocument:
+    """Where a segment stands on a page of whole documents.
+
+    `before` and `after` are the neighbouring inputs that the page does not ask about, and shows as context.
+    """
+
+    first: bool
+    last: bool
+    total: int
+    before: tuple[Content, ...]
+    after: tuple[Content, ...]
+
+
+@dataclass(frozen=True)
 class PageGroup:
     """An item and its rows. `document` is a place in the page's list of documents."""
 
@@ -50,6 +64,7 @@ class PageGroup:
     document: int | None
     segment: int
     rows: tuple[PageRow, ...]
+    place: PlaceInDocument | None = None
 
     @property
     def prompt(self) -> str:
@@ -64,7 +79,7 @@ class PageGroup:
     def layout(self) -> Literal["compact", "above", "aside"]:
         """Short texts make a list under a heading. Otherwise the input is above the outputs, or beside them if long."""
         given = self.prompt + (self.reference.text if self.reference else "")
-        if self.document is not None or len(given) > _LONG_INPUT or given.count("\n") > 3:
+        if self.place or self.document is not None or len(given) > _LONG_INPUT or given.count("\n") > 3:
             return "aside"
         return "compact" if all(map(_is_short, self.contents)) else "above"
 
@@ -95,12 +110,30 @@ def page_groups(form: Form, units: Sequence[Unit], test: Sequence[int] | None) -
                 questions = asked_questions(form, unit.subject, number)
             else:
                 questions = (AskedQuestion(form.questions[test[number]], field_name(number, test[number]), False),)
+            questions = tuple(replace(asked, question=asked.question.on(unit)) for asked in questions)
             repeats = tuple(alone.get(output) for output in unit.outputs)
             rows.append(PageRow(number, unit.subject, unit.outputs, questions, repeats))
         item = numbered[0][1].item
         document = documents.index(item.document) if item.document in documents else None
         groups.append(PageGroup(item.input, item.reference, document, item.segment, tuple(rows)))
     return groups
+
+
+def placed_in_documents(groups: Sequence[PageGroup], documents: Sequence[Document]) -> list[PageGroup]:
+    """Give each group its place. The groups of one document are next to each other and in order."""
+    placed = []
+    for index, neighbours in itertools.groupby(groups, key=lambda group: group.document):
+        if index is None:
+            placed += [replace(group, place=PlaceInDocument(True, True, 1, (), ())) for group in neighbours]
+            continue
+        segments, shown, start = documents[index].segments, list(neighbours), 0
+        for group in shown:
+            first, last = group is shown[0], group is shown[-1]
+            after = segments[group.segment + 1 :] if last else ()
+            place = PlaceInDocument(first, last, len(segments), segments[start : group.segment], after)
+            placed.append(replace(group, place=place))
+            start = group.segment + 1
+    return placed
 
 
 def page_documents(units: Sequence[Unit]) -> list[Document]:

@@ -1,18 +1,26 @@
 """Gold answers: the known answers of test questions, hidden checks and a rehearsal's true labels."""
 
-from collections.abc import Collection, Mapping
+import string
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+from crowdjury.errors import StudyError
 from crowdjury.hits.content import Content, content_of
 from crowdjury.hits.form import Form
 from crowdjury.hits.items import Document, Item, seeded
-from crowdjury.hits.questions import AnswerError, Value
+from crowdjury.hits.questions import AnswerError, Question, Value
 from crowdjury.hits.settings import Settings
-from crowdjury.hits.units import Role, Subject, Unit
+from crowdjury.hits.units import SMALLEST_SET, Role, Subject, Unit
 
-_OUTPUT_COLUMNS: dict[Subject, tuple[str, ...]] = {"item": (), "output": ("output",), "pair": ("output_a", "output_b")}
+_LETTERED = tuple(f"output_{letter}" for letter in string.ascii_lowercase)
+_NEEDED_COLUMNS: dict[Subject, tuple[str, ...]] = {
+    "item": (),
+    "output": ("output",),
+    "pair": _LETTERED[:2],
+    "set": _LETTERED[:SMALLEST_SET],
+}
 _OTHER_NAMES = {"label": ("answer", "gold", "correct", "truth", "expected"), "criterion": ("question_name",)}
 
 
@@ -28,6 +36,9 @@ class GoldAnswer:
     def asked(self) -> tuple[str, tuple[str, ...], int]:
         """What a worker is shown and asked, whatever the item is called."""
         return self.unit.item.input.source, tuple(output.source for output in self.unit.outputs), self.question
+
+    def question_in(self, form: Form) -> Question:
+        return form.questions[self.question].on(self.unit)
 
     def to_json(self) -> dict[str, Any]:
         item = self.unit.item
@@ -55,17 +66,19 @@ class GoldAnswer:
 
 
 def read_gold(path: Path, settings: Settings, items: Mapping[str, Item], role: Role) -> tuple[GoldAnswer, ...]:
-    """Read `item`, `output` (or `output_a` and `output_b`) and `label`, with `criterion` where the form has several.
+    """Read `item`, `output` (or `output_a`, `output_b`, ...) and `label`, with `criterion` where the form has several.
 
     A row whose item is one of the study's `items` is shown as that item is. The rows come back in a seeded order, and
-    a pair on seeded sides, so that neither gives an answer away.
+    the outputs of a pair or a set too, so that neither gives an answer away.
     """
     from crowdjury.files.tables import read_table  # pandas is slow to import, and `status` needs none
 
     form = settings.form
-    shown = [column for subject in sorted(form.subjects) for column in _OUTPUT_COLUMNS[subject]]
+    shown = sorted({column for subject in form.subjects for column in _NEEDED_COLUMNS[subject]})
     needed, optional = (shown, []) if len(form.subjects) == 1 else ([], shown)
     optional += ["input", "criterion", "reference", "input_format", "output_format"]
+    if "set" in form.subjects:
+        optional += _LETTERED[SMALLEST_SET:]
     table = read_table(path, ["item", *needed, "label"], optional, names=_OTHER_NAMES)
     table.filled("item", "label")
     if table.frame.empty:
@@ -78,6 +91,8 @@ def read_gold(path: Path, settings: Settings, items: Mapping[str, Item], role: R
             raise table.error(line, f"{error}.") from None
         if found.setdefault(gold.asked, gold).right != gold.right:
             raise table.error(line, "an earlier row gives the same text another label. Keep one of them.")
+    if role == "check" and settings.page.holds == "document":
+        _refuse_partial_documents(path, found.values())
     answers = [found[asked] for asked in sorted(found)]
     seeded(settings.seed, "known").shuffle(answers)
     return tuple(answers)
@@ -85,27 +100,69 @@ def read_gold(path: Path, settings: Settings, items: Mapping[str, Item], role: R
 
 def _gold(row: Mapping[Any, str], form: Form, settings: Settings, items: Mapping[str, Item], role: Role) -> GoldAnswer:
     number = _question_number(form, row.get("criterion", ""))
-    question, usual = form.questions[number], settings.inputs.format
-    right = question.known(row["label"])
-    if lacking := [column for column in _OUTPUT_COLUMNS[question.about] if column not in row]:
+    question, output_format = form.questions[number], row.get("output_format") or settings.inputs.format
+    outputs = tuple(content_of(text, output_format) for text in _output_cells(row, question))
+    unit = Unit(_item(row, settings, items, role), outputs, role=role)
+    return _shuffled(GoldAnswer(unit, number, question.on(unit).known(row["label"])), question, settings.seed)
+
+
+def _output_cells(row: Mapping[Any, str], question: Question) -> list[str]:
+    needed = _NEEDED_COLUMNS[question.about]
+    if lacking := [column for column in needed if column not in row]:
         raise AnswerError(f"{question.name!r} is about the {question.about}, so the file needs a column {lacking[0]}")
-    texts = [row[column] for column in _OUTPUT_COLUMNS[question.about]]
-    if len(texts) == 2 and seeded(settings.seed, *texts).random() < 0.5:
-        texts, right = texts[::-1], tuple(map(question.mirrored, right))
-    item, written = items.get(row["item"]), row.get("input")
-    if item is None or (written and written != item.input.source):
-        source = written or row["item"]
-        item = Item(source, content_of(source, row.get("input_format") or usual))
-        if settings.page.show_reference and row.get("reference"):
-            item = replace(item, reference=content_of(row["reference"], usual))
-        if role == "check":
-            _refuse_if_conspicuous(item, items.values())
-    outputs = tuple(content_of(text, row.get("output_format") or usual) for text in texts)
-    return GoldAnswer(Unit(replace(item, outputs=()), outputs, role=role), number, right)
+    cells = [row[column] for column in needed]
+    if question.about == "set":
+        cells += [row.get(column, "") for column in _LETTERED[SMALLEST_SET:]]
+        while len(cells) > SMALLEST_SET and not cells[-1]:
+            cells.pop()
+    return cells
 
 
-def _refuse_if_conspicuous(item: Item, real: Collection[Item]) -> None:
+def _shuffled(gold: GoldAnswer, question: Question, seed: int) -> GoldAnswer:
+    outputs = gold.unit.outputs
+    draw = seeded(seed, *(output.source for output in outputs))
+    if gold.unit.subject == "pair" and draw.random() < 0.5:
+        outputs, right = outputs[::-1], [question.mirrored(value) for value in gold.right]
+    elif gold.unit.subject == "set":
+        order = draw.sample(range(len(outputs)), len(outputs))
+        outputs = tuple(outputs[place] for place in order)
+        right = [question.on(gold.unit).reordered(value, order) for value in gold.right]
+    else:
+        return gold
+    return replace(gold, unit=replace(gold.unit, outputs=outputs), right=tuple(right))
+
+
+def _item(row: Mapping[Any, str], settings: Settings, items: Mapping[str, Item], role: Role) -> Item:
+    """Return the study's item that the row names, or else one of the row's own."""
+    item, written, usual = items.get(row["item"]), row.get("input"), settings.inputs.format
+    if item is not None and (not written or written == item.input.source):
+        return replace(item, outputs=())
+    source = written or row["item"]
+    item = Item(source, content_of(source, row.get("input_format") or usual))
+    if settings.page.show_reference and row.get("reference"):
+        item = replace(item, reference=content_of(row["reference"], usual))
+    if role == "check":
+        _refuse_if_conspicuous(item, items.values(), settings)
+    return item
+
+
+def _refuse_partial_documents(path: Path, checks: Iterable[GoldAnswer]) -> None:
+    segments: dict[Document, set[int]] = {}
+    for check in checks:
+        if document := check.unit.item.document:
+            segments.setdefault(document, set()).add(check.unit.item.segment)
+    for document, covered in segments.items():
+        if len(covered) < len(document.segments):
+            raise StudyError(
+                f"{path} has checks for {len(covered)} of the {len(document.segments)} segments of {document.name!r}. "
+                "Pages show whole documents, so part of one would stand out. Add the rest, or use a shorter document."
+            )
+
+
+def _refuse_if_conspicuous(item: Item, real: Collection[Item], settings: Settings) -> None:
     """A check on an item of its own must not be the only kind of row that lacks a reference or a document."""
+    if settings.page.holds == "item":
+        raise AnswerError("a page holds one item, so a check on any other would stand out. Use the study's items")
     if item.reference is None and all(other.reference for other in real):
         raise AnswerError("this check would stand out for having no reference. Give it one, or use one of the items")
     if all(other.document and len(other.document.segments) > 1 for other in real):

@@ -18,8 +18,7 @@ def page_seconds(stage: Stage, units: Sequence[Unit]) -> float:
     singles = {unit.outputs[0] for unit in units if len(unit.outputs) == 1}
     reading = sum(map(context_seconds, items.values())) + sum(output.seconds for output in singles)
     reading += sum(output.seconds for unit in units for output in unit.outputs if output not in singles)
-    each = {subject: answering_seconds(stage, subject) for subject in stage.form.subjects}
-    answering = sum(each[unit.subject] for unit in units) + answering_seconds(stage, "page")
+    answering = _answering_seconds_on(stage, units) + answering_seconds(stage, "page")
     return answering + max(reading - _READING_IN_AN_ANSWER * len(units), 0)
 
 
@@ -30,6 +29,14 @@ def context_seconds(item: Item) -> float:
 
 def answering_seconds(stage: Stage, subject: Subject) -> float:
     return sum(question.expected_seconds(stage.pay.seconds_per_answer) for _, question in stage.form.about(subject))
+
+
+def _answering_seconds_on(stage: Stage, units: Sequence[Unit]) -> float:
+    if not stage.form.reads_units:
+        each = {subject: answering_seconds(stage, subject) for subject in stage.form.subjects}
+        return sum(each[unit.subject] for unit in units)
+    questions = (question.on(unit) for unit in units for _, question in stage.form.about(unit.subject))
+    return sum(question.expected_seconds(stage.pay.seconds_per_answer) for question in questions)
 
 
 def page_reward(stage: Stage, seconds: float, share: float = 1) -> int:

@@ -41,7 +41,8 @@ def answer_key(form: Form, test: Sequence[GoldAnswer], fields: Sequence[str]) ->
     """Return the AnswerKey for a test whose questions post `fields`. It scores in percent."""
     key, scored = _maker("AnswerKey"), []
     for field, gold in zip(fields, test, strict=True):
-        posts = map(form.questions[gold.question].post, gold.right)
+        question = gold.question_in(form)
+        posts = map(question.post, question.accepted(gold.right))
         right = (key.AnswerOption(*map(key.SelectionIdentifier, posted), key.AnswerScore("1")) for posted in posts)
         scored.append(key.Question(key.QuestionIdentifier(field), *right))
     percent = key.QualificationValueMapping(key.PercentageMapping(key.MaximumSummedScore(str(len(test)))))

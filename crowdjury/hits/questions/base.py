@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self
 from pydantic import JsonValue, model_validator
 
 from crowdjury.hits.keys import Table, key
-from crowdjury.hits.units import Subject
+from crowdjury.hits.units import Subject, Unit
 
 Value = JsonValue
 """A typed answer, such as True, 4, "tie" or ["fluency", "style"]."""
@@ -41,14 +41,15 @@ class Question(Table):
     """
 
     scale: ClassVar[str]
-    subjects: ClassVar[tuple[Subject, ...]] = ("output", "pair", "item", "page")  # the first is the default
+    subjects: ClassVar[tuple[Subject, ...]] = ("output", "pair", "set", "item", "page")  # the first is the default
     answer_seconds: ClassVar[float]  # for one answer about a short text
+    reads_unit: ClassVar[bool] = False  # whether its answers can be read only with the unit in hand
     template_folder: ClassVar[Path | None] = None  # for a kind that is defined outside the package
 
     kind: str = key("", "The kind of question.")
     name: str = key("", "Its name in the tables. A form's only question needs none.", max_length=60)
     prompt: str = key("", "What workers are asked.", max_length=2000)
-    about: Subject = key("output", "What it is asked about: each output, each pair, each item, or once on each page.")
+    about: Subject = key("output", "What it is asked about: each output, pair, set of three or more, item or page.")
     optional: bool = key(False, "Whether workers may leave it out.")
     when: dict[str, Any] = key({}, 'Ask only after a given answer to an earlier question, as { acceptable = "no" }.')
     seconds: float | None = key(None, "How long one answer takes, reading apart. Default: by its kind.", 10, gt=0)
@@ -79,6 +80,13 @@ class Question(Table):
         """Whether a lower score is the better one."""
         return False
 
+    def on(self, unit: Unit) -> Self:
+        """Return the question as it is asked about one unit. A kind that overrides this sets `reads_unit`.
+
+        Whoever has the unit goes through here, so that a ranking knows how many outputs there are, and spans their text.
+        """
+        return self
+
     @abstractmethod
     def parse(self, posted: Sequence[str]) -> Value:
         """Return the answer in a form field's values, of which at least one is not blank. Raise `AnswerError`."""
@@ -94,6 +102,23 @@ class Question(Table):
     def mirrored(self, value: Value) -> Value:
         """Return the same answer about a pair whose outputs have changed places."""
         return value
+
+    def reordered(self, value: Value, order: Sequence[int]) -> Value:
+        """Return the same answer about a set whose output number `order[n]` has moved to place n."""
+        return value
+
+    def is_right(self, value: Value, right: Sequence[Value]) -> bool:
+        """Whether an answer agrees with a known one."""
+        return value in right
+
+    def accepted(self, right: Sequence[Value]) -> Sequence[Value]:
+        """Return every answer that agrees with a known one, for a test's AnswerKey. Raise `AnswerError` if too many do."""
+        return right
+
+    def describe(self, right: Sequence[Value]) -> str:
+        """Return a known answer in words that a worker can read, for a practice page."""
+        labels = {option.value: option.label for option in self.options}
+        return " / ".join(", ".join(labels.get(posted, posted) for posted in self.post(value)) for value in right)
 
     def known(self, label: str) -> tuple[Value, ...]:
         """Return the answers that a label in a file of known answers accepts. Raise `AnswerError`."""

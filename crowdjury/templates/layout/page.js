@@ -3,8 +3,10 @@
 //   is in those fields, so a draft can be put back. A script that sets one dispatches a bubbling `input` event on it.
 // - A field made invalid with setCustomValidity blocks submitting.
 // - A radio or checkbox with `data-key` has that shortcut, and typing a digit goes into a box with `data-typed`.
-// - A pair's outputs may change places only if each of its questions has an element with `data-either-side`, since an
-//   answer such as "A is clearer" would change its meaning. The `.row` then has `data-swapped` when the kind's script runs.
+// - The outputs of a pair or a set change places only if each of its questions has an element with `data-either-side`,
+//   since an answer such as "A is clearer" would change its meaning. When the kind's script runs, the `.row` has their
+//   stored places in `data-shown`, as "2-0-1", and a pair that changed places has `data-swapped`.
+// - A key press whose default is prevented is left alone.
 const crowdjury = (() => {
   const all = (selector, within = document) => [...within.querySelectorAll(selector)];
   const byId = (id) => document.getElementById(id);
@@ -14,6 +16,7 @@ const crowdjury = (() => {
     if (element.textContent !== text) element.textContent = text;
   };
   const changed = (field) => field.dispatchEvent(new Event("input", { bubbles: true }));
+  const letter = (place) => String.fromCharCode(65 + place);
   const latinDigits = (text) => text.replace(/[\u0660-\u0669\u06f0-\u06f9\uff10-\uff19]/g, (d) => d.charCodeAt(0) % 16);
 
   const query = new URLSearchParams(location.search), form = byId("task"), footer = form.querySelector("footer");
@@ -55,17 +58,20 @@ const crowdjury = (() => {
       });
     }
   }
-  for (const row of all(".row.pair")) {
+  for (const row of all(".row.compared")) {
     const outputs = row.querySelector(".outputs");
-    const swappable = all(".question", row).every((question) => question.querySelector("[data-either-side]"));
-    if (swappable && random() < 0.5) {
+    const movable = all(".question", row).every((question) => question.querySelector("[data-either-side]"));
+    if (movable && row.matches(".set")) outputs.append(...shuffled([...outputs.children]));
+    if (movable && row.matches(".pair") && random() < 0.5) {
       outputs.append(outputs.firstElementChild);
       row.dataset.swapped = "s";
     }
-    all(".side", row).forEach((side, place) => fill(side, { letter: "AB"[place] }));
+    row.dataset.shown = [...outputs.children].map((output) => output.dataset.output).join("-");
+    all(".side", outputs).forEach((side, place) => fill(side, { letter: letter(place) }));
     for (const note of all("[data-repeats]", row)) fill(note, { number: numbers[note.dataset.repeats] });
   }
-  form.order.value = all(".row[data-row]").map((row) => row.dataset.row + (row.dataset.swapped ?? "")).join();
+  const asShown = (row) => row.matches(".set") ? `:${row.dataset.shown}` : row.dataset.swapped ?? "";
+  form.order.value = all(".row[data-row]").map((row) => row.dataset.row + asShown(row)).join();
 
   // Answers.
   const questions = all("fieldset.question");
@@ -254,15 +260,15 @@ const crowdjury = (() => {
     // Typing on a marked text question goes into its box, so that no letter is taken for a shortcut.
     const textBox = current && !inTextBox(target) && current.querySelector("textarea");
     if (textBox && key.length === 1 && key !== " ") return textBox.focus();
-    const letter = keyOf(event);
-    if (inTextBox(target) || event.repeat || !(letter || /^(?:Backspace|Delete)$/.test(key))) return;
-    if (letter === "j") return go(current ? after(current)[0] : missing()[0]);
-    if (letter === "k") return go(current ? asked()[asked().indexOf(current) - 1] ?? current : asked().at(-1));
+    const pressed = keyOf(event);
+    if (inTextBox(target) || event.repeat || !(pressed || /^(?:Backspace|Delete)$/.test(key))) return;
+    if (pressed === "j") return go(current ? after(current)[0] : missing()[0]);
+    if (pressed === "k") return go(current ? asked()[asked().indexOf(current) - 1] ?? current : asked().at(-1));
     if (!current) return;
     event.preventDefault();
     // No key answers a question that is out of sight.
     if (!inView(current)) return inView(rowOf(current)) ? reveal(current) : revealStart(rowOf(current));
-    if (letter) return shortcut(letter);
+    if (pressed) return shortcut(pressed);
     if (current.querySelector("textarea")) return;
     typed = "";
     clear(current);
@@ -307,8 +313,8 @@ const crowdjury = (() => {
   pinInputs();
   if (!preview) mark(asked()[0]);
   // A page for writing starts in its box, unless that would bring up a phone's keyboard over the instructions.
-  if (current && inView(current) && matchMedia("(hover:hover)").matches && !current.closest(".output,.pair")) {
+  if (current && inView(current) && matchMedia("(hover:hover)").matches && !current.closest(".output,.compared")) {
     current.querySelector("textarea")?.focus({ preventScroll: true });
   }
-  return { all, fill, changed, latinDigits };
+  return { all, fill, changed, letter, latinDigits };
 })();
