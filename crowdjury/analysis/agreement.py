@@ -48,12 +48,12 @@ class _Ratio:
 
 def nominal(votes: Votes, claim: Claim) -> Iterator[Name]:
     """Yield Fleiss' kappa (1971), Krippendorff's alpha (2004), Gwet's AC1 (2008) and Cohen's kappa (1960)."""
-    return _for_each_panel(votes, claim, _of_labels)
+    return by_panel(votes, claim, _of_labels)
 
 
 def numeric(votes: Votes, claim: Claim) -> Iterator[Name]:
     """Yield the coefficients for ratings: those of `nominal`, their weighted forms, ordinal alpha and the ICC."""
-    return _for_each_panel(votes, claim, _of_ratings)
+    return by_panel(votes, claim, _of_ratings)
 
 
 def nominal_distances(votes: Votes) -> np.ndarray:
@@ -85,9 +85,18 @@ def disputed(
     return pd.DataFrame({"tally": tallies, "disagreement": disagreement[worst]}, index=worst)
 
 
-def _for_each_panel(
-    votes: Votes, claim: Claim, coefficients: Callable[[Votes, Claim], Iterator[Name]]
-) -> Iterator[Name]:
+def coefficient(
+    votes: Votes, claim: Claim, statistic: str, distance_name: str, distance: np.ndarray, chance: np.ndarray
+) -> Name:
+    """Return the row of a coefficient from each vote's mean `distance` from the others on its unit, from 0 to 1.
+
+    `chance` is each vote's mean distance from the votes on any unit.
+    """
+    return _pooled(votes, claim, np.ones(len(votes)), distance, chance).row(statistic, distance_name)
+
+
+def by_panel(votes: Votes, claim: Claim, coefficients: Callable[[Votes, Claim], Iterator[Name]]) -> Iterator[Name]:
+    """Yield the `coefficients` of each test set and criterion, on the units that have two votes or more."""
     for name, _, own in votes.where(votes.cast > 1).split(*PANEL):
         if own:
             size = {"units": distinct(own.unit), "votes": len(own)}

@@ -9,7 +9,7 @@ from crowdjury.analysis.votes import Votes, narrow, number_codes, number_rows
 from crowdjury.errors import InputError
 
 _CONTEXT = ("test_set", "criterion", "document", "item")
-_OUTPUT = (*_CONTEXT, "system", "output")
+_OUTPUT = (*_CONTEXT, "system", "output", "systems", "outputs")  # the last two name a set
 _PAIR = (*_CONTEXT, "system_a", "system_b", "output_a", "output_b")
 _SIDES = _PAIR[len(_CONTEXT) :]
 _DETAILS = ("input", "text_a", "text_b")
@@ -37,7 +37,8 @@ def code(
     for column in ("item", "worker", "label", *(("system_a", "system_b") if pairs else ())):
         if column not in frame:
             raise InputError(f"The votes have no column {column!r}. Add it, or rename the column that holds it.")
-    label, labels = _labels(frame, read_labels, allowed)
+    answer, answers = _codes(frame, "label")
+    label, labels = _labels(frame, answer, answers, read_labels, allowed)
     worker, workers = _codes(frame, "worker")
     place = _place(frame, pairs)
 
@@ -69,12 +70,14 @@ def code(
         item_names=pd.Index(item_rows["item"]),
         workers=workers,
         labels=labels,
+        answers=answers,
         unit=unit,
         shown=_shown(frame, unit, [each[start:] for each in context]),
         item=item,
         document=item if documents is None else _documents(documents)[item],
         worker=worker,
         label=label,
+        answer=answer.astype(np.min_scalar_type(len(answers))),
         nth=frame["nth"].to_numpy(int).clip(0, 2**15 - 1).astype(np.int16)
         if "nth" in frame
         else np.zeros(len(frame), np.int8),
@@ -118,8 +121,9 @@ def _codes(frame: pd.DataFrame, column: str) -> tuple[np.ndarray, pd.Index]:
     return narrow(codes), values.astype(values.categories.dtype) if isinstance(values, pd.CategoricalIndex) else values
 
 
-def _labels(frame: pd.DataFrame, read_labels: LabelReader, allowed: str) -> tuple[np.ndarray, pd.Index]:
-    codes, found = _codes(frame, "label")
+def _labels(
+    frame: pd.DataFrame, codes: np.ndarray, found: pd.Index, read_labels: LabelReader, allowed: str
+) -> tuple[np.ndarray, pd.Index]:
     recode, labels = read_labels(found)
     label = recode.astype(np.int8 if len(labels) < 128 else np.int32)[codes]
     if label.min(initial=0) < 0:
@@ -132,6 +136,8 @@ def _labels(frame: pd.DataFrame, read_labels: LabelReader, allowed: str) -> tupl
 
 
 def _place(frame: pd.DataFrame, pairs: bool) -> np.ndarray:
+    if "systems" in frame and "place" in frame:
+        return frame["place"].to_numpy(np.float32, na_value=np.nan)
     if pairs and "left" in frame:
         return frame["left"].map({"a": 0.0, "b": 1.0}).to_numpy(np.float32, na_value=np.nan)
     if pairs or "position" not in frame:

@@ -5,6 +5,7 @@ A field with a default is missing from the bundles of release 0.1.0. None then m
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from crowdjury.money import Money
 
@@ -82,6 +83,14 @@ class PageShapes:
 
 
 @dataclass(frozen=True)
+class PracticeFacts:
+    """The unscored pages that opened a study, and how many people did them all."""
+
+    pages: int
+    people: int | None = None  # None where that is not known
+
+
+@dataclass(frozen=True)
 class Protocol:
     """How people were chosen and what they were told."""
 
@@ -103,6 +112,11 @@ class Protocol:
     items_left_out: int | None = None
     pages: PageShapes | None = None
     own_template: bool | None = None  # the researcher's template decided what a page of judging showed
+    language: str | None = None  # of the pages, as a code such as "de"
+    own_catalogue: bool = False  # the researcher supplied the translation of the pages' fixed texts
+    practice: PracticeFacts | None = None
+    page_holds: Literal["outputs", "item", "document"] = "outputs"
+    media_rules: tuple[str, ...] = ()  # what the pages required of listening or viewing, one sentence each
 
 
 @dataclass(frozen=True)

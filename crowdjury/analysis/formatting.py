@@ -1,9 +1,12 @@
-"""Numbers, intervals and lists as the text of a table's cell or a sentence."""
+"""Numbers and intervals as the text of a table's cell or a sentence."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
+
+from crowdjury.wording import counted as counted  # noqa: PLC0414
+from crowdjury.wording import listed as listed  # noqa: PLC0414
 
 DASH = "-"
 Column = Callable[[dict[str, Any]], object]
@@ -38,15 +41,3 @@ def estimate(value: float, low: float, high: float, digits: int, end_digits: int
 
 def p_text(p: float) -> str:
     return "<0.001" if p < 0.001 else figure(p, 3)
-
-
-def counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(names: Sequence[object], most: int = 8) -> str:
-    """Write "a, b and c", or the first few and how many more."""
-    words = [str(name) for name in names[:most]]
-    if len(names) > most:
-        words.append(f"{len(names) - most:,} more")
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 from typing import Literal
 
 import pandas as pd
@@ -11,6 +12,16 @@ from crowdjury.analysis.conduct import Accounts, LabFacts, Protocol
 from crowdjury.analysis.judges.judge import Judge
 
 ClaimSetting = Literal["auto", "these-raters", "new-raters"]
+Subject = Literal["output", "pair", "set", "item", "page"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ListenerScreen:
+    """MUSHRA's rule: remove whoever rates the hidden reference under `least` on more than `share` of their trials."""
+
+    reference: str  # the system that holds the hidden reference
+    least: float = 90
+    share: float = 0.15
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,13 +36,15 @@ class Measure:
     name: str = ""  # empty for a preset's only question
     prompt: str = ""
     scale: str
-    about: Literal["output", "pair", "item", "page"] = "output"
+    about: Subject = "output"
     rating_range: tuple[float, float] | None = None
     lower_is_better: bool = False
     labels: Mapping[str, str] = field(default_factory=dict)
     optional: bool = False
     condition: str = ""  # completes "asked only when ...", such as "acceptable was answered no"
     decides: bool = True  # early stopping waits for this question
+    settings: Mapping[str, object] = field(default_factory=dict)  # its scorer's own, such as weights, as JSON values
+    screen: ListenerScreen | None = None
 
     @property
     def required(self) -> bool:
@@ -52,6 +65,9 @@ class Record:
 
     `items` has `item`, `input`, `document` where there is one, and the user's own item columns.
 
+    Where an output or an input is a file, `format` or `input_format` is "audio", "image" or "video", its `text` or
+    `input` is the path as the user wrote it, and `media` says where that file is now.
+
     `votes` has a row for every answered question and every output that it is credited to: `item`, `unit` (its
     stable id, as text), `criterion` (the question's name; absent where the only question has none), `worker`,
     `label`, `position` (on that worker's page, from 1), `page_size`, `nth` (among the unit's valid votes, from 1)
@@ -61,6 +77,7 @@ class Record:
 
     - an output: `system`, `output`.
     - a pair: `system_a`, `system_b`, `output_a`, `output_b`, `left` ("a" or "b": the one shown first).
+    - a set: `systems`, `outputs` and `shown` (their indices in the order seen), each a JSON array as text.
     - an item or a page: none.
 
     The label follows the question's scale: 1 or 0 (binary), an option (categorical), a JSON array of options as
@@ -101,6 +118,7 @@ class Record:
     revisions: pd.DataFrame | None = None  # replaced answers: as in `responses`, and when `given` and `replaced`
     notes: pd.DataFrame | None = None  # annotators' notes: `page`, `worker`, `item`, `flagged`, `comment`, `at`
     adjudications: pd.DataFrame | None = None  # the researcher's answers: `item`, `unit`, `criterion`, `label`, `at`
+    media: Mapping[str, Path] = field(default_factory=dict)  # never exported
     lab: LabFacts | None = None  # set for a study among unpaid colleagues
     claim: ClaimSetting = "auto"  # whom the intervals speak for; "auto" goes by the number of workers
     by: tuple[str, ...] = ()  # columns of `items` to show the scores by

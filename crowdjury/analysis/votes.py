@@ -12,12 +12,12 @@ Name = dict[str, Any]  # the columns that name a group of units, such as {"test_
 
 PANEL = ("test_set", "criterion", "group")  # systems are compared within these; a group is one value of an item column
 _UNNAMED = {"test_set": "", "system": "all"}
-_PER_VOTE = ("unit", "shown", "item", "document", "worker", "label", "nth", "excluded", "place")
+_PER_VOTE = ("unit", "shown", "item", "document", "worker", "label", "answer", "nth", "excluded", "place")
 
 
 @dataclass(frozen=True, eq=False)
 class Votes:
-    """Votes on *units*: outputs, or pairs of outputs, on one criterion. Each array has an element per vote.
+    """Votes on *units*: outputs, or pairs or sets of them, on one criterion. Each array has an element per vote.
 
     Codes are narrow integers, to keep millions of votes small, so widen them before multiplying.
     """
@@ -27,12 +27,14 @@ class Votes:
     item_names: pd.Index
     workers: pd.Index
     labels: pd.Index
+    answers: pd.Index  # the labels exactly as they were given, before a scorer read them
     unit: np.ndarray
     shown: np.ndarray  # the first of the units that have this text, and so share this vote
     item: np.ndarray
     document: np.ndarray  # an item with no document is its own
     worker: np.ndarray
     label: np.ndarray
+    answer: np.ndarray
     nth: np.ndarray
     excluded: np.ndarray
     place: np.ndarray  # from 0 at the top of a page to 1 at the bottom; in a choice, that of "a"; NaN if unknown
