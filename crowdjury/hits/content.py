@@ -1,10 +1,10 @@
-"""Content: what an input, a reference or an output holds, and how long it takes to read."""
+"""Content: what an input, a reference or an output holds, and how long it takes to read, hear or watch."""
 
 import json
 import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from crowdjury.errors import InputError
 from crowdjury.files.chats.messages import ChatMessage, read_messages
@@ -18,14 +18,24 @@ _SLOWER_SCRIPTS = (
     (re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"), 17),
     (re.compile("[\u2e80-\ud7ff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff]"), 6.5),
 )
+_SECONDS_FOR_AN_IMAGE = 4.0
 
 
 @dataclass(frozen=True, slots=True)
 class Content:
-    """Something shown to workers. `source` is its cell in the user's table, exactly as written."""
+    """An input, a reference or an output. The `source` of a text is its cell in the user's table, exactly as written.
+
+    `prefill` has the spans that an output is shown with, as JSON, or is empty.
+    """
 
     format: ClassVar[str]
     source: str
+    prefill: str = ""
+
+    @property
+    def stored(self) -> list[str]:
+        """The arguments from which `content_of` makes this content again."""
+        return [self.source, self.format, self.prefill] if self.prefill else [self.source, self.format]
 
     @property
     def text(self) -> str:
@@ -36,6 +46,16 @@ class Content:
     def seconds(self) -> float:
         """How long it takes to read, hear or watch."""
         return reading_seconds(self.text)
+
+    @property
+    def playing_seconds(self) -> float:
+        """The length of a clip, which unlike a text cannot be taken in any faster. It is 0 for all else."""
+        return 0
+
+    @property
+    def file(self) -> str | None:
+        """The id of the file that workers get, as `protocol.files` defines it, or None for a text."""
+        return None
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,16 +104,65 @@ def _messages(source: str) -> tuple[ChatMessage, ...]:
     )
 
 
-FORMATS: dict[str, type[Content]] = {kind.format: kind for kind in (PlainText, Markdown, Conversation)}
+@dataclass(frozen=True, slots=True)
+class Media(Content):
+    """A file. Its `source` is "PATH#FILE_ID,SECONDS", so it changes when the file does, and the unit's id with it.
+
+    Its `text` is the path as the user wrote it. That may name a system, so no page shows it.
+    """
+
+    @classmethod
+    def of(cls, path: str, file_id: str, seconds: float) -> Self:
+        return cls(f"{path}#{file_id},{seconds:.3f}")
+
+    @property
+    def text(self) -> str:
+        return self.source.rpartition("#")[0]
+
+    @property
+    def file(self) -> str:
+        return self.source.rpartition("#")[2].partition(",")[0]
+
+    @property
+    def playing_seconds(self) -> float:
+        return float(self.source.rpartition(",")[2])
+
+    @property
+    def seconds(self) -> float:
+        return self.playing_seconds
 
 
-def content_of(source: str, format: str) -> Content:
+@dataclass(frozen=True, slots=True)
+class Audio(Media):
+    format = "audio"
+
+
+@dataclass(frozen=True, slots=True)
+class Video(Media):
+    format = "video"
+
+
+@dataclass(frozen=True, slots=True)
+class Image(Media):
+    format = "image"
+
+    @property
+    def seconds(self) -> float:
+        return _SECONDS_FOR_AN_IMAGE
+
+
+MEDIA_FORMATS: dict[str, type[Media]] = {kind.format: kind for kind in (Audio, Image, Video)}
+FORMATS: dict[str, type[Content]] = {kind.format: kind for kind in (PlainText, Markdown, Conversation)} | MEDIA_FORMATS
+
+
+def content_of(source: str, format: str, prefill: str = "") -> Content:
     if format not in FORMATS:
         raise InputError(f"There is no format {format[:40]!r}. Write one of {', '.join(FORMATS)}.")
-    return FORMATS[format](source)
+    return FORMATS[format](source, prefill)
 
 
 def reading_seconds(text: str) -> float:
+    """Return how long an adult takes to read a text silently."""
     seconds, rest = 0.0, len(text)
     if not text.isascii():
         for script, rate in _SLOWER_SCRIPTS:

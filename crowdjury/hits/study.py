@@ -22,8 +22,8 @@ from crowdjury.hits.study_file import read_settings
 from crowdjury.hits.units import Role
 
 ITEM_COLUMNS = ("document", "reference", "input_format")
-OUTPUT_COLUMNS = (*ITEM_COLUMNS, "output_format")
-_SHOWN = ("input", "reference")
+OUTPUT_COLUMNS = (*ITEM_COLUMNS, "output_format", "prefill")
+_NOT_ITEM_COLUMNS = ["item", "system", "input", "reference", "output", "input_format", "output_format", "prefill"]
 _LONGEST_COLUMN_VALUE = 200
 
 
@@ -105,7 +105,7 @@ def assemble(
 
 def item_columns(frame: pd.DataFrame) -> list[str]:
     """Name the user's own columns that describe items: those with one short value for each, such as a domain."""
-    own = frame.columns.difference(["item", "system", "output", *_SHOWN, "input_format", "output_format"], sort=False)
+    own = frame.columns.difference(_NOT_ITEM_COLUMNS, sort=False)
     by_item = frame.groupby("item", sort=False)
     return [
         name
@@ -159,13 +159,13 @@ def _items(settings: Settings, outputs: pd.DataFrame | None, listed: pd.DataFram
     if outputs is not None:
         numbers = (outputs.groupby(["item", "system"]).cumcount() + 1).tolist()
         systems = map(sys.intern, outputs["system"].tolist())
-        formats = outputs["output_format"].tolist() if "output_format" in outputs else [""] * len(outputs)
-        for name, system, number, text, format_ in zip(
-            outputs["item"].tolist(), systems, numbers, outputs["output"].tolist(), formats, strict=True
+        cells = outputs.reindex(columns=["item", "output", "output_format", "prefill"], fill_value="")
+        for (name, text, format_, prefill), system, number in zip(
+            cells.to_numpy().tolist(), systems, numbers, strict=True
         ):
             if listed is not None and name not in found:
                 raise InputError(f"{where}: {name!r} is not in the list of items. Add it there or remove its outputs.")
-            content = content_of(text, format_ or settings.inputs.format)
+            content = content_of(text, format_ or settings.inputs.format, prefill)
             found.setdefault(name, []).append(Output(system, number, content))
     items = [_item(settings, name, tuple(theirs), facts.get(name, {})) for name, theirs in found.items()]
     return _with_documents(items) if settings.page.show_document else items
