@@ -1,0 +1,139 @@
+"""Reading and checking .po files. They are compiled in memory, so nothing has to be built before installing."""
+
+import io
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from gettext import GNUTranslations, c2py
+from pathlib import Path
+
+from babel.messages.catalog import Catalog, Message
+from babel.messages.mofile import write_mo
+from babel.messages.pofile import PoFileError, read_po
+
+from crowdjury.errors import InputError
+from crowdjury.language.syntax import PLACEHOLDER, TAG
+
+MAX_CHARACTERS = 1_000_000
+_COUNT = "%(num)s"
+_COUNTS_TRIED = range(1, 200)
+_MOST_FAULTS = 5
+
+
+def read_shipped(path: Path) -> Catalog:
+    with path.open("rb") as file:
+        return read_po(file)
+
+
+def read_checked(text: str, language: str, name: str) -> Catalog:
+    """Read a user's file, and refuse one that would break a page or drop a number from it."""
+    file = _parse(text, language, name)
+    stated = (file.locale_identifier or language).replace("_", "-")
+    if stated.lower().partition("-")[0] != language.partition("-")[0]:
+        raise InputError(f"{name} is a translation into {stated!r}, but the language is {language!r}. Change one.")
+    counts = _counts_by_form(file, name)
+    faults = [
+        f"{name}, line {message.lineno}: the translation of {sources(message)[0][:60]!r} {fault}."
+        for message in translated(file)
+        for fault in _faults(message, counts, file.num_plurals)
+    ]
+    if faults:
+        raise InputError("\n".join(list(dict.fromkeys(faults))[:_MOST_FAULTS]))
+    return file
+
+
+def compiled(files: Sequence[Catalog]) -> GNUTranslations:
+    """Return the translations of several files, of which the first to have a message wins."""
+    binary = io.BytesIO()
+    write_mo(binary, _in_use(files[0]), use_fuzzy=True)
+    translations = GNUTranslations(io.BytesIO(binary.getvalue()))
+    if files[1:]:
+        translations.add_fallback(compiled(files[1:]))
+    return translations
+
+
+def translated(file: Catalog) -> list[Message]:
+    """Return the entries that count: those with a translation that is not marked fuzzy."""
+    return [message for message in file if message.id and any(forms(message)) and not message.fuzzy]
+
+
+def translated_texts(file: Catalog) -> list[str]:
+    return [form for message in translated(file) for form in forms(message)]
+
+
+def sources(message: Message) -> tuple[str, ...]:
+    """Return an entry's English text, and its plural if it has one."""
+    return (message.id,) if isinstance(message.id, str) else tuple(message.id)
+
+
+def forms(message: Message) -> tuple[str, ...]:
+    """Return an entry's translation, or one for each plural form."""
+    return (message.string,) if isinstance(message.string, str) else tuple(message.string or ())
+
+
+def _parse(text: str, language: str, name: str) -> Catalog:
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"{name} is too long: a catalogue may hold {MAX_CHARACTERS:,} characters.")
+    try:
+        return read_po(io.StringIO(text, newline=None), locale=language.replace("-", "_"), abort_invalid=True)
+    except PoFileError as error:
+        raise InputError(f"{name} is not a valid .po file: line {error.lineno + 1} is {error.line[:60]!r}.") from None
+    except (ValueError, IndexError) as error:
+        raise InputError(f"{name} is not a valid .po file: {error}") from None
+
+
+def _in_use(file: Catalog) -> Catalog:
+    """Babel would compile an empty entry to its English text, which would hide the next file's translation."""
+    kept = Catalog(charset="utf-8")
+    kept.mime_headers = [("Language", "en"), ("Plural-Forms", file.plural_forms)]
+    for message in translated(file):
+        kept[message.id] = message
+    return kept
+
+
+def _counts_by_form(file: Catalog, name: str) -> dict[int, list[int]]:
+    """Return the numbers that each plural form is used for."""
+    counts = defaultdict(list)
+    try:
+        form_of = c2py(file.plural_expr)
+        for count in (0, *_COUNTS_TRIED):
+            counts[form_of(count)].append(count)
+    except (ValueError, ZeroDivisionError) as error:
+        raise InputError(f"{name}: the rule in its Plural-Forms header cannot be used: {error}") from None
+    if not all(0 <= form < file.num_plurals for form in counts):
+        raise InputError(f"{name}: the rule in its Plural-Forms header needs more than nplurals={file.num_plurals}.")
+    return counts
+
+
+def _faults(message: Message, counts: dict[int, list[int]], plural_forms: int) -> Iterator[str]:
+    source = sources(message)[-1]
+    offered = set(PLACEHOLDER.findall(source))
+    if message.pluralizable and (len(forms(message)) != plural_forms or not all(forms(message))):
+        yield f"needs all {plural_forms} plural forms"
+        return
+    for number, form in enumerate(forms(message)):
+        used, needed = set(PLACEHOLDER.findall(form)), set(offered)
+        if message.pluralizable and len(set(counts[number]) - {0}) < 2:  # "one task" needs no digit
+            needed.discard(_COUNT)
+        if unknown := used - offered:
+            yield f"has {min(unknown)}, which the English has not. Keep each placeholder's name"
+        elif missing := needed - used:
+            yield f"lacks {min(missing)}. Keep each placeholder as it is"
+        if not _keeps_tags(source, form):
+            yield f"must keep the tags {' '.join(TAG.findall(source))}, each pair in that order"
+
+
+def _keeps_tags(source: str, translation: str) -> bool:
+    """Whether a translation has the tags of its source, properly nested. Any other tag is shown as text."""
+    wanted = TAG.findall(source)
+    kept = [tag for tag in TAG.findall(translation) if tag in wanted]
+    if Counter(kept) != Counter(wanted):
+        return False
+    opened: list[str] = []
+    for tag in kept:
+        element = tag.strip("</>").split()[0]
+        if not tag.startswith("</"):
+            if f"</{element}>" in wanted:
+                opened.append(element)
+        elif not opened or opened.pop() != element:
+            return False
+    return True
