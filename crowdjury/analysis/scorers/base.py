@@ -1,7 +1,7 @@
 """The interface of a scorer: all that the analysis knows about one scale of answer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf
@@ -11,10 +11,11 @@ import numpy as np
 import pandas as pd
 
 from crowdjury.analysis import agreement
+from crowdjury.analysis.contributions import Mark, Table
 from crowdjury.analysis.formatting import Column, listed, number
 from crowdjury.analysis.inference.claims import Claim, Clustered
 from crowdjury.analysis.inference.quantities import Bounds, Family
-from crowdjury.analysis.record import Measure
+from crowdjury.analysis.record import Measure, Subject
 from crowdjury.analysis.votes import Name, Votes, distinct
 from crowdjury.errors import InputError
 
@@ -57,6 +58,9 @@ class Scorer(ABC):
     allowed: ClassVar[str] = "any text"  # what a label may be
     scored: ClassVar[bool] = True  # false for answers that are only listed
     pairwise: ClassVar[bool] = False  # votes are always on two outputs
+    about: ClassVar[Subject | None] = None  # what the votes are always on, if the scale settles that
+    comparative: ClassVar[bool] = False  # a vote compares outputs, so that one system's gain is another's loss
+    adjudicable: ClassVar[bool] = False  # the researcher's answer on a unit can stand in for its votes
     mirror: ClassVar[tuple[int, ...]] = ()  # each label's code when a pair's outputs change places
     numeric: ClassVar[bool] = False  # each output's verdict is a number, which a metric can be correlated with
     per_label: ClassVar[bool] = False  # each system has a score for every label, and none is ranked
@@ -64,11 +68,24 @@ class Scorer(ABC):
     digits: ClassVar[int] = 2
     heading: str = "Score"
     agreement_heading: ClassVar[str] = "Agrees %"
+    shows_examples: ClassVar[bool] = False  # the report quotes some outputs with their `marks`
+    # The coefficients of agreement that the methods paragraph gives.
+    reported_coefficients: ClassVar[tuple[str, ...]] = (
+        "Fleiss' kappa",
+        "Krippendorff's alpha",
+        "Gwet's AC1",
+        "Gwet's AC2",
+    )
 
     def __init__(self, votes: Votes, rules: Rules) -> None:
         self.votes, self.rules, self.question = votes, rules, rules.question
 
     # Reading votes
+
+    @classmethod
+    def prepared(cls, votes: pd.DataFrame) -> pd.DataFrame:
+        """Return a table of votes with the same rows, in the form in which it is coded."""
+        return votes
 
     @classmethod
     @abstractmethod
@@ -126,7 +143,15 @@ class Scorer(ABC):
         """Return the answers that a report lists one by one, if there are such."""
         return None
 
+    def marks(self, answer: object) -> Sequence[Mark]:
+        """Return the spans that an answer, as it was given, marks in a text."""
+        return ()
+
     # Tables
+
+    def tables(self, claim: Claim) -> Iterator[Table]:
+        """Yield the tables that only this scale has, for the report and the export."""
+        return iter(())
 
     @property
     @abstractmethod
@@ -188,6 +213,11 @@ class Scorer(ABC):
     @abstractmethod
     def aggregation_sentence(self) -> str:
         """How the votes became scores."""
+
+    @property
+    def procedure_sentence(self) -> str:
+        """What a worker did, with the source of the protocol, where `task_phrase` does not say enough."""
+        return ""
 
     @property
     def offered(self) -> tuple[str, int | None]:

@@ -88,6 +88,7 @@ class ChoiceScorer(VotedScorer):
     allowed = "'a' or 'b' or 'tie'"
     fixed_labels = ("a", "b", "tie")
     pairwise = True
+    comparative = True
     scores_verdicts = False
     mirror = (1, 0, 2)
     heading = "Best-worst"
