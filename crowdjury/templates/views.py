@@ -37,6 +37,11 @@ class PageRow:
     repeats: tuple[int | None, ...]
 
     @property
+    def shown_by_question(self) -> bool:
+        """Whether a question shows the output, so that the row need not."""
+        return any(asked.question.shows_output and not asked.after for asked in self.questions)
+
+    @property
     def texts(self) -> tuple[str, ...]:
         return tuple(output.text for output in self.outputs)
 
@@ -81,6 +86,8 @@ class PageGroup:
         given = self.prompt + (self.reference.text if self.reference else "")
         if self.place or self.document is not None or len(given) > _LONG_INPUT or given.count("\n") > 3:
             return "aside"
+        if any(row.shown_by_question for row in self.rows):
+            return "above"
         return "compact" if all(map(_is_short, self.contents)) else "above"
 
 

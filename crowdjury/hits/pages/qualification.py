@@ -42,7 +42,7 @@ def answer_key(form: Form, test: Sequence[GoldAnswer], fields: Sequence[str]) ->
     key, scored = _maker("AnswerKey"), []
     for field, gold in zip(fields, test, strict=True):
         question = gold.question_in(form)
-        posts = map(question.post, question.accepted(gold.right))
+        posts = map(question.post_in_test, question.accepted(gold.right))
         right = (key.AnswerOption(*map(key.SelectionIdentifier, posted), key.AnswerScore("1")) for posted in posts)
         scored.append(key.Question(key.QuestionIdentifier(field), *right))
     percent = key.QualificationValueMapping(key.PercentageMapping(key.MaximumSummedScore(str(len(test)))))
@@ -60,7 +60,11 @@ def plain_test(stage: Stage, test: Sequence[GoldAnswer]) -> tuple[str, str]:
     fields, asked = [f"q{number}" for number in range(1, len(test) + 1)], []
     for field, gold in zip(fields, test, strict=True):
         question, texts = stage.form.questions[gold.question], [f"“{output.text}”" for output in gold.unit.outputs]
-        options = _offered(question)
+        if not (options := _offered(question)):
+            raise StudyError(
+                f"This market cannot show a {question.kind} question in a test. Use crowdjury's own market, or set "
+                "workers.test = false."
+            )
         if not (right := offered_answers(question, gold.right)):
             raise StudyError(
                 f"On this market the test offers only {', '.join(option.value for option in options)}, and none is "

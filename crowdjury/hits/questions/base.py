@@ -44,6 +44,7 @@ class Question(Table):
     subjects: ClassVar[tuple[Subject, ...]] = ("output", "pair", "set", "item", "page")  # the first is the default
     answer_seconds: ClassVar[float]  # for one answer about a short text
     reads_unit: ClassVar[bool] = False  # whether its answers can be read only with the unit in hand
+    shows_output: ClassVar[bool] = False  # whether its template shows the output, in place of the row
     template_folder: ClassVar[Path | None] = None  # for a kind that is defined outside the package
 
     kind: str = key("", "The kind of question.")
@@ -80,10 +81,16 @@ class Question(Table):
         """Whether a lower score is the better one."""
         return False
 
+    @property
+    def settings(self) -> dict[str, Value]:
+        """What its scorer needs to know besides the answers, such as weights."""
+        return {}
+
     def on(self, unit: Unit) -> Self:
         """Return the question as it is asked about one unit. A kind that overrides this sets `reads_unit`.
 
-        Whoever has the unit goes through here, so that a ranking knows how many outputs there are, and spans their text.
+        A ranking then knows how many outputs there are, and spans their text. Raise `AnswerError` if the question
+        cannot be asked about the unit.
         """
         return self
 
@@ -112,13 +119,21 @@ class Question(Table):
         return value in right
 
     def accepted(self, right: Sequence[Value]) -> Sequence[Value]:
-        """Return every answer that agrees with a known one, for a test's AnswerKey. Raise `AnswerError` if too many do."""
+        """Return every answer that passes a test's question. Raise `AnswerError` if there are too many to list."""
         return right
 
-    def describe(self, right: Sequence[Value]) -> str:
-        """Return a known answer in words that a worker can read, for a practice page."""
+    def post_in_test(self, value: Value) -> list[str]:
+        """Return what a test posts for an answer, which the market's AnswerKey compares exactly."""
+        return self.post(value)
+
+    def describe(self, value: Value) -> str:
+        """Return an answer in words."""
         labels = {option.value: option.label for option in self.options}
-        return " / ".join(", ".join(labels.get(posted, posted) for posted in self.post(value)) for value in right)
+        return ", ".join(labels.get(posted, posted) for posted in self.post(value))
+
+    def describe_known(self, right: Sequence[Value]) -> str:
+        """Return a known answer in words, for a practice page."""
+        return " / ".join(map(self.describe, right))
 
     def known(self, label: str) -> tuple[Value, ...]:
         """Return the answers that a label in a file of known answers accepts. Raise `AnswerError`."""

@@ -67,6 +67,9 @@ class Rating(SingleOptionQuestion):
                 return right
         raise AnswerError(f"the label {label[:40]!r} must be one of {self.low} to {self.high}, or part of that range")
 
+    def describe_known(self, right: Sequence[Value]) -> str:
+        return str(right[0]) if len(right) == 1 else f"{right[0]} … {right[-1]}"
+
     def invent(self, merits: Sequence[float]) -> Value:
         return self.low + int(merits[0] ** 0.5 * len(self.values))
 

@@ -6,6 +6,8 @@
 // - The outputs of a pair or a set change places only if each of its questions has an element with `data-either-side`,
 //   since an answer such as "A is clearer" would change its meaning. When the kind's script runs, the `.row` has their
 //   stored places in `data-shown`, as "2-0-1", and a pair that changed places has `data-swapped`.
+// - Backspace clears an answer, unless the question has an element with `data-keeps-answer`.
+// - In a test the form has `data-test`. In practice, `crowdjury.judges[kind](fieldset, known)` may say if an answer is right.
 // - A key press whose default is prevented is left alone.
 const crowdjury = (() => {
   const all = (selector, within = document) => [...within.querySelectorAll(selector)];
@@ -36,7 +38,9 @@ const crowdjury = (() => {
     z = Math.imul(z ^ z >>> 15, 0x735a2d97);
     return ((z ^ z >>> 15) >>> 0) / 2 ** 32;
   }
+  const shuffles = !("storedOrder" in form.dataset);
   function shuffled(list) {
+    if (!shuffles) return list;
     const rest = [...list];
     return list.map(() => rest.splice(Math.floor(random() * rest.length), 1)[0]);
   }
@@ -60,7 +64,7 @@ const crowdjury = (() => {
   }
   for (const row of all(".row.compared")) {
     const outputs = row.querySelector(".outputs");
-    const movable = all(".question", row).every((question) => question.querySelector("[data-either-side]"));
+    const movable = shuffles && all(".question", row).every((question) => question.querySelector("[data-either-side]"));
     if (movable && row.matches(".set")) outputs.append(...shuffled([...outputs.children]));
     if (movable && row.matches(".pair") && random() < 0.5) {
       outputs.append(outputs.firstElementChild);
@@ -269,7 +273,7 @@ const crowdjury = (() => {
     // No key answers a question that is out of sight.
     if (!inView(current)) return inView(rowOf(current)) ? reveal(current) : revealStart(rowOf(current));
     if (pressed) return shortcut(pressed);
-    if (current.querySelector("textarea")) return;
+    if (current.querySelector("textarea,[data-keeps-answer]")) return;
     typed = "";
     clear(current);
   });
@@ -316,5 +320,5 @@ const crowdjury = (() => {
   if (current && inView(current) && matchMedia("(hover:hover)").matches && !current.closest(".output,.compared")) {
     current.querySelector("textarea")?.focus({ preventScroll: true });
   }
-  return { all, fill, changed, letter, latinDigits };
+  return { all, fill, changed, letter, latinDigits, moveOn, judges: {} };
 })();
