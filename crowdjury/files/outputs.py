@@ -2,16 +2,25 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
 import pandas as pd
 
 from crowdjury.errors import InputError
 from crowdjury.files.headers import Headerless
+from crowdjury.files.line_files import (
+    DOCUMENTS_SUFFIX,
+    aligned_files,
+    document_columns,
+    is_aligned_folder,
+    numbered,
+    read_aligned,
+    without_canary,
+)
 from crowdjury.files.names import Wanted, plain
 from crowdjury.files.oddities import remark_on_doubled_rows, remark_on_lookalikes
 from crowdjury.files.tables import HeaderError, Source, Table, read_table
@@ -42,8 +51,10 @@ def read_outputs(
 
     `system` lists the columns that together name a system. A file without such a column is one system, named after
     the file or by its key in `sources`. In a text file without a header, line N is the output for item "N", whose
-    input is line N of `inputs`. Repeated and empty outputs are kept. With a column for each system, choose them
-    all in `columns`, as in {"output": "t5,gpt"}. `others` adds the remaining columns under their own headers.
+    input is line N of `inputs` or of source.txt, and whose `domain` and `document` are on line N of a .docs file.
+    A folder stands for its .txt and .docs files. Repeated and empty outputs are kept.
+    With a column for each system, choose them all in `columns`, as in {"output": "t5,gpt"}.
+    `others` adds the remaining columns under their own headers.
     Outputs, inputs and references keep their exact text, unless it is only white space; other cells are trimmed.
     """
     if columns and len(headers := split_headers(columns.get("output", ""))) > 1:
@@ -52,35 +63,82 @@ def read_outputs(
         systems = {plain(header) for header in headers} - {"item", "system", "output", "input"}
         joined = pd.concat(each, ignore_index=True)
         return joined[[column for column in joined if plain(column) not in systems or column in optional]].fillna("")
-    named = (
-        list(sources.items()) if isinstance(sources, Mapping) else [("", source) for source in listed_sources(sources)]
-    )
-    if inputs is None and len(named) > 1:
-        inputs = next((s for _, s in named if _may_be_lines(s) and Path(str(s)).stem.lower() in _INPUT_STEMS), None)
-        named = [(name, source) for name, source in named if source is not inputs]
+    files = _OutputFiles.among(sources, inputs)
     system = split_headers(system)
     sought = (*(system or ["system", "shots"]), *optional)
-    tables = [_table(source, "output", sought, columns, encoding, system, others=others) for _, source in named]
-    loose = [source for (_, source), table in zip(named, tables, strict=True) if table is None]
-    lines = _aligned([*loose, inputs] if loose and inputs is not None else loose, encoding)
+    tables = [_table(source, "output", sought, columns, encoding, system, others=others) for source in files.outputs]
+    lines = files.lines([source for source, table in zip(files.outputs, tables, strict=True) if not table], encoding)
+
     frames = []
-    for (name, source), table, stem in zip(named, tables, source_names([source for _, source in named]), strict=True):
-        frame = _numbered(lines[str(source)], "output") if table is None else _one_per_row(table, "output")
-        if table and (parts := system or usual_system_columns(table)):
-            table.filled(parts[0])
-            frame["system"] = name_systems(frame, parts)
-        if table:
-            remark_on_doubled_rows(table.name, table.frame)
-        frames.append(frame.assign(system=name or stem) if name or "system" not in frame else frame)
+    for source, table, key, stem in zip(files.outputs, tables, files.keys, source_names(files.outputs), strict=True):
+        frame = _output_rows(table, system) if table else numbered(lines[str(source)], "output")
+        frames.append(frame.assign(system=key or stem) if key or "system" not in frame else frame)
     outputs = pd.concat(frames, ignore_index=True)
     outputs = outputs.assign(item=one_spelling(outputs["item"]), system=printable(one_spelling(outputs["system"])))
     remark_on_lookalikes(outputs["system"], "systems")
     remark_on_lookalikes(outputs["item"], "items")
-    if inputs is not None:
-        known = _numbered(lines[str(inputs)], "input") if loose else read_items(inputs, encoding=encoding)
+
+    if files.inputs is not None:
+        known = numbered(lines[str(files.inputs)], "input") if lines else read_items(files.inputs, encoding=encoding)
         items = one_spelling(pd.concat([outputs["item"], known["item"]], ignore_index=True)).iloc[len(outputs) :]
         outputs["input"] = outputs["item"].map(dict(zip(items, known.iloc[:, -1], strict=True))).astype("str")
+    if files.documents:
+        documents = document_columns(lines[files.documents], files.documents)
+        outputs = outputs.drop(columns=["document", "domain"], errors="ignore").merge(documents, on="item", how="left")
     return _selected(outputs, ["item", "system", "output", "input", *optional], others, system or ["shots"])
+
+
+@dataclass(frozen=True)
+class _OutputFiles:
+    """The files that were given as outputs, sorted by what they hold. `keys` are the user's names for `outputs`."""
+
+    outputs: list[Source]
+    keys: list[str]
+    inputs: Source | None
+    documents: str | None
+
+    @classmethod
+    def among(cls, sources: Sources | Mapping[str, Source], inputs: Source | None) -> Self:
+        if isinstance(sources, Mapping):
+            named = list(sources.items())
+        else:
+            named = [("", file) for source in listed_sources(sources) for file in _files_in(source)]
+        texts = [Path(str(source)) for _, source in named if _may_be_lines(source)]
+        documents = [path for path in texts if path.suffix == DOCUMENTS_SUFFIX]
+        if len(documents) > 1:
+            raise InputError(f"{documents[0]} and {documents[1]} both list documents. Give one language pair's files.")
+        if inputs is None and len(named) > 1:
+            inputs = next((path for path in texts if path.stem.lower() in _INPUT_STEMS), None)
+        if len(named) > 1:
+            set_apart = [*documents, *([Path(inputs)] if isinstance(inputs, str | PathLike) else [])]
+            named = [(key, file) for key, file in named if not _may_be_lines(file) or Path(str(file)) not in set_apart]
+        if not named or (documents and named[0][1] in (documents[0], str(documents[0]))):
+            raise InputError("None of the files holds outputs. Add a file for each system.")
+        return cls([file for _, file in named], [key for key, _ in named], inputs, next(map(str, documents), None))
+
+    def lines(self, headerless: Sequence[Source], encoding: str | None) -> dict[str, list[str]]:
+        """Return the lines of the outputs that have no header, and of the inputs and documents that go with them."""
+        if not headerless:
+            if self.documents:
+                raise InputError(f"{self.documents} goes with text files. In a table, add a column document instead.")
+            return {}
+        paths = [str(source) for source in (*headerless, self.inputs, self.documents) if source is not None]
+        lines = read_aligned(paths, encoding)
+        return without_canary(lines, self.documents) if self.documents else lines
+
+
+def _files_in(source: Source) -> Sequence[Source]:
+    return aligned_files(source) if not isinstance(source, pd.DataFrame) and is_aligned_folder(source) else [source]
+
+
+def _output_rows(table: Table, system: Sequence[str]) -> pd.DataFrame:
+    """Return a row for each output in a table, with `system` if the table names any."""
+    frame = _one_per_row(table, "output")
+    if parts := system or usual_system_columns(table):
+        table.filled(parts[0])
+        frame["system"] = name_systems(frame, parts)
+    remark_on_doubled_rows(table.name, table.frame)
+    return frame
 
 
 def read_references(
@@ -95,7 +153,7 @@ def read_references(
     wanted = ("count", *optional, *(() if "reference" in (columns or ()) else _NUMBERED_REFERENCES))
     tables = [_table(source, "reference", wanted, columns, encoding, headerless=_semeval_gold) for source in listed]
     loose = [source for source, table in zip(listed, tables, strict=True) if table is None]
-    frames = [_numbered(lines, "reference") for lines in _aligned(loose, encoding).values()]
+    frames = [numbered(lines, "reference") for lines in read_aligned(map(str, loose), encoding).values()]
     for table in filter(None, tables):
         counts = {"count": table.numbers("count")} if "count" in table.frame else {}
         frames.append(_one_per_row(replace(table, frame=table.frame.assign(**counts)), "reference"))
@@ -124,7 +182,9 @@ def read_items(
     """
     table = _table(source, None, optional, columns, encoding, headerless=_semeval_gold, others=others)
     if table is None:
-        frame = _named_by_input(pd.DataFrame({"input": _aligned([source], encoding)[str(source)]}, dtype="str"))
+        frame = _named_by_input(
+            pd.DataFrame({"input": read_aligned([str(source)], encoding)[str(source)]}, dtype="str")
+        )
     else:
         frame = table.frame
     frame = _selected(frame, ["item", "input", *optional], others, ())
@@ -141,7 +201,7 @@ def check_aligned(outputs: Sequence[Source], references: Sequence[Source], encod
         for source in filter(_may_be_lines, sources)
         if _table(source, text, (), None, encoding, headerless=headerless) is None
     ]
-    _aligned(loose, encoding)
+    read_aligned(map(str, loose), encoding)
 
 
 def split_headers(choices: Sequence[str]) -> list[str]:
@@ -274,20 +334,3 @@ def _one_per_row(table: Table, column: str) -> pd.DataFrame:
         return table.frame.reset_index(drop=True)
     frame = table.frame.assign(**{column: table.lists(column)}).explode(column, ignore_index=True)
     return frame.dropna(subset=column).astype({column: "str"})
-
-
-def _aligned(sources: Sequence[Source], encoding: str | None) -> dict[str, list[str]]:
-    """Return each file's lines, up to the last one that is filled in any of them."""
-    files = {str(source): read_lines(str(source), encoding, strip=False) for source in sources}
-    lengths = {name: max((n for n, line in enumerate(lines, 1) if line), default=0) for name, lines in files.items()}
-    if empty := [name for name, length in lengths.items() if not length]:
-        raise InputError(f"{empty[0]} is empty. Put one text on each line.")
-    longest = max(lengths.values(), default=0)
-    if any(len(lines) < longest for lines in files.values()):
-        sizes = ", ".join(f"{name} has {len(lines):,}" for name, lines in files.items())
-        raise InputError(f"Aligned files need the same number of lines, but {sizes}. Keep a line for every item.")
-    return {name: lines[:longest] for name, lines in files.items()}
-
-
-def _numbered(lines: list[str], column: str) -> pd.DataFrame:
-    return pd.DataFrame({"item": [str(n) for n in range(1, len(lines) + 1)], column: lines}, dtype="str")

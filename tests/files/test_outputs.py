@@ -126,3 +126,27 @@ def test_likely_slips_are_remarked_on_and_control_characters_in_names_spelt_out(
     with remarks.collected() as said:
         assert read_outputs(path)["system"].unique().tolist() == ["GPT", "gpt", "t\\x1b5"]
     assert "occurs twice" in said[0] and "'GPT' and 'gpt'" in said[1]
+
+
+def test_a_folder_of_wmt_files_gives_inputs_domains_and_documents_without_the_canary(tmp_path):
+    files = {
+        "source.txt": "CANARY\nOne.\nTwo.\n",
+        "a.txt": "CANARY\nEins.\n\n",
+        "b-1.5.txt": "CANARY\nEin.\nZwei.\n",
+        "en-de.docs": "canary\tcanary\nnews\tfirst\nsocial\tsecond one\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    expected = [
+        ["1", "a", "Eins.", "One.", "first", "news"],
+        ["2", "a", "", "Two.", "second one", "social"],
+        ["1", "b-1.5", "Ein.", "One.", "first", "news"],
+        ["2", "b-1.5", "Zwei.", "Two.", "second one", "social"],
+    ]
+    for sources in (tmp_path, [str(tmp_path / name) for name in files]):
+        assert read_outputs(sources, others=True).to_numpy().tolist() == expected
+    with pytest.raises(InputError, match="None of the files holds outputs"):
+        read_outputs([tmp_path / "source.txt", tmp_path / "en-de.docs"])
+    (tmp_path / "en-de.docs").write_text("news\tfirst\n")
+    with pytest.raises(InputError, match=r"en-de\.docs has 1"):
+        read_outputs(tmp_path)
