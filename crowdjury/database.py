@@ -17,7 +17,7 @@ from crowdjury.extras import require
 
 _MIGRATION_LOCK = 0x63726F7764  # any number that all our processes agree on
 _POSTGRES_DISK_FULL = "53100"
-_TO_WRITE = ("busy_timeout=60000", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")
+_TO_WRITE = ("busy_timeout=60000", "journal_mode=WAL", "foreign_keys=ON", "secure_delete=ON")
 _TO_READ = ("busy_timeout=60000", "query_only=ON")
 
 
@@ -54,10 +54,13 @@ class UTCDateTime(sa.TypeDecorator[datetime]):
         return value and value.replace(tzinfo=UTC)
 
 
-def open_database(location: str | Path, schema: Schema, *, read_only: bool = False, **engine_options: Any) -> sa.Engine:
+def open_database(
+    location: str | Path, schema: Schema, *, read_only: bool = False, durable: bool = True, **engine_options: Any
+) -> sa.Engine:
     """Return an engine on a database that has `schema`'s newest tables, creating or migrating them if needed.
 
-    Commits are durable. Use `writing(engine)` for a transaction that reads and then writes.
+    Use `writing(engine)` for a transaction that reads and then writes. Unless `durable`, a SQLite commit does not wait
+    for the disk: it survives a killed process, and a power cut may undo it but leaves the file sound.
 
     A `read_only` engine refuses to write, and works in a folder that cannot be written. Of a SQLite file with older
     tables it reads a migrated copy, which lasts until `engine.dispose()`. PostgreSQL is migrated in place even then.
@@ -66,7 +69,7 @@ def open_database(location: str | Path, schema: Schema, *, read_only: bool = Fal
     try:
         if read_only and (path := sqlite_path(location)):
             return _open_sqlite_to_read(path, schema, engine_options)
-        engine = _engine(url, engine_options)
+        engine = _engine(url, engine_options, (*_TO_WRITE, "synchronous=FULL" if durable else "synchronous=NORMAL"))
         if not _is_current(engine, schema):
             _migrate(engine, schema)
     except (sa.exc.DBAPIError, sqlite3.Error) as error:
@@ -146,7 +149,7 @@ def _name(url: sa.URL) -> str:
     return str(url.database) if url.get_backend_name() == "sqlite" else url.render_as_string(hide_password=True)
 
 
-def _engine(url: sa.URL, options: dict[str, Any], pragmas: tuple[str, ...] = _TO_WRITE) -> sa.Engine:
+def _engine(url: sa.URL, options: dict[str, Any], pragmas: tuple[str, ...]) -> sa.Engine:
     def configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
         connection.isolation_level = None  # `_begin_sqlite` starts transactions, not the driver
         for pragma in pragmas:

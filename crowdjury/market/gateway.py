@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 
 from crowdjury.database import DiskFullError
@@ -64,6 +65,10 @@ class Gateway:
         self._waiting.append(job)
         self._threads.submit(self._work_off)
         return await asyncio.wrap_future(job.outcome)
+
+    async def compute(self, work: Callable[[], T]) -> T:
+        """Do slow work that needs no database, while other requests go on."""
+        return await run_in_threadpool(work)
 
     def _work_off(self) -> None:
         jobs: list[_Job] = []

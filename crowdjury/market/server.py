@@ -1,10 +1,12 @@
 """Serving a market: in a thread of this process, or until someone stops it."""
 
+import asyncio
 import logging
 import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
@@ -25,6 +27,26 @@ log = logging.getLogger("crowdjury.market")
 LOOPBACK = "127.0.0.1"
 LOG_BYTES = 5 * 2**20
 OLD_LOGS = 3
+
+
+class _PromptServer(uvicorn.Server):
+    """A server that ends as soon as it is told to and is idle. uvicorn's own takes up to 0.2 seconds more."""
+
+    def __init__(self, config: uvicorn.Config) -> None:
+        super().__init__(config)
+        self.told_to_end: Future[None] = Future()
+
+    async def main_loop(self) -> None:
+        ticking = asyncio.create_task(super().main_loop())
+        await asyncio.wrap_future(self.told_to_end)
+        ticking.cancel()
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        closing = asyncio.create_task(super().shutdown(sockets))
+        await asyncio.wait([closing], timeout=0.002)  # it closes the port and idle connections first
+        if self.server_state.connections or self.server_state.tasks:
+            await closing
+        closing.cancel()
 
 
 @contextmanager
@@ -52,7 +74,7 @@ def running(
     # Connections outlive a client's pause between polls, so that it never sends on one that is being closed.
     timeouts = {"timeout_keep_alive": 75, "timeout_graceful_shutdown": 10}
     quiet = {"log_config": None, "log_level": "warning", "access_log": False, "server_header": False}
-    server = uvicorn.Server(uvicorn.Config(create_app(gateway), lifespan="off", ws="none", **timeouts, **quiet))  # type: ignore[arg-type]
+    server = _PromptServer(uvicorn.Config(create_app(gateway), lifespan="off", ws="none", **timeouts, **quiet))  # type: ignore[arg-type]
     done = threading.Event()
     threads = [
         threading.Thread(target=server.run, args=([listener],), name="market-http", daemon=True),
@@ -63,7 +85,7 @@ def running(
     try:
         yield url
     finally:
-        server.should_exit = True
+        server.told_to_end.set_result(None)
         done.set()
         for thread in threads:
             thread.join()

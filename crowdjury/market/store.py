@@ -143,11 +143,17 @@ class Market:
 
 
 def open_market(
-    location: str | Path, *, clock: Clock | None = None, sandbox: bool | None = None, read_only: bool = False
+    location: str | Path,
+    *,
+    clock: Clock | None = None,
+    sandbox: bool | None = None,
+    read_only: bool = False,
+    durable: bool = True,
 ) -> Market:
     """Open a market, creating it if needed. Its money is real unless `sandbox`, which is fixed by the first HIT.
 
     A `read_only` market must exist. It is read as it was left, so deadlines that have passed since are not applied.
+    Only a rehearsal's market may be other than `durable`; see `open_database`.
     """
     if read_only:
         market = Market(open_database(location, SCHEMA, read_only=True), clock or Clock(), read_only=True)
@@ -160,7 +166,7 @@ def open_market(
     if "://" not in str(location) and not Path(location).exists():
         Path(location).parent.mkdir(parents=True, exist_ok=True)
         Path(location).touch(mode=0o600)  # it will hold keys and workers' links
-    market = Market(open_database(location, SCHEMA, pool_size=12), clock or Clock())
+    market = Market(open_database(location, SCHEMA, durable=durable, pool_size=12), clock or Clock())
     with market.transaction(write=False) as tx:
         is_new = tx.get(tables.Settings, _SETTINGS_ID) is None
     if is_new:

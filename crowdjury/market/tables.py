@@ -169,6 +169,23 @@ class Question(Table, table=True):
     xml: str
 
 
+class StoredFile(Table, table=True):
+    """A file whose parts are all stored, and match its id."""
+
+    __tablename__ = "market_file"
+    requester_id: str = Field(primary_key=True, foreign_key="market_requester.id")
+    file_id: str = Field(primary_key=True)
+    size: Big
+
+
+class FilePart(Table, table=True):
+    __tablename__ = "market_file_part"
+    requester_id: str = Field(primary_key=True, foreign_key="market_requester.id")
+    file_id: str = Field(primary_key=True)
+    number: int = Field(primary_key=True)
+    data: bytes
+
+
 class Assignment(Table, table=True):
     __tablename__ = "market_assignment"
     __table_args__ = (

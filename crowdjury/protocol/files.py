@@ -11,6 +11,7 @@ from collections.abc import Callable
 MAX_FILE_BYTES = 256 * 2**20
 PART_BYTES = 2**20
 """A file is uploaded and stored in parts of this size. Only its last part is smaller."""
+IDS_PER_CALL = 1000
 
 # No type that can hold a script, such as SVG.
 MEDIA_TYPES = {

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
@@ -24,14 +25,18 @@ from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.targets import Target
 from crowdjury.progress import Progress
 
+if TYPE_CHECKING:
+    from crowdjury.market.direct import DirectSite
+
 
 @dataclass(frozen=True)
 class Connection:
-    """`market` is there only when it is the study's own."""
+    """`market` is there only when it is the study's own, and `site` only when it is simulated."""
 
     requester: Requester
     clock: Clock
     market: Market | None = None
+    site: "DirectSite | None" = None
 
     @property
     def own_market(self) -> Market:
@@ -134,6 +139,7 @@ def _served_privately(folder: Path, progress: Progress) -> Iterator[Connection]:
 @contextmanager
 def _simulated(database: Database, currency: str, progress: Progress) -> Iterator[Connection]:
     from crowdjury.market import server
+    from crowdjury.market.direct import DirectSite, answer_directly
 
     folder = database.market_folder("simulated")
     folder.mkdir(exist_ok=True)
@@ -142,8 +148,10 @@ def _simulated(database: Database, currency: str, progress: Progress) -> Iterato
         run = database.run_on("simulated")
         # A killed rehearsal's market may be ahead of its last poll, so take up well after it.
         clock = VirtualClock(run.checked_at + timedelta(days=1) if run and run.checked_at else None)
-        market = stack.enter_context(open_market(embedded.database(folder), clock=clock, sandbox=True))
+        market = stack.enter_context(open_market(embedded.database(folder), clock=clock, sandbox=True, durable=False))
         key = accounts.current_key(market, embedded.REQUESTER, currency)
         client = make_client(stack.enter_context(server.running(market)), (key.access_key_id, key.secret_access_key))
+        site = DirectSite(market)
+        answer_directly(client, site)
         # One call at a time keeps the order of HITs, and so the whole rehearsal, the same for a seed.
-        yield Connection(Requester(client, threads=1, progress=progress), clock, market)
+        yield Connection(Requester(client, threads=1, progress=progress), clock, market, site)

@@ -36,9 +36,9 @@ def read(xml: str) -> Question:
     return Question(url=documents.web_address(root, "ExternalURL"))
 
 
-def check(xml: str) -> None:
-    """Refuse a question that workers could not answer here."""
-    documents.check_size(xml, "Question")
+def check(xml: str, parameter: str = "Question") -> Question:
+    """Read a question, and refuse one that workers could not answer here."""
+    documents.check_size(xml, parameter)
     question = read(xml)
     if question.url:
         address = urlsplit(question.url)
@@ -47,6 +47,7 @@ def check(xml: str) -> None:
     for name in _CROWD_TAG_OR_COMMENT.findall(question.html or ""):
         if name and not _CROWD_PROVIDED.fullmatch(name.lower()):
             raise unsupported(f"The element <crowd-{name[:40]}>", "Replace it with plain HTML.")
+    return question
 
 
 def wrap_html(html: str) -> str:

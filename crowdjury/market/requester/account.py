@@ -8,10 +8,15 @@ from crowdjury.market.requester.call import Call, Json
 from crowdjury.market.statements import total
 from crowdjury.market.tables import Entry, Requester
 from crowdjury.money import from_cents
+from crowdjury.protocol.files import MAX_FILE_BYTES
 
 
 def get_market_features(call: Call) -> Json:
-    return {"Extensions": list(protocol.EXTENSIONS), "MaxQuestionBytes": protocol.MAX_QUESTION_BYTES}
+    return {
+        "Extensions": list(protocol.EXTENSIONS),
+        "MaxQuestionBytes": protocol.MAX_QUESTION_BYTES,
+        "MaxFileBytes": MAX_FILE_BYTES,
+    }
 
 
 def get_account_balance(call: Call) -> Json:

@@ -9,6 +9,8 @@ from sqlalchemy import update
 from sqlmodel import col, select
 from sqlmodel.sql.expression import Select
 
+from crowdjury.market import files
+from crowdjury.market.questions import question
 from crowdjury.market.refusals import Invalid, Refusal
 from crowdjury.market.store import Tx, new_id
 from crowdjury.market.tables import RequestToken
@@ -47,6 +49,12 @@ class Call:
             if size >= FULL_REPLY:
                 break
         return present(NextToken=next_token, NumResults=len(shown)) | {name: shown}
+
+    def checked_page(self, parameter: str) -> question.Question:
+        """Read the call's Question or Test, and refuse one that workers could not answer or whose files are missing."""
+        page = question.check(self.given[parameter], parameter)
+        files.check_named(self.tx, self.requester_id, page.html or "")
+        return page
 
     def claim_token(self, kind: str, result: str, *, lifetime: int | None = None) -> str | None:
         """Tie the call's UniqueRequestToken to `result`. If it was used before, return that call's result instead."""

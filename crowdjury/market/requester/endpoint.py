@@ -16,6 +16,7 @@ from crowdjury.market.refusals import Denied, Invalid, Refusal
 from crowdjury.market.requester import (
     account,
     assignments,
+    files,
     hits,
     lab,
     limits,
@@ -40,6 +41,7 @@ def operations() -> dict[str, tuple[Any, Callable[[Call], Json | None]]]:
     functions = {
         **vars(account),
         **vars(assignments),
+        **vars(files),
         **vars(hits),
         **vars(lab),
         **vars(qualifications),

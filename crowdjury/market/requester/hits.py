@@ -3,7 +3,6 @@
 from sqlalchemy import ColumnElement
 from sqlmodel import col, select
 
-from crowdjury.market.questions import question
 from crowdjury.market.refusals import Invalid, Refusal, unsupported
 from crowdjury.market.requester import limits
 from crowdjury.market.requester.call import Call, Json, present
@@ -100,7 +99,7 @@ def create_hit_with_hit_type(call: Call) -> Json:
     given, hit_id = call.given, new_id()
     if "Question" not in given:
         raise Invalid("Question is required.")
-    question.check(given["Question"])
+    call.checked_page("Question")
     if first := call.claim_token("hit", hit_id, lifetime=TOKEN_SECONDS):
         raise Refusal("HitAlreadyExists", f'The HIT with ID "{first}" already exists.')
     hit = hits.create(

@@ -3,7 +3,6 @@
 from sqlmodel import select
 
 from crowdjury.market import people
-from crowdjury.market.questions import question
 from crowdjury.market.refusals import Refusal
 from crowdjury.market.requester.call import Call, Json, present
 from crowdjury.market.requester.hits import need_state, own_hit
@@ -41,7 +40,7 @@ def assign_hit(call: Call) -> None:
 
 def update_hit_question(call: Call) -> None:
     _need_lab_site(call.tx)
-    question.check(call.given["Question"])
+    call.checked_page("Question")
     call.tx.update(Question, need_state(own_hit(call, lock=True)).id, xml=call.given["Question"])
 
 

@@ -6,6 +6,7 @@ from crowdjury.errors import InputError
 from crowdjury.market.refusals import Invalid, unsupported
 from crowdjury.market.requester.model import check_range
 from crowdjury.money import to_cents
+from crowdjury.protocol.files import IDS_PER_CALL, MAX_FILE_BYTES, count_parts
 
 YEAR = 31_536_000
 MAX_APPROVAL_DELAY = 2_592_000
@@ -18,6 +19,8 @@ _NUMBERS = {
     "RetryDelayInSeconds": (0, 100 * YEAR),
     "MaxAssignments": (1, MAX_ASSIGNMENTS),
     "NumberOfAdditionalAssignments": (1, MAX_ASSIGNMENTS),
+    "Size": (1, MAX_FILE_BYTES),
+    "PartNumber": (0, count_parts(MAX_FILE_BYTES) - 1),
 }
 _LENGTHS = {
     "Title": (1, 128),
@@ -31,6 +34,7 @@ _LENGTHS = {
     "MessageText": (1, 4096),
     "QualificationRequirements": (0, 10),
     "WorkerIds": (1, 100),
+    "FileIds": (0, IDS_PER_CALL),
 }
 _MAX_CENTS = 10**9  # times MAX_ASSIGNMENTS, this still fits the database's integers
 _INSTEAD = {

@@ -1,6 +1,7 @@
 """Validating a request against botocore's model and our extensions, with the patterns and maxima that boto3 skips."""
 
 import re
+from base64 import b64decode
 from functools import cache
 from typing import Any
 
@@ -14,6 +15,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
     "structure": (dict,),
     "list": (list,),
     "string": (str,),
+    "blob": (str,),
     "boolean": (bool,),
     "integer": (int,),
     "long": (int,),
@@ -43,6 +45,11 @@ def validate(value: Any, shape: Any, path: str = "") -> Any:
         return {name: validate(member, shape.members[name], prefix + name) for name, member in given.items()}
     if kind == "list":
         return [validate(member, shape.member, f"{path}[{n}]") for n, member in enumerate(value)]
+    if kind == "blob":
+        try:
+            return b64decode(value, validate=True)
+        except ValueError:
+            raise Invalid(f"{path} must be in base64.") from None
     rules = shape.metadata
     if kind in _BOUNDS:
         check_range(path, value, rules.get("min", -_BOUNDS[kind]), rules.get("max", _BOUNDS[kind] - 1))

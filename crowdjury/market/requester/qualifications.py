@@ -6,7 +6,7 @@ from sqlalchemy import func, update
 from sqlmodel import col, select
 
 from crowdjury.market import people
-from crowdjury.market.questions import answer_key, documents, question
+from crowdjury.market.questions import answer_key
 from crowdjury.market.refusals import Invalid, Refusal
 from crowdjury.market.requester.call import Call, Json, present
 from crowdjury.market.screening import qualifications
@@ -59,7 +59,7 @@ def own_type(call: Call, type_id: str | None = None) -> QualificationType:
 
 
 def create_qualification_type(call: Call) -> Json:
-    new = QualificationType(id=new_id(), requester_id=call.requester_id, created=call.tx.now, **_read(call.given))
+    new = QualificationType(id=new_id(), requester_id=call.requester_id, created=call.tx.now, **_read(call))
     kind = call.tx.add_if_new(new)
     if kind is None:
         raise Refusal(
@@ -72,7 +72,7 @@ def create_qualification_type(call: Call) -> Json:
 
 def update_qualification_type(call: Call) -> Json:
     """Only the columns that the call names are written, and a test is checked only when it is sent."""
-    changes = _read(call.given)
+    changes = _read(call)
     with call.tx.editing(own_type(call)) as kind:
         kind.sqlmodel_update(changes)
     return {"QualificationType": _show_type(call, _checked(kind))}
@@ -151,18 +151,17 @@ def list_workers_with_qualification_type(call: Call) -> Json:
     return call.page("Qualifications", query, _show_qualification)
 
 
-def _read(given: Json) -> dict[str, Any]:
+def _read(call: Call) -> dict[str, Any]:
     """Return the columns that a call sets. A test, its duration and its key are replaced together."""
-    given = {name: value for name, value in given.items() if value or name not in ("Test", "AnswerKey")}  # "" is none
+    # An empty Test or AnswerKey is none.
+    given = {name: value for name, value in call.given.items() if value or name not in ("Test", "AnswerKey")}
     values = {column: given[name] for name, column in _COLUMNS.items() if name in given}
     if "Test" in given:
         if "TestDurationInSeconds" not in given:
             raise Invalid("A Test needs TestDurationInSeconds.")
-        documents.check_size(given["Test"], "Test")
-        test = question.read(given["Test"])
+        test = call.checked_page("Test")
         if test.url:
             raise Invalid("A Test must be a QuestionForm or an HTMLQuestion.")
-        question.check(given["Test"])
         if (xml := values.setdefault("answer_key", None)) is not None:
             key = answer_key.read(xml)
             if test.parts is not None:  # a page's scripts can add fields, so its markup does not say which it posts

@@ -205,6 +205,7 @@ class Requester:
         jobs: Sequence[Job],
         do: Callable[[Job], Result],
         before: Callable[[Sequence[Job]], None] | None = None,
+        threads: int = _THREADS,
     ) -> Iterator[list[tuple[Job, Result]]]:
         """Run `do` on every job, and yield the results a batch at a time for the caller to commit.
 
@@ -221,13 +222,15 @@ class Requester:
                 halt.set()
                 return None
 
-        with ThreadPoolExecutor(self._threads) as pool:
+        threads = min(threads, self._threads)
+        with ThreadPoolExecutor(threads) as pool:
+            map_jobs = pool.map if threads > 1 else map
             try:
                 for start in range(0, len(jobs), _BATCH):
                     batch = jobs[start : start + _BATCH]
                     if before:
                         before(batch)
-                    yield [done for done in pool.map(attempt, batch) if done]
+                    yield [done for done in map_jobs(attempt, batch) if done]
                     if failures:
                         raise failures[0]
                     if len(jobs) > _BATCH:

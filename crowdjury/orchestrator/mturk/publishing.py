@@ -10,6 +10,7 @@ from sqlmodel import col
 from crowdjury.money import from_cents
 from crowdjury.orchestrator.mturk.client import RefusedError, Requester
 from crowdjury.orchestrator.mturk.qualifications import BARRED, create_qualifications, requirements, type_ids
+from crowdjury.orchestrator.mturk.uploading import upload_files
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import PUBLISHED, UNFILLED, Hit
 from crowdjury.orchestrator.store.units import load_units
@@ -55,6 +56,7 @@ def create_hits(store: Store, requester: Requester, *, only_in_doubt: bool = Fal
     def prepare(batch: Sequence[Hit]) -> None:
         questions.clear()
         questions.update(_questions(store, batch))
+        upload_files(store, requester, questions.values())
         for hit in batch:
             hit.sent = True
         store.save(batch)
@@ -88,6 +90,7 @@ def rewrite(store: Store, requester: Requester) -> None:
     def prepare(batch: Sequence[Hit]) -> None:
         questions.clear()
         questions.update(_questions(store, batch))
+        upload_files(store, requester, questions.values())
 
     def update(hit: Hit) -> None:
         requester.call("update_hit_question", HITId=hit.hit_id, Question=questions[hit.id])

@@ -13,6 +13,7 @@ from crowdjury.hits.form import field_name
 from crowdjury.hits.pages.pay import minutes_allowed, page_seconds
 from crowdjury.hits.pages.qualification import answer_key, filters, plain_test
 from crowdjury.orchestrator.mturk.client import RefusedError, Requester
+from crowdjury.orchestrator.mturk.uploading import upload_files
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import PUBLISHED, Assignment, Hit, Qualification, Worker
 from crowdjury.protocol import HTML_TESTS, TEST_TRIES
@@ -152,6 +153,7 @@ def _definition(store: Store, requester: Requester, key: str) -> dict[str, Any]:
         return {"Name": f"Rotation {store.run.uid} {key}", "Description": ROTATION}
     design = store.design
     test, answers = test_documents(design, as_page=HTML_TESTS in requester.features.extensions)
+    upload_files(store, requester, [test])
     minutes = minutes_allowed(design.judging, page_seconds(design.judging, [gold.unit for gold in design.test]))
     return {
         "Name": f"{design.settings.page.title}: test {store.run.uid[:8]}",

@@ -1,0 +1,47 @@
+"""Sending the market the files that pages name, before the pages themselves.
+
+The intent is the stored page, and the result is its HIT, since the market refuses a page whose files it lacks. A
+file's id is its digest, so sending one again changes nothing, and a killed upload goes on with those still missing.
+"""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from crowdjury.errors import StudyError
+from crowdjury.orchestrator.mturk.client import RefusedError, Requester
+from crowdjury.orchestrator.store.run import Store
+from crowdjury.protocol import FILES
+from crowdjury.protocol.files import IDS_PER_CALL, PART_BYTES, count_parts, files_named
+
+FOLDER = "files"
+"""In the study's private folder, where each file is kept under its id."""
+NO_FILES = "This market cannot store the study's images, audio or video. Use crowdjury's own, from release 0.3."
+_THREADS = 4  # each holds a part several times over, as it is encoded and signed
+
+
+def upload_files(store: Store, requester: Requester, pages: Iterable[str]) -> None:
+    """Make sure that the market holds every file that these pages name."""
+    named = list(dict.fromkeys(file_id for page in pages for file_id in files_named(page)))
+    if named and FILES not in requester.features.extensions:
+        raise StudyError(NO_FILES)
+    missing: list[str] = []
+    for start in range(0, len(named), IDS_PER_CALL):
+        missing += requester.call("list_missing_files", FileIds=named[start : start + IDS_PER_CALL])["FileIds"]
+    paths = [store.database.folder / FOLDER / file_id for file_id in missing]
+    for _ in requester.each("Uploading files", paths, lambda path: _upload(requester, path), threads=_THREADS):
+        pass
+
+
+def _upload(requester: Requester, path: Path) -> None:
+    remedy = "Put it back from a backup of the study."
+    if not path.is_file() or not (size := path.stat().st_size):
+        raise StudyError(f"The study's copy of a file, {path}, is missing or empty. {remedy}")
+    try:
+        with path.open("rb") as file:
+            for number in range(count_parts(size)):
+                data = file.read(PART_BYTES)
+                requester.call("upload_file_part", FileId=path.name, Size=size, PartNumber=number, Data=data)
+    except RefusedError as error:
+        if error.says("FileIsDamaged"):
+            raise StudyError(f"The study's copy of a file, {path}, has been changed. {remedy}") from error
+        raise
