@@ -17,7 +17,7 @@ Effect = Literal["none", "wording", "audience", "terms", "votes"]
 _FREE = {
     *("title", "test_set", "simulate", "storage", "report", "add", "live.public_url", "collect.stall_minutes"),
     *("inputs.references", "inputs.metrics", "inputs.outputs", "inputs.items"),
-    *("workers.test", "quality.checks", "page.template", "write.template"),
+    *("workers.test", "quality.checks", "page.template", "write.template", "page.practice"),
 }
 # Keys that keep their frozen value where the study file leaves them empty.
 _KEPT = {"pay.reward", "pay.minutes_allowed", "pay.seconds_per_answer", "write.reward", "page.examples"}
@@ -131,6 +131,9 @@ def _file_edits(frozen: Design, design: Design) -> Iterator[Edit]:
     ):
         if {gold.asked: gold.right for gold in was} != {gold.asked: gold.right for gold in now}:
             yield Edit(key, f"{name} changed", refusal="")
+    if [gold.to_json() for gold in frozen.practice] != [gold.to_json() for gold in design.practice]:
+        refusal = None if frozen.practice and design.practice else "practice can be edited, but not added or removed"
+        yield Edit("page.practice", "the practice changed", "wording", refusal)
     for key, name, old, new in (
         ("page.template", "the page template", frozen.page_template, design.page_template),
         ("write.template", "the writing template", frozen.write_template, design.write_template),

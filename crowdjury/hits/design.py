@@ -48,6 +48,7 @@ class Design:
     checks: tuple[GoldAnswer, ...]
     page_template: str | None
     write_template: str | None
+    practice: tuple[GoldAnswer, ...] = ()
 
     @cached_property
     def stages(self) -> tuple[Stage, ...]:
@@ -60,7 +61,7 @@ class Design:
     def judging(self) -> Stage:
         """The stage whose votes are scored, and whose questions the test asks."""
         settings = self.settings
-        brief = self._brief(settings.page, self.page_template, briefed=bool(self.test))
+        brief = self._brief(settings.page, self.page_template, briefed=bool(self.test or self.practice))
         brief = replace(brief, holds=settings.page.holds)
         return Stage(JUDGE, settings.form, brief, settings.collect, settings.pay, _LEAST_FOR_JUDGING, self.checks)
 
@@ -78,6 +79,7 @@ class Design:
             "checks": [gold.to_json() for gold in self.checks],
             "page_template": self.page_template,
             "write_template": self.write_template,
+            "practice": [gold.to_json() for gold in self.practice],
         }
 
     @classmethod
@@ -88,6 +90,7 @@ class Design:
             tuple(GoldAnswer.from_json(gold, "check") for gold in stored["checks"]),
             stored["page_template"],
             stored["write_template"],
+            practice=tuple(GoldAnswer.from_json(gold, "practice") for gold in stored.get("practice", ())),
         )
 
     @property

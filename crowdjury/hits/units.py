@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from crowdjury.hits.content import Content
 from crowdjury.hits.items import Item, Output, seeded
 
-Role = Literal["real", "check", "test"]
+Role = Literal["real", "check", "test", "practice"]
 Subject = Literal["output", "pair", "set", "item", "page"]
 SUBJECTS: tuple[Subject, ...] = ("item", "output", "pair", "set")  # of a unit, by its number of outputs
 SMALLEST_SET = 3

@@ -24,7 +24,7 @@ class Brief:
     question: str
     examples: tuple[Example, ...]
     consent: str
-    briefed: bool = False  # the qualification test has shown these instructions
+    briefed: bool = False  # the practice or the test has shown these instructions
     template: str | None = None
     template_name: str | None = None
     holds: Holds = "outputs"

@@ -1,9 +1,11 @@
 """From units to the page that a worker sees, whole in one file: it has no outside style, script or font."""
 
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import Literal
 
 import jinja2
 from jinja2.meta import find_referenced_templates
@@ -11,12 +13,16 @@ from markupsafe import Markup
 
 from crowdjury.errors import CrowdjuryError, StudyError
 from crowdjury.hits.form import Form, field_name
+from crowdjury.hits.items import Document
+from crowdjury.hits.pages.gold import GoldAnswer
+from crowdjury.hits.pages.practice import practice_rows
 from crowdjury.hits.units import Unit
 from crowdjury.hits.wording import Brief
 from crowdjury.templates import views
 from crowdjury.templates.markup import direction
 from crowdjury.templates.markup.markdown import markdown_html
 
+_Purpose = Literal["task", "test", "practice"]
 _FOLDER = Path(__file__).parent
 _OUR_PAGE = "hit.html"
 _SCHEMA = "http://mechanicalturk.amazonaws.com/AWSMechanicalTurkDataSchemas/2011-11-11/HTMLQuestion.xsd"
@@ -48,36 +54,45 @@ class Renderer:
 
     def html(self, units: Sequence[Unit], *, test: Sequence[int] | None = None) -> str:
         """Return the page. With `test` it is the qualification test, where row n asks question number `test[n]`."""
-        groups = views.page_groups(self._form, units, test)
-        closing = views.asked_questions(self._form, "page", None) if test is None else ()
-        asked = [*(question for group in groups for row in group.rows for question in row.questions), *closing]
-        documents = [document.segments for document in views.page_documents(units)]
-        contents = [*(content for group in groups for content in group.contents), *(s[0] for s in documents)]
+        if test is None:
+            questions = [views.asked_questions(self._form, unit, row) for row, unit in enumerate(units)]
+            return self._render(units, questions, "task")
+        questions = [(views.test_question(self._form, unit, row, test[row]),) for row, unit in enumerate(units)]
+        return self._render(units, questions, "test")
+
+    def practice_html(self, practice: Sequence[GoldAnswer]) -> str:
+        """Return the practice, whose script shows one item at a time."""
+        rows = practice_rows(practice)
+        questions = [
+            tuple(views.practice_question(self._form, gold, number) for gold in row.answers)
+            for number, row in enumerate(rows)
+        ]
+        return self._render([row.unit for row in rows], questions, "practice")
+
+    def _render(
+        self, units: Sequence[Unit], questions: Sequence[tuple[views.AskedQuestion, ...]], purpose: _Purpose
+    ) -> str:
+        groups, documents = views.page_groups(units, questions), views.page_documents(units)
+        closing = views.asked_questions(self._form, None, None) if purpose == "task" else ()
+        asked = [*itertools.chain(*questions), *closing]
         whole_documents = any(unit.in_document for unit in units)
         if whole_documents:
-            groups, documents = views.placed_in_documents(groups, views.page_documents(units)), []
-        parts = ["layout/page"]
-        if any(group.layout != "compact" for group in groups):
-            parts.append("layout/reading")
-        if whole_documents:
-            parts.append("layout/document")
-        if any(content.format == "conversation" for content in contents):
-            parts.append("content/markdown")  # which its turns are written in
-        parts += [f"content/{content.format}" for content in contents]
-        parts += [f"questions/{entry.question.kind}" for entry in asked]
+            groups = views.placed_in_documents(groups, documents)
+        parts = _parts(groups, documents, asked, purpose)
         context = self._context | {
             "groups": groups,
-            "documents": documents,
+            "documents": [] if whole_documents else [document.segments for document in documents],
             "closing_questions": closing,
-            "is_test": test is not None,
-            "briefed": self._brief.briefed and test is None,
+            "is_test": purpose == "test",
+            "is_practice": purpose == "practice",
+            "briefed": self._brief.briefed and purpose == "task",
             "styles": self._assets(parts, ".css"),
             "scripts": self._assets(parts, ".js"),
         }
         environment, own = jinja_environment(self._folders), self._brief.template
         try:
-            # A page that is wholly the user's own cannot ask a test's one question on each row.
-            if own is None or (test is not None and not _extends_ours(environment, own)):
+            # A page that is wholly the user's own cannot ask each row's own questions.
+            if own is None or (purpose != "task" and not _extends_ours(environment, own)):
                 return environment.get_template(_OUR_PAGE).render(context)
             page = _compiled(environment, own).render(context)
         except CrowdjuryError:
@@ -100,6 +115,29 @@ class Renderer:
                 f"The template {self._brief.template_name} has no form field {missing[0]}, so its answers could not "
                 'be read. Extend "hit.html", or name each input with field_name(row.number, field number).'
             )
+
+
+def _parts(
+    groups: Sequence[views.PageGroup],
+    documents: Sequence[Document],
+    asked: Sequence[views.AskedQuestion],
+    purpose: _Purpose,
+) -> list[str]:
+    """Name the style sheets and scripts that a page needs, in the order in which they apply."""
+    formats = [content.format for group in groups for content in group.contents]
+    formats += [document.segments[0].format for document in documents]
+    parts = ["layout/page"]
+    if any(group.layout != "compact" for group in groups):
+        parts.append("layout/reading")
+    if any(group.place for group in groups):
+        parts.append("layout/document")
+    if "conversation" in formats:
+        parts.append("content/markdown")  # which its turns are written in
+    parts += [f"content/{name}" for name in formats]
+    parts += [f"questions/{entry.question.kind}" for entry in asked]
+    if purpose == "practice":
+        parts.append("layout/practice")
+    return parts
 
 
 def html_question(html: str) -> str:

@@ -8,11 +8,22 @@ from typing import Literal
 from crowdjury.hits.content import Content, PlainText
 from crowdjury.hits.form import Form, field_name
 from crowdjury.hits.items import Document
-from crowdjury.hits.questions import Option, Question
+from crowdjury.hits.pages.gold import GoldAnswer
+from crowdjury.hits.questions import AnswerError, Option, Question, Value
 from crowdjury.hits.units import Subject, Unit
 
 _SHORT_TEXT = 200  # characters that fit on a line or two beside their buttons
 _LONG_INPUT = 400  # characters past which an input needs a column of its own
+
+
+@dataclass(frozen=True)
+class Feedback:
+    """What practice says once a question is answered. `accepted` has the posted values of each right answer."""
+
+    known: tuple[Value, ...]
+    accepted: list[list[str]]
+    answer: str
+    why: str
 
 
 @dataclass(frozen=True)
@@ -24,6 +35,7 @@ class AskedQuestion:
     optional: bool
     after: str = ""
     when: tuple[str, ...] = ()
+    feedback: Feedback | None = None
 
 
 @dataclass(frozen=True)
@@ -105,21 +117,16 @@ class TemplateField:
     longest: int  # of a text, in characters
 
 
-def page_groups(form: Form, units: Sequence[Unit], test: Sequence[int] | None) -> list[PageGroup]:
-    """Group neighbouring units of one item. In a test, row n asks only the form's question number `test[n]`."""
+def page_groups(units: Sequence[Unit], questions: Sequence[tuple[AskedQuestion, ...]]) -> list[PageGroup]:
+    """Group neighbouring units of one item. `questions` has those of each unit."""
     groups, documents = [], page_documents(units)
     for _, neighbours in itertools.groupby(enumerate(units), key=lambda row: (row[1].item.name, row[1].item.input)):
         numbered = list(neighbours)
         alone = {unit.outputs[0]: number for number, unit in numbered if unit.subject == "output"}
         rows = []
         for number, unit in numbered:
-            if test is None:
-                questions = asked_questions(form, unit.subject, number)
-            else:
-                questions = (AskedQuestion(form.questions[test[number]], field_name(number, test[number]), False),)
-            questions = tuple(replace(asked, question=asked.question.on(unit)) for asked in questions)
             repeats = tuple(alone.get(output) for output in unit.outputs)
-            rows.append(PageRow(number, unit.subject, unit.outputs, questions, repeats))
+            rows.append(PageRow(number, unit.subject, unit.outputs, questions[number], repeats))
         item = numbered[0][1].item
         document = documents.index(item.document) if item.document in documents else None
         groups.append(PageGroup(item.input, item.reference, document, item.segment, tuple(rows)))
@@ -149,13 +156,30 @@ def page_documents(units: Sequence[Unit]) -> list[Document]:
     return list(dict.fromkeys(document for document in documents if document and len(document.segments) > 1))
 
 
-def asked_questions(form: Form, subject: Subject, row: int | None) -> tuple[AskedQuestion, ...]:
+def asked_questions(form: Form, unit: Unit | None, row: int | None) -> tuple[AskedQuestion, ...]:
+    """Return the form's questions about the unit on one row, or with None, about the page."""
     asked = []
-    for number, question in form.about(subject):
+    for number, question in form.about(unit.subject if unit else "page"):
         condition = form.conditions.get(number)
         after, when = (field_name(row, condition.after), condition.posted) if condition else ("", ())
-        asked.append(AskedQuestion(question, field_name(row, number), question.optional, after, when))
+        shown = question.on(unit) if unit else question
+        asked.append(AskedQuestion(shown, field_name(row, number), question.optional, after, when))
     return tuple(asked)
+
+
+def test_question(form: Form, unit: Unit, row: int, number: int) -> AskedQuestion:
+    return AskedQuestion(form.questions[number].on(unit), field_name(row, number), optional=False)
+
+
+def practice_question(form: Form, gold: GoldAnswer, row: int) -> AskedQuestion:
+    asked = test_question(form, gold.unit, row, gold.question)
+    question = asked.question
+    try:
+        accepted = question.accepted(gold.right)
+    except AnswerError:  # there are too many to list, so the kind's script judges
+        accepted = gold.right
+    posted = [question.post(value) for value in accepted]
+    return replace(asked, feedback=Feedback(gold.right, posted, question.describe_known(gold.right), gold.why))
 
 
 def template_field(question: Question) -> TemplateField:

@@ -1,4 +1,4 @@
-"""Gold answers: the known answers of test questions, hidden checks and a rehearsal's true labels."""
+"""Gold answers: the known answers of practice pages, test questions, hidden checks and a rehearsal's true labels."""
 
 import string
 from collections.abc import Collection, Iterable, Mapping
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from crowdjury.errors import StudyError
-from crowdjury.hits.content import Content, content_of
+from crowdjury.hits.content import content_of
 from crowdjury.hits.form import Form
 from crowdjury.hits.items import Document, Item, seeded
 from crowdjury.hits.questions import AnswerError, Question, Value
@@ -21,16 +21,21 @@ _NEEDED_COLUMNS: dict[Subject, tuple[str, ...]] = {
     "pair": _LETTERED[:2],
     "set": _LETTERED[:SMALLEST_SET],
 }
-_OTHER_NAMES = {"label": ("answer", "gold", "correct", "truth", "expected"), "criterion": ("question_name",)}
+_OTHER_NAMES = {
+    "label": ("answer", "gold", "correct", "truth", "expected"),
+    "criterion": ("question_name",),
+    "why": ("explanation", "reason", "feedback"),
+}
 
 
 @dataclass(frozen=True, slots=True)
 class GoldAnswer:
-    """The answers that are `right` for the form's question number `question` on one unit."""
+    """The answers that are `right` for the form's question number `question` on one unit, and in practice, `why`."""
 
     unit: Unit
     question: int
     right: tuple[Value, ...]
+    why: str = ""
 
     @property
     def asked(self) -> tuple[str, tuple[str, ...], int]:
@@ -44,13 +49,14 @@ class GoldAnswer:
         item = self.unit.item
         return {
             "item": item.name,
-            "input": _pair(item.input),
-            "reference": item.reference and _pair(item.reference),
-            "document": item.document and [item.document.name, list(map(_pair, item.document.segments))],
+            "input": item.input.stored,
+            "reference": item.reference and item.reference.stored,
+            "document": item.document and [item.document.name, [segment.stored for segment in item.document.segments]],
             "segment": item.segment,
-            "outputs": list(map(_pair, self.unit.outputs)),
+            "outputs": [output.stored for output in self.unit.outputs],
             "question": self.question,
             "right": list(self.right),
+            "why": self.why,
         }
 
     @classmethod
@@ -62,25 +68,27 @@ class GoldAnswer:
             name, segments = stored["document"]
             item = replace(item, document=Document(name, tuple(content_of(*segment) for segment in segments)))
         outputs = tuple(content_of(*output) for output in stored["outputs"])
-        return cls(Unit(item, outputs, role=role), stored["question"], tuple(stored["right"]))
+        return cls(Unit(item, outputs, role=role), stored["question"], tuple(stored["right"]), stored.get("why", ""))
 
 
 def read_gold(path: Path, settings: Settings, items: Mapping[str, Item], role: Role) -> tuple[GoldAnswer, ...]:
     """Read `item`, `output` (or `output_a`, `output_b`, ...) and `label`, with `criterion` where the form has several.
 
     A row whose item is one of the study's `items` is shown as that item is. The rows come back in a seeded order, and
-    the outputs of a pair or a set too, so that neither gives an answer away.
+    the outputs of a pair or a set too, so that neither gives an answer away. Practice stays in the file's order, to
+    which its column `why` may refer.
     """
     from crowdjury.files.tables import read_table  # pandas is slow to import, and `status` needs none
 
     form = settings.form
     shown = sorted({column for subject in form.subjects for column in _NEEDED_COLUMNS[subject]})
     needed, optional = (shown, []) if len(form.subjects) == 1 else ([], shown)
-    optional += ["input", "criterion", "reference", "input_format", "output_format"]
+    optional += ["input", "criterion", "reference", "input_format", "output_format", "prefill"]
     if "set" in form.subjects:
         optional += _LETTERED[SMALLEST_SET:]
-    table = read_table(path, ["item", *needed, "label"], optional, names=_OTHER_NAMES)
-    table.filled("item", "label")
+    filled = ["item", "label", "why"] if role == "practice" else ["item", "label"]
+    table = read_table(path, ["item", *needed, *filled[1:]], optional, names=_OTHER_NAMES)
+    table.filled(*filled)
     if table.frame.empty:
         raise table.error(1, "there are no rows under the header. Add some, or remove the file from study.toml.")
     found: dict[tuple[str, tuple[str, ...], int], GoldAnswer] = {}
@@ -93,6 +101,8 @@ def read_gold(path: Path, settings: Settings, items: Mapping[str, Item], role: R
             raise table.error(line, "an earlier row gives the same text another label. Keep one of them.")
     if role == "check" and settings.page.holds == "document":
         _refuse_partial_documents(path, found.values())
+    if role == "practice":
+        return tuple(found.values())
     answers = [found[asked] for asked in sorted(found)]
     seeded(settings.seed, "known").shuffle(answers)
     return tuple(answers)
@@ -101,9 +111,10 @@ def read_gold(path: Path, settings: Settings, items: Mapping[str, Item], role: R
 def _gold(row: Mapping[Any, str], form: Form, settings: Settings, items: Mapping[str, Item], role: Role) -> GoldAnswer:
     number = _question_number(form, row.get("criterion", ""))
     question, output_format = form.questions[number], row.get("output_format") or settings.inputs.format
-    outputs = tuple(content_of(text, output_format) for text in _output_cells(row, question))
+    outputs = tuple(content_of(text, output_format, row.get("prefill", "")) for text in _output_cells(row, question))
     unit = Unit(_item(row, settings, items, role), outputs, role=role)
-    return _shuffled(GoldAnswer(unit, number, question.on(unit).known(row["label"])), question, settings.seed)
+    gold = GoldAnswer(unit, number, question.on(unit).known(row["label"]), row.get("why", ""))
+    return gold if role == "practice" else _shuffled(gold, question, settings.seed)
 
 
 def _output_cells(row: Mapping[Any, str], question: Question) -> list[str]:
@@ -178,7 +189,3 @@ def _question_number(form: Form, name: str) -> int:
     if name not in asked:
         raise AnswerError(f"the study has no criterion {name!r}. It has {', '.join(asked)}")
     return asked[name]
-
-
-def _pair(content: Content) -> list[str]:
-    return [content.source, content.format]

@@ -86,7 +86,7 @@ const crowdjury = (() => {
   const valid = (question) => !fields(question).some((field) => field.validity.customError);
   const answered = (question) => given(question).length > 0 && valid(question);
   const required = (question) => !("optional" in question.dataset);
-  const asked = () => questions.filter((question) => !question.hidden);
+  const asked = () => questions.filter((question) => !question.closest("[hidden]"));
   const missing = () => asked().filter((question) => required(question) ? !answered(question) : !valid(question));
 
   function update() {
@@ -117,7 +117,7 @@ const crowdjury = (() => {
     form.pasted.value = "1";
     changed(form.pasted);
   });
-  form.addEventListener("submit", (event) => { if (byId("submit").disabled) event.preventDefault(); });
+  form.addEventListener("submit", (event) => { if (byId("submit").matches(":disabled,[hidden]")) event.preventDefault(); });
 
   // What is in view. An input that would cover too much is pinned by its last line only: the button that brings it back.
   const box = (element) => element.getBoundingClientRect();
@@ -184,17 +184,18 @@ const crowdjury = (() => {
     else revealStart(rowOf(question));
     if (required(question) && inView(question)) question.querySelector("textarea")?.focus({ preventScroll: true });
   }
-  const after = (question) => questions.slice(questions.indexOf(question) + 1).filter((other) => !other.hidden);
+  const after = (question) => asked().filter((other) => questions.indexOf(other) > questions.indexOf(question));
   const next = (question) => after(question).find((other) => !answered(other)) ?? missing()[0];
+  const mainButton = () => footer.querySelector(":scope>button:not(.plain,[hidden])");
   function moveOn() {
     if (current) return go(next(current));
     if (missing().length) return go(missing()[0]);
-    byId("submit").click();
+    mainButton().click();
   }
   function enter() {
     const finished = current && !typed && !next(current);
     moveOn();
-    if (finished) byId("submit").click();
+    if (finished) mainButton().click();
   }
 
   // An answer by key. On a scale that has both 1 and 10, a 1 waits for the next key.
@@ -320,5 +321,5 @@ const crowdjury = (() => {
   if (current && inView(current) && matchMedia("(hover:hover)").matches && !current.closest(".output,.compared")) {
     current.querySelector("textarea")?.focus({ preventScroll: true });
   }
-  return { all, fill, changed, letter, latinDigits, moveOn, judges: {} };
+  return { all, fill, changed, letter, latinDigits, go, moveOn, update, judges: {} };
 })();
