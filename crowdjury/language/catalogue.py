@@ -13,6 +13,7 @@ from crowdjury.errors import InputError
 from crowdjury.language.syntax import PLACEHOLDER, TAG, WORDING, as_format
 
 LOCALES = Path(__file__).parent / "locales"
+TEMPLATE = LOCALES / "messages.pot"
 LANGUAGES = ("en", "ar", "de", "es", "zh")
 """The languages that need no catalogue from the user."""
 
@@ -67,6 +68,16 @@ def catalogue_of(language: str, own: str | None = None, *, name: str = "The cata
         files.append(po_files.read_shipped(LOCALES / f"{ours}.po"))
     direction = _direction(text for file in files for text in po_files.translated_texts(file))
     return Catalogue(language, own, direction, po_files.compiled(files))
+
+
+def untranslated(catalogue: Catalogue) -> list[str]:
+    """Return the texts that stay in English, where the user's file adds a language and lacks them."""
+    if catalogue.own is None or shipped_language(catalogue.language):
+        return []
+    from crowdjury.language import po_files
+
+    own = po_files.read_checked(catalogue.own, catalogue.language, "The catalogue")
+    return po_files.lacking(own, po_files.read_shipped(TEMPLATE))
 
 
 def language_tag(text: str) -> str:

@@ -56,6 +56,12 @@ def translated(file: Catalog) -> list[Message]:
     return [message for message in file if message.id and any(forms(message)) and not message.fuzzy]
 
 
+def lacking(file: Catalog, template: Catalog) -> list[str]:
+    """Return the English of each entry of `template` that `file` does not translate."""
+    done = {(message.context, sources(message)) for message in translated(file)}
+    return [sources(entry)[0] for entry in template if entry.id and (entry.context, sources(entry)) not in done]
+
+
 def translated_texts(file: Catalog) -> list[str]:
     return [form for message in translated(file) for form in forms(message)]
 
