@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from crowdjury.wording import counted as counted  # noqa: PLC0414
-from crowdjury.wording import listed as listed  # noqa: PLC0414
+from crowdjury.wording import counted as counted
+from crowdjury.wording import listed as listed
 
 DASH = "-"
 Column = Callable[[dict[str, Any]], object]

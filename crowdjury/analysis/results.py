@@ -12,11 +12,13 @@ from crowdjury import __version__
 from crowdjury.analysis import agreement, drift, ranking, workers
 from crowdjury.analysis.adjudication import adjudication_sentence, labels_by_unit
 from crowdjury.analysis.coding import code
+from crowdjury.analysis.contributions import Table
 from crowdjury.analysis.formatting import listed
 from crowdjury.analysis.inference.claims import Claim, Sizes
 from crowdjury.analysis.inference.fixed import Fixed
 from crowdjury.analysis.inference.interface import Estimate, Inference
 from crowdjury.analysis.inference.quantities import Family
+from crowdjury.analysis.listener_screen import Screening
 from crowdjury.analysis.ranking import Ranking
 from crowdjury.analysis.record import ClaimSetting, Measure, Record
 from crowdjury.analysis.scorers import Rules, Scorer, scorer_for
@@ -29,6 +31,7 @@ _ROW = (*PANEL, "label", "system")
 _COLUMNS_ABOUT = {
     "output": ["system", "output"],
     "pair": ["system_a", "system_b", "output_a", "output_b", "left"],
+    "set": ["systems", "outputs", "shown"],
     "item": [],
     "page": [],
 }
@@ -68,7 +71,7 @@ def evaluate_question(record: Record, question: Measure, method: str | None = No
     votes, adaptive = record.votes, record.way == "adaptive"
     raters = votes["worker"][~votes["excluded"]].nunique() if "excluded" in votes else votes["worker"].nunique()
     votes = votes_on(record, question)
-    unrelated = [name for about, names in _COLUMNS_ABOUT.items() if about != question.about for name in names]
+    unrelated = {name for names in _COLUMNS_ABOUT.values() for name in names} - set(_COLUMNS_ABOUT[question.about])
     names = {"test_set": record.test_set, **({"criterion": question.name} if question.name else {})}
     votes = _named(votes.drop(columns=[*unrelated, "criterion"], errors="ignore"), names)
     if question.about == "page" and "unit" in votes:  # an item may fill several pages
@@ -130,6 +133,7 @@ class Results:
     by: tuple[str, ...] = ()
     study_raters: int | None = None  # of all the study's questions, so that each makes the same claim
     anchored: "Results | None" = None  # in a study that has grown, of the votes with those that measure the drift
+    screening: Screening | None = None  # the votes of those it removed are `excluded` in `coded`
 
     @property
     def question(self) -> Measure:
@@ -346,6 +350,14 @@ class Results:
         ]
         return pd.concat(parts, axis=1).reset_index(drop=True)
 
+    @cached_property
+    def tables(self) -> list[Table]:
+        """The tables that only this question's scale, or its screen, has."""
+        own = list(self.scorer.tables(self.claim)) if self.votes else []
+        if self.screening and len(self.screening.listeners):
+            own.append(self.screening.table)
+        return own
+
     @property
     def scope(self) -> str:
         """What the intervals generalise over."""
@@ -362,6 +374,7 @@ class Results:
             "ties": "undecided" if rules.tie_label is None else rules.tie_label,
             "way": rules.way,
             **({"adjudicated": len(rules.adjudications)} if rules.adjudications else {}),
+            **({"screen": f"{screen.least:g},{screen.share:g}"} if (screen := self.question.screen) else {}),
             **({"better": "lower"} if self.question.lower_is_better else {}),
         }
         return "|".join([*(f"{key}:{value}" for key, value in parts.items()), self.inference.signature])
@@ -372,6 +385,8 @@ class Results:
         if not self.scorer.scored:
             return ()
         notes = [*self.scorer.notes(self.systems), *self._agreement_notes()]
+        if self.screening:
+            notes.append(self.screening.sentence)
         if self.adjudication_note:
             notes.append(self.adjudication_note)
         if "raw_score" in self.systems and (late := self.systems.dropna(subset="raw_score")["system"].unique()).size:
@@ -477,10 +492,10 @@ def _evaluate(
             f"A quorum of {rules.quorum} is not possible. Give the number of votes that each output should get."
         )
     scorer.check(rules)
-    if scorer.pairwise:
-        rules = replace(rules, question=replace(rules.question, about="pair"))
+    if about := "pair" if scorer.pairwise else scorer.about:
+        rules = replace(rules, question=replace(rules.question, about=about))
     coded = code(
-        votes,
+        scorer.prepared(votes),
         lambda found: scorer.read_labels(found, rules),
         allowed=f"a {scorer.scale} label is {scorer.allowed}",
         pairs=rules.question.about == "pair",
@@ -490,9 +505,15 @@ def _evaluate(
         by=by,
     )
     _check_groups(coded, by, votes if items is None else items)
+    screening = None
+    if rules.question.screen and len(coded):
+        screening = Screening.of(coded, rules.question.screen)
+        coded = replace(coded, excluded=coded.excluded | coded.workers.isin(screening.removed)[coded.worker])
+        raters = raters and raters - len(screening.removed)
     sizes = _sizes(coded.where(~coded.excluded))
     claim = Claim.choose(setting, replace(sizes, raters=raters or sizes.raters))
-    return Results(coded, rules, claim, Fixed(claim, claim.signature(sizes)), tuple(dict.fromkeys(by)), raters)
+    inference = Fixed(claim, claim.signature(sizes))
+    return Results(coded, rules, claim, inference, tuple(dict.fromkeys(by)), raters, screening=screening)
 
 
 def _check_groups(coded: Votes, by: Sequence[str], source: pd.DataFrame) -> None:
@@ -517,9 +538,8 @@ def _in_groups(coded: Votes, column: str) -> Votes:
 def _sizes(votes: Votes) -> Sizes:
     items = distinct(votes.item)
     documents = items if votes.document is votes.item else distinct(votes.document)
-    return Sizes(
-        int((votes.unit == votes.shown).sum()), items, distinct(votes.worker), documents if documents < items else 0
-    )
+    answers = int((votes.unit == votes.shown).sum())
+    return Sizes(answers, items, distinct(votes.worker), documents if documents < items else 0)
 
 
 def _named(frame: pd.DataFrame, names: Mapping[str, str]) -> pd.DataFrame:

@@ -12,7 +12,15 @@ from crowdjury.analysis import leaderboard
 from crowdjury.analysis.inference.selection import results_for
 from crowdjury.analysis.judges.validation import Validation
 from crowdjury.analysis.record import Record
-from crowdjury.analysis.report import cost, judge_tables, leaderboard_tables, quality_tables, score_tables, text_tables
+from crowdjury.analysis.report import (
+    cost,
+    judge_tables,
+    leaderboard_tables,
+    quality_tables,
+    scale_tables,
+    score_tables,
+    text_tables,
+)
 from crowdjury.analysis.report.evaluation import Evaluation, stacked
 from crowdjury.analysis.report.sheet import Sheet, latex_text, markdown_text, wrapped
 from crowdjury.analysis.results import Results
@@ -166,6 +174,19 @@ class Report:
         return self._of_judges(lambda found: found.biases)
 
     @cached_property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The tables that only some scales have, by name, such as the errors by category of marked spans."""
+        return self.scale_frames(only_shown=True)
+
+    def scale_frames(self, *, only_shown: bool = False) -> dict[str, pd.DataFrame]:
+        """Return `tables` together with those that are only written as data, such as a row for each span."""
+        found: dict[str, list[pd.DataFrame]] = {}
+        for evaluation in self.evaluations:
+            for name, frame in scale_tables.frames(evaluation, only_shown=only_shown).items():
+                found.setdefault(name, []).append(frame.assign(**evaluation.provenance))
+        return {name: stacked(frames) for name, frames in found.items()}
+
+    @cached_property
     def scores(self) -> tuple[Sheet, ...]:
         """A table for each test set and question, Table 4 across several test sets, and any breakdowns."""
         each = [sheet for evaluation in self.evaluations for sheet in score_tables.scores(evaluation)]
@@ -176,6 +197,7 @@ class Report:
     def details(self) -> tuple[Sheet, ...]:
         """Every other table: differences, agreement, metrics, position, exclusions, cost, workers and texts."""
         return self._sheets(
+            scale_tables.sheets,
             leaderboard_tables.ratings,
             leaderboard_tables.head_to_head,
             leaderboard_tables.drift,
@@ -273,7 +295,7 @@ class Report:
         missing = (why for each in self.evaluations for results in each.scored for why in results.missing_agreement)
         notes = (*self.hints, *self.notes, *dict.fromkeys(missing))
         head = {"findings": self.findings, "stamp": self.stamp, "votes": self.votes}
-        return {**head, **tables, **unused, "notes": notes, "evaluations": runs}
+        return {**head, **tables, "tables": self.tables, **unused, "notes": notes, "evaluations": runs}
 
     def __repr__(self) -> str:
         return self.text()
@@ -287,7 +309,8 @@ class Report:
         others = self._sheets(*pairs, quality_tables.agreement, quality_tables.exclusions, quality_tables.metrics)
         small = partial(leaderboard_tables.head_to_head, only_small=True)
         standings = self._sheets(leaderboard_tables.ratings, small, leaderboard_tables.drift)
-        return [*self.scores, *standings, *others, *self._sheets(judge_tables.main)]
+        own = self._sheets(partial(scale_tables.sheets, only_printed=True))
+        return [*self.scores, *own, *standings, *others, *self._sheets(judge_tables.main)]
 
     def _sheets(self, *makers: Callable[[Evaluation], Iterator[Sheet]]) -> tuple[Sheet, ...]:
         """Return the makers' sheets for every evaluation, with those that differ only in their rows joined."""

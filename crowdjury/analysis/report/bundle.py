@@ -82,6 +82,8 @@ def write_bundle(record: Record, folder: str | PathLike[str]) -> list[Path]:
     drift = {} if record.rejudged is None else {"drift.csv": csv_bytes(report.drift)}
     if drift:
         guide.append("- `drift.csv`: how far the score of those outputs moved, computed from the votes")
+    of_scales = {f"{name}.csv": csv_bytes(table) for name, table in report.scale_frames().items()}
+    guide += [f"- `{name}`: computed from the votes" for name in of_scales]
     readme = [
         f"# [{report.stamp}] {record.title}" if report.stamp else f"# {record.title}",
         f"The data of the {record.run} run, exported by crowdjury {__version__}. "
@@ -91,11 +93,14 @@ def write_bundle(record: Record, folder: str | PathLike[str]) -> list[Path]:
         "spreadsheet would run as a formula.\n",
     ]
     manifest = {"format": _FORMAT, "crowdjury": __version__, "stamp": report.stamp, **facts, "columns": kinds}
+    if of_scales:
+        manifest["computed"] = list(of_scales)
     files: dict[str, str | bytes] = {
         MANIFEST: json.dumps(manifest, indent=2, ensure_ascii=False) + "\n",
         **tables,
         "verdicts.csv": csv_bytes(report.verdicts),
         **drift,
+        **of_scales,
         "README.md": "\n\n".join(readme),
     }
     return write_folder(folder, files, _earlier(folder))
@@ -128,19 +133,21 @@ def _earlier(folder: Path) -> list[str]:
     """Return the files of the bundle that is in `folder`, if there is one."""
     if not (folder / MANIFEST).is_file():
         return []
+    computed: list[str] = []
     try:
         manifest = json.loads(read_text(folder / MANIFEST))
+        computed = list(manifest.get("computed", ()))
         names, forms = list(manifest["columns"]), ["csv"] if manifest["format"] == 1 else ["csv", "jsonl"]
-    except (ValueError, KeyError, TypeError):  # exporting again is the cure for a damaged bundle
+    except (ValueError, KeyError, TypeError, AttributeError):  # exporting again is the cure for a damaged bundle
         names, forms = list(_TABLES), ["csv", "jsonl"]
     tables = (f"{stem}.{form}" for name, (stem, _) in _TABLES.items() if name in names for form in forms)
-    return [MANIFEST, "verdicts.csv", "README.md", *tables, *(["drift.csv"] if "rejudged" in names else [])]
+    return [MANIFEST, "verdicts.csv", "README.md", *tables, *computed, *(["drift.csv"] if "rejudged" in names else [])]
 
 
 def _fact_types() -> dict[str, "TypeAdapter[Any]"]:
     from pydantic import TypeAdapter  # slow to import, and most analyses read no bundle
 
-    return {name: TypeAdapter(kind) for name, kind in get_type_hints(Record).items() if name not in _TABLES}
+    return {name: TypeAdapter(kind) for name, kind in get_type_hints(Record).items() if name not in (*_TABLES, "media")}
 
 
 def _json_lines(frame: pd.DataFrame) -> bytes:

@@ -85,7 +85,9 @@ def _from_study(evaluation: Evaluation, record: Record) -> dict[str, str]:
     screenshot = blank("a screenshot; the preview command shows the pages")
     answers = {
         "3.1.2": joined(sentences.selection(evaluation), blank("how the study's items and outputs were chosen")),
-        "3.2.4": f"Instructions{examples}. {participants.screening(evaluation)}",
+        "3.2.4": joined(
+            f"Instructions{examples}.", participants.screening(evaluation), participants.practice(evaluation)
+        ),
         "3.3.2": joined(f"Web pages made by crowdjury{template}.", participants.sharing(evaluation)),
         "3.3.3": joined(*rules, participants.exclusion(evaluation)),
         "3.3.4": joined(sentences.page_contents(evaluation), screenshot),

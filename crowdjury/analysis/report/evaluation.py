@@ -167,6 +167,25 @@ class Evaluation:
             found += [agreement(self.metrics, own).assign(panel=name) for name, own in panels(verdicts)]
         return pd.concat(found, ignore_index=True)
 
+    @cached_property
+    def pseudonyms(self) -> dict[str, str]:
+        """The name under which each worker's id is hidden. Empty where the votes carry no real ids."""
+        if self.record or not self.hide_workers:
+            return {}
+        return {worker: f"W{number}" for number, worker in enumerate(self.workers["worker"], 1)}
+
+    @cached_property
+    def screened_out(self) -> dict[str, str]:
+        """The workers whom a listener screen removed, each with the ground."""
+        screenings = [results.screening for results in self.scored if results.screening]
+        return {worker: screening.ground for screening in screenings for worker in screening.removed}
+
+    def with_pseudonyms(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Return a table whose `worker` column, if it has one, is fit to publish."""
+        if self.record or not self.hide_workers or "worker" not in frame:
+            return frame
+        return frame.assign(worker=frame["worker"].astype(object).map(self.pseudonyms).fillna(""))
+
     def with_metrics(self, results: Results) -> pd.DataFrame:
         """Return a question's scores, with each automatic metric where the study has references."""
         if self.metrics is None or results.systems.empty:

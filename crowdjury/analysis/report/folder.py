@@ -43,6 +43,7 @@ def write_report(report: Report, folder: str | PathLike[str], *, tell: Tell = un
     for name in ("elo", "head_to_head", "drift", "comments", "fields"):
         if len(table := getattr(report, name)):
             files[f"{name}.csv"] = csv_bytes(table)
+    files |= {f"{name}.csv": csv_bytes(table) for name, table in report.scale_frames().items()}
     if report.unused is not None:
         files["unused.csv"] = csv_bytes(report.unused)
     files |= {f"{plot.name}.{kind}": content for plot in drawn for kind, content in plots.files(plot).items()}

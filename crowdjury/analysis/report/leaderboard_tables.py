@@ -8,7 +8,7 @@ import pandas as pd
 from crowdjury.analysis import leaderboard
 from crowdjury.analysis.formatting import DASH, Column, figure, interval, number
 from crowdjury.analysis.report.evaluation import Evaluation, panels
-from crowdjury.analysis.report.sheet import Sheet, tabulate
+from crowdjury.analysis.report.sheet import Sheet, tabulate, titled
 from crowdjury.analysis.results import Results
 
 _MOST_PRINTED, _MOST_SHOWN = 8, 20  # systems in a table of head-to-head results: in a terminal, and on the page
@@ -38,7 +38,7 @@ def ratings(evaluation: Evaluation) -> Iterator[Sheet]:
                 )
             else:
                 notes.append("Control for length needs outputs of known and differing length: text_a and text_b.")
-            yield tabulate("elo", _titled("Elo-style ratings", name), rows, columns, notes, 1, evaluation.stamp)
+            yield tabulate("elo", titled("Elo-style ratings", name), rows, columns, notes, 1, evaluation.stamp)
 
 
 def head_to_head(evaluation: Evaluation, *, only_small: bool = False) -> Iterator[Sheet]:
@@ -58,7 +58,7 @@ def head_to_head(evaluation: Evaluation, *, only_small: bool = False) -> Iterato
             if len(shown) < len(systems):
                 notes.append(f"These are the first {len(shown)} of {len(systems):,} systems; head_to_head.csv has all.")
             header = ["System", *(f"v. {n}" for n in range(1, len(shown) + 1))]
-            yield Sheet("head-to-head", _titled("Head to head", name), header, body, notes, 1, evaluation.stamp)
+            yield Sheet("head-to-head", titled("Head to head", name), header, body, notes, 1, evaluation.stamp)
 
 
 def drift(evaluation: Evaluation) -> Iterator[Sheet]:
@@ -77,12 +77,8 @@ def drift(evaluation: Evaluation) -> Iterator[Sheet]:
                 f"The {results.scorer.score_name} of n earlier outputs, which were judged again among the new ones. "
                 "New items need no correction, since one crowd judged every system on them."
             ]
-            yield tabulate("drift", _titled("Drift", name), rows, columns, notes, left, evaluation.stamp)
+            yield tabulate("drift", titled("Drift", name), rows, columns, notes, left, evaluation.stamp)
 
 
 def _votes(row: dict) -> int:
     return int(row["wins"] + row["losses"] + row["ties"])
-
-
-def _titled(title: str, panel: str) -> str:
-    return f"{title} ({panel})" if panel else title

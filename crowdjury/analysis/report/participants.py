@@ -1,6 +1,7 @@
 """The methods text's sentences about the workers: their recruitment, test, exclusion and pay."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -61,6 +62,14 @@ def screening(evaluation: Evaluation) -> str:
     return f"{needed} Of the {people(passed + failed)} who completed it, {listed(outcomes)}."
 
 
+def practice(evaluation: Evaluation) -> str:
+    if evaluation.record is None or (facts := evaluation.record.protocol.practice) is None:
+        return ""
+    pages = counted(facts.pages, "unscored practice page")
+    done = "" if facts.people is None else f"; {people(facts.people)} completed the practice"
+    return f"The study opened with {pages}, which gave the expected answers and the reasons for them{done}."
+
+
 def sharing(evaluation: Evaluation) -> str:
     """Say how a lab study's pages were shared out, and that answers could be changed."""
     if evaluation.record is None or (lab := evaluation.record.lab) is None:
@@ -71,34 +80,10 @@ def sharing(evaluation: Evaluation) -> str:
 
 def exclusion(evaluation: Evaluation) -> str:
     """Say how many took part and what became of each, so that the numbers add up."""
-    if (record := evaluation.record) is None:
-        if not (excluded := int(evaluation.workers["excluded"].sum())):
-            return blank("whether any workers were excluded beforehand")
-        everyone = counted(len(evaluation.workers), "worker")
-        return joined(f"We excluded {excluded:,} of {everyone}.", _effect_of_exclusion(evaluation))
-    workers = record.workers[record.workers["pages"] > 0]
-    if workers.empty:
-        return "Nobody has submitted a page."
-    withdrew = workers["reason"] == "withdrew"
-    excluded, kept = int((workers["excluded"] & ~withdrew).sum()), workers.loc[~workers["excluded"], "worker"]
-    grounds = record.protocol.excluded_for
-    if not excluded:
-        fates = ["none was excluded"]
-    elif len(grounds) == 1:
-        fates = [f"{were(excluded)} excluded {next(iter(grounds))}"]
-    else:
-        reasons = listed([f"{count:,} {ground}" for ground, count in grounds.items()])
-        fates = [f"{were(excluded)} excluded ({reasons})" if reasons else f"{were(excluded)} excluded"]
-    if withdrew.any():
-        fates.append(f"{withdrew.sum():,} withdrew and had their answers erased")
-    without_votes = kept[~kept.isin(voters(evaluation))]
-    writers = 0 if record.written is None else int(without_votes.isin(record.written["worker"]).sum())
-    if writers:
-        fates.append(f"{writers:,} only wrote")
-    if len(without_votes) > writers and evaluation.scored:
-        fates.append(f"{len(without_votes) - writers:,} cast no vote that counts")
-    took_part = f"In all, {counted(len(workers), 'worker')} took part, of whom {listed(fates)}."
-    return joined(took_part, _effect_of_exclusion(evaluation))
+    screens = dict.fromkeys(results.screening.sentence for results in evaluation.scored if results.screening)
+    record = evaluation.record
+    counts = _fates(evaluation, record) if record else _excluded_from_file(evaluation)
+    return joined(counts, *screens, _effect_of_exclusion(evaluation))
 
 
 def pay(evaluation: Evaluation) -> str:
@@ -119,6 +104,44 @@ def pay(evaluation: Evaluation) -> str:
     fees = f", of which {accounts.fees} was fees" if accounts.fees.cents else ""
     earned = _by_the_sitting(record, accounts.recruited) if accounts.recruited else _by_the_page(record)
     return joined(earned, wage, rejected, f"{total}{fees}.")
+
+
+def _excluded_from_file(evaluation: Evaluation) -> str:
+    """Say how many workers the file or the options excluded, apart from any listener screen."""
+    if excluded := int(evaluation.workers["excluded"].sum()) - len(evaluation.screened_out):
+        return f"We excluded {excluded:,} of {counted(len(evaluation.workers), 'worker')}."
+    return blank("whether any workers were excluded beforehand")
+
+
+def _fates(evaluation: Evaluation, record: Record) -> str:
+    workers = record.workers[record.workers["pages"] > 0]
+    if workers.empty:
+        return "Nobody has submitted a page."
+    withdrew, screened_out = workers["reason"] == "withdrew", workers["worker"].isin(evaluation.screened_out)
+    grounds = dict(record.protocol.excluded_for)
+    if screened_out.any():
+        grounds["by the listener screen"] = int(screened_out.sum())
+    excluded = workers["excluded"] | screened_out
+    fates = [_excluded(int((excluded & ~withdrew).sum()), grounds)]
+    if withdrew.any():
+        fates.append(f"{withdrew.sum():,} withdrew and had their answers erased")
+    without_votes = workers.loc[~excluded & ~workers["worker"].isin(voters(evaluation)), "worker"]
+    writers = 0 if record.written is None else int(without_votes.isin(record.written["worker"]).sum())
+    if writers:
+        fates.append(f"{writers:,} only wrote")
+    if len(without_votes) > writers and evaluation.scored:
+        fates.append(f"{len(without_votes) - writers:,} cast no vote that counts")
+    return f"In all, {counted(len(workers), 'worker')} took part, of whom {listed(fates)}."
+
+
+def _excluded(count: int, grounds: Mapping[str, int]) -> str:
+    if not count:
+        return "none was excluded"
+    if not grounds:
+        return f"{were(count)} excluded"
+    if list(grounds.values()) == [count]:
+        return f"{were(count)} excluded {next(iter(grounds))}"
+    return f"{were(count)} excluded ({listed([f'{number:,} {ground}' for ground, number in grounds.items()])})"
 
 
 def _shares(lab: LabFacts) -> str:

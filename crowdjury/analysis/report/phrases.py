@@ -1,5 +1,6 @@
 """Pieces of the methods text: the blank that the researcher fills in, ranges and alternatives."""
 
+import re
 from collections.abc import Sequence
 
 from crowdjury.analysis.formatting import counted
@@ -26,6 +27,13 @@ def between(ends: tuple[int, int], noun: str) -> str:
 def either(names: Sequence[str]) -> str:
     """Write "a, b or c"."""
     return " or ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def language_name(code: str) -> str:
+    """Return a language's English name, or its code in quotes if there is none."""
+    from babel import Locale  # loads its tables, which few reports need
+
+    return Locale("en").languages.get(re.split("[-_]", code)[0], f"“{code}”")
 
 
 def people(count: int) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from operator import itemgetter
 
+import numpy as np
 import pandas as pd
 
 from crowdjury.analysis.formatting import DASH, Column, estimate, figure, interval, number, p_text, with_interval
@@ -13,6 +14,7 @@ from crowdjury.money import from_cents
 
 _MOST_WORKERS = 200
 _MOST_ACROSS = 4
+_SCREENED = "failed the listener screen"
 
 
 def agreement(evaluation: Evaluation) -> Iterator[Sheet]:
@@ -93,12 +95,17 @@ def exclusions(evaluation: Evaluation) -> Iterator[Sheet]:
 
 def roster(evaluation: Evaluation) -> pd.DataFrame:
     """Return each worker's quality, with their time and pay where a study measured them."""
-    quality = evaluation.workers
+    quality, screened_out = evaluation.workers, evaluation.screened_out
     if evaluation.record is None:
+        if screened_out:
+            quality = quality.assign(reason=np.where(quality["worker"].isin(screened_out), _SCREENED, ""))
         if evaluation.hide_workers:
-            return quality.assign(pseudonym=[f"W{n}" for n in range(1, len(quality) + 1)])
+            return quality.assign(pseudonym=list(evaluation.pseudonyms.values()))
         return quality
     known = evaluation.record.workers
+    if screened_out:
+        removed = known["worker"].isin(screened_out)
+        known = known.assign(excluded=known["excluded"] | removed, reason=known["reason"].mask(removed, _SCREENED))
     if evaluation.record.lab:
         known = known.drop(columns="paid", errors="ignore")
     else:

@@ -7,13 +7,12 @@ from math import comb
 import numpy as np
 import pandas as pd
 
+from crowdjury.analysis.conduct import Protocol
 from crowdjury.analysis.formatting import DASH, counted, figure, listed, span
 from crowdjury.analysis.report import participants
 from crowdjury.analysis.report.evaluation import Evaluation, panel_names, panels
-from crowdjury.analysis.report.phrases import BLANK, between, either, joined
+from crowdjury.analysis.report.phrases import between, either, joined, language_name
 from crowdjury.analysis.results import Results
-
-__all__ = ["BLANK", "headline", "methods"]
 
 _BASES = {
     "paired": "on shared items",
@@ -25,7 +24,10 @@ _WAYS = {
     "thrifty": "Votes were bought only until the majority was certain.",
     "adaptive": "Further votes were bought where a model of the workers was least sure.",
 }
-_USUAL_COEFFICIENTS = ("Fleiss' kappa", "Krippendorff's alpha", "Gwet's AC1", "Gwet's AC2")
+_PAGE_HOLDS = {
+    "item": "All of an item's outputs were on one page.",
+    "document": "A page held one system's outputs for a whole document, in their order.",
+}
 _MOST_NAMES = 100
 
 
@@ -34,11 +36,14 @@ def methods(evaluation: Evaluation) -> str:
         _standing,
         _writing,
         _sample,
+        _procedure,
         selection,
         _pairing,
         _blinding,
+        presentation,
         participants.recruitment,
         participants.screening,
+        participants.practice,
         participants.sharing,
         _cleaning,
         participants.exclusion,
@@ -96,9 +101,11 @@ def selection(evaluation: Evaluation) -> str:
 def page_contents(evaluation: Evaluation) -> str:
     """Say what the submitted pages held, where that is on record."""
     if evaluation.record is None or (pages := evaluation.record.protocol.pages) is None:
-        return _blinding(evaluation)
+        return joined(_blinding(evaluation), presentation(evaluation))
     checks = f", and {between(pages.checks, 'hidden check')}" if pages.checks[1] else ""
-    return joined(f"A page was about {between(pages.items, 'item')}{checks}.", _blinding(evaluation))
+    return joined(
+        f"A page was about {between(pages.items, 'item')}{checks}.", _blinding(evaluation), presentation(evaluation)
+    )
 
 
 def aggregation(evaluation: Evaluation) -> str:
@@ -120,8 +127,7 @@ def inference(evaluation: Evaluation) -> str:
 
 
 def reliability(evaluation: Evaluation) -> str:
-    agreement = evaluation.gathered(lambda results: results.agreement).dropna(subset="value")
-    agreement = agreement[agreement["statistic"].isin(_USUAL_COEFFICIENTS)]
+    agreement = evaluation.gathered(_reported_coefficients).dropna(subset="value")
     if "label" in agreement:  # sets of categories have coefficients for each, which only the table has room for
         agreement = agreement[agreement["label"].isna()]
     several, found = panel_names(agreement).nunique() > 1 or len(evaluation.scored) > 1, []
@@ -162,6 +168,31 @@ def conditions(evaluation: Evaluation) -> str:
     return joined(*sentences)
 
 
+def presentation(evaluation: Evaluation) -> str:
+    """Say what a page kept together, what it required of listening or viewing, and what language it was in."""
+    if evaluation.record is None:
+        return ""
+    protocol = evaluation.record.protocol
+    return joined(_PAGE_HOLDS.get(protocol.page_holds, ""), *protocol.media_rules, _language(protocol))
+
+
+def _language(protocol: Protocol) -> str:
+    if protocol.own_catalogue:
+        language = f"in {language_name(protocol.language)}, " if protocol.language else ""
+        return f"The pages' fixed texts were {language}as the researchers' own catalogue gave them."
+    if protocol.language is None or protocol.language.startswith("en"):
+        return ""
+    return f"The pages' fixed texts were in {language_name(protocol.language)}, machine-translated from English."
+
+
+def _reported_coefficients(results: Results) -> pd.DataFrame:
+    return results.agreement[results.agreement["statistic"].isin(results.scorer.reported_coefficients)]
+
+
+def _procedure(evaluation: Evaluation) -> str:
+    return joined(*dict.fromkeys(results.scorer.procedure_sentence for results in _answered(evaluation)))
+
+
 def _standing(evaluation: Evaluation) -> str:
     stamp = f"[{evaluation.stamp}: a rehearsal, not a result.]" if evaluation.stamp else ""
     unfinished = evaluation.record is not None and not evaluation.record.finished
@@ -192,10 +223,12 @@ def _judged_items(evaluation: Evaluation) -> int:
 def _sample(evaluation: Evaluation) -> str:
     if not (answered := _answered(evaluation)):
         return "No output has been judged."
-    outputs, pairs = (len(judged_units(evaluation, about)) for about in ("output", "pair"))
+    outputs, pairs, sets = (len(judged_units(evaluation, about)) for about in ("output", "pair", "set"))
     judged = [counted(outputs, "output")] if outputs else []
     if pairs:
         judged.append(f"{counted(pairs, 'pair')} of outputs")
+    if sets:
+        judged.append(f"{counted(sets, 'set')} of outputs")
     what, systems = counted(_judged_items(evaluation), "item"), evaluation.system_names
     if judged:
         whose = f" from {counted(len(systems), 'system')} ({listed(systems)})" if set(systems) - {"all"} else ""
@@ -213,10 +246,14 @@ def _sample(evaluation: Evaluation) -> str:
 
 def _blinding(evaluation: Evaluation) -> str:
     record = evaluation.record
-    if record is None or not any(results.question.about in ("output", "pair") for results in _answered(evaluation)):
+    if record is None or not any(
+        results.question.about in ("output", "pair", "set") for results in _answered(evaluation)
+    ):
         return ""
     if record.protocol.own_template:  # it is never given the systems' names, but it decides the order
         return "Outputs were shown without system names, on a page made from the researchers' own template."
+    if record.protocol.page_holds == "document":
+        return "Outputs were shown without system names."
     return "Each item's outputs were shown without system names, in a random order for each worker."
 
 

@@ -41,6 +41,7 @@ class Sheet:
     notes: Sequence[str] = ()
     left: int = 1
     stamp: str = ""  # says that the votes are not live ones
+    section: str = ""  # the heading that it stands under, if it is a scorer's own table
 
     @property
     def caption(self) -> str:
@@ -115,6 +116,11 @@ def tabulate(
     """Make a sheet with a row for each row of `frame`."""
     rows = [[str(cell(row)) for cell in columns.values()] for row in frame.to_dict("records")]
     return Sheet(key, title, list(columns), rows, notes, left, stamp)
+
+
+def titled(title: str, panel: str) -> str:
+    """Add the name of a test set and criterion, if there is one, to a title."""
+    return f"{title} ({panel})" if panel else title
 
 
 def wrapped(text: str) -> str:

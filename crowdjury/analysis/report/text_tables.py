@@ -7,7 +7,6 @@ import pandas as pd
 
 from crowdjury.analysis.formatting import Column
 from crowdjury.analysis.report.evaluation import Evaluation
-from crowdjury.analysis.report.quality_tables import roster
 from crowdjury.analysis.report.sheet import Sheet, tabulate
 from crowdjury.analysis.results import Results
 from crowdjury.analysis.scorers import Scorer
@@ -28,8 +27,11 @@ _HEADINGS = {
 
 
 def disputed_rows(evaluation: Evaluation, results: Results) -> pd.DataFrame:
-    """Return a question's most disputed units, with the input and the texts that a study's record has for them."""
-    found = results.disputed
+    return with_texts(evaluation, results.disputed)
+
+
+def with_texts(evaluation: Evaluation, found: pd.DataFrame) -> pd.DataFrame:
+    """Return some units with the input and the texts that a study's record has for them."""
     if evaluation.record is None or found.empty:
         return found
     outputs = evaluation.record.outputs[evaluation.record.outputs["item"].isin(found["item"])]
@@ -65,11 +67,7 @@ def disputed(evaluation: Evaluation) -> Iterator[Sheet]:
 
 def comment_rows(evaluation: Evaluation) -> pd.DataFrame:
     """Return the written answers, under the names by which the report knows their writers."""
-    found = evaluation.comments
-    if len(found) and evaluation.record is None and evaluation.hide_workers:
-        names = roster(evaluation).set_index("worker")["pseudonym"]
-        return found.assign(worker=found["worker"].map(names).fillna(""))
-    return found
+    return evaluation.with_pseudonyms(evaluation.comments)
 
 
 def comments(evaluation: Evaluation) -> Iterator[Sheet]:
