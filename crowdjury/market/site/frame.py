@@ -7,22 +7,19 @@ page around it, which submits them as the worker.
 import gzip
 import re
 import zlib
-from collections.abc import Callable
 from urllib.parse import urlencode, urlsplit
 
-from sqlmodel import col, select
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
 from crowdjury.market.gateway import gateway_of
 from crowdjury.market.questions import question
-from crowdjury.market.site import submitting, web
+from crowdjury.market.site import files, submitting, viewing, web
 from crowdjury.market.site.submitting import PREVIEW
-from crowdjury.market.site.web import STATIC, Visit, not_found
-from crowdjury.market.store import Tx
-from crowdjury.market.tables import QualificationRequest
+from crowdjury.market.site.viewing import FramedPage, FrameKind
+from crowdjury.market.site.web import STATIC, Visit
+from crowdjury.market.store import Market
 from crowdjury.market.work import hits
 
 _LARGE_PAGE = 65_536  # characters; a smaller page is not worth a thread, or compressing
@@ -46,12 +43,13 @@ def address(visit: Visit, hit_id: str, assignment_id: str = PREVIEW) -> str:
     if "ExternalURL" in xml and (url := question.read(xml).url):  # parsing a large page only to learn this is slow
         parts = urlsplit(url)
         return parts._replace(query=f"{parts.query}&{query}".lstrip("&")).geturl()
-    return f"/task/{hit_id}/{visit.market.seal(f'task {hit_id}')}?{query}"
+    return f"{viewing.frame_path(visit.market, 'task', hit_id, visit.signed_in)}?{query}"
 
 
 def test_address(visit: Visit, type_id: str, request_id: str) -> str:
     """Return the URL of an HTML test's frame. To its page, the try is an assignment and the qualification a HIT."""
-    return f"/test/{request_id}/{visit.market.seal(f'test {request_id}')}?{_parameters(visit, type_id, request_id)}"
+    path = viewing.frame_path(visit.market, "test", request_id, visit.signed_in)
+    return f"{path}?{_parameters(visit, type_id, request_id)}"
 
 
 def _parameters(visit: Visit, hit_id: str, assignment_id: str) -> str:
@@ -62,33 +60,23 @@ def _parameters(visit: Visit, hit_id: str, assignment_id: str) -> str:
 
 
 async def task(request: Request) -> Response:
-    return await _serve(request, "task", hits.question)
+    return await _serve(request, "task")
 
 
 async def framed_test(request: Request) -> Response:
-    return await _serve(request, "test", _test_in_progress)
+    return await _serve(request, "test")
 
 
-def _test_in_progress(tx: Tx, request_id: str) -> str:
-    started = select(QualificationRequest.test).filter_by(id=request_id, status="Started")
-    test = tx.first(started.where(col(QualificationRequest.deadline) > tx.now))
-    if test is None:
-        raise not_found("This test is over.")
-    return test
+async def _serve(request: Request, kind: FrameKind) -> Response:
+    gateway = gateway_of(request)
+    page = await gateway.run(lambda tx: viewing.admit(tx, request, kind), write=False)
+    if len(page.xml) < _LARGE_PAGE:
+        return _page(request, gateway.market, page)
+    return await gateway.compute(lambda: _page(request, gateway.market, page))
 
 
-async def _serve(request: Request, kind: str, load: Callable[[Tx, str], str]) -> Response:
-    """Serve a question's page. A sandboxed frame may send no cookie, so its sealed address is what admits it."""
-    gateway, question_id = gateway_of(request), request.path_params["id"]
-    web.check_seal(request, f"{kind} {question_id}")
-    gateway.count("worker", question_id)
-    xml = await gateway.run(lambda tx: load(tx, question_id), write=False)
-    if len(xml) < _LARGE_PAGE:
-        return _page(request, xml, gateway.market.url)
-    return await run_in_threadpool(_page, request, xml, gateway.market.url)
-
-
-def _page(request: Request, xml: str, origin: str) -> Response:
+def _page(request: Request, market: Market, page: FramedPage) -> Response:
+    xml, origin = page.xml, market.url
     headers = {
         "Content-Security-Policy": f"{_SANDBOX}; form-action 'self' {origin}; frame-ancestors 'self'",
         "Referrer-Policy": "no-referrer",
@@ -100,6 +88,7 @@ def _page(request: Request, xml: str, origin: str) -> Response:
         return Response(status_code=304, headers=headers)
     asked = question.read(xml)
     source = web.html("question_form.html", parts=asked.parts) if asked.html is None else asked.html
+    source = files.link_files(market, page, source)
     body = adapt(source, origin).encode()
     if len(xml) >= _LARGE_PAGE and "gzip" in request.headers.get("accept-encoding", ""):
         body = gzip.compress(body, compresslevel=1)
@@ -120,4 +109,4 @@ def adapt(source: str, origin: str) -> str:
     return source[:start] + scripts + source[start:]
 
 
-ROUTES = [*submitting.ROUTES, Route("/task/{id}/{seal}", task), Route("/test/{id}/{seal}", framed_test)]
+ROUTES = [*submitting.ROUTES, Route("/task/{id}/{ticket}", task), Route("/test/{id}/{ticket}", framed_test)]
