@@ -17,7 +17,7 @@ Effect = Literal["none", "wording", "audience", "terms", "votes"]
 _FREE = {
     *("title", "test_set", "simulate", "storage", "report", "add", "live.public_url", "collect.stall_minutes"),
     *("inputs.references", "inputs.metrics", "inputs.outputs", "inputs.items"),
-    *("workers.test", "quality.checks", "page.template", "write.template", "page.practice"),
+    *("workers.test", "quality.checks", "page.template", "write.template", "page.practice", "page.catalogue"),
 }
 # Keys that keep their frozen value where the study file leaves them empty.
 _KEPT = {"pay.reward", "pay.minutes_allowed", "pay.seconds_per_answer", "write.reward", "page.examples"}
@@ -46,7 +46,11 @@ class _Rule:
 
 def edits_between(frozen: Design, design: Design) -> list[Edit]:
     """Return every difference that bears on the run, but for its items."""
-    return [*_setting_edits(frozen.settings, design.settings), *_file_edits(frozen, design)]
+    return [
+        *_setting_edits(frozen.settings, design.settings),
+        *_file_edits(frozen, design),
+        *_catalogue_edits(frozen, design),
+    ]
 
 
 def settings_in_force(frozen: Settings, edited: Settings) -> Settings:
@@ -141,6 +145,26 @@ def _file_edits(frozen: Design, design: Design) -> Iterator[Edit]:
         if old != new:  # a template may hold the question
             refusal = None if _only_respelled(old, new) else "only its spelling can be corrected"
             yield Edit(key, _describe(name, old, new), "wording", refusal)
+
+
+def _catalogue_edits(frozen: Design, design: Design) -> Iterator[Edit]:
+    """A catalogue may change, but its translations of the questions are held to the same rule as the questions."""
+    if frozen.own_catalogue == design.own_catalogue:
+        return
+    settings = frozen.settings
+    asked = [settings.page.question, settings.write.question]
+    asked += _texts([question.model_dump(mode="json") for question in settings.form.questions])
+    kept = all(_only_respelled(frozen.catalogue.wording(text), design.catalogue.wording(text)) for text in asked)
+    yield Edit("page.catalogue", "the catalogue changed", "wording", None if kept else _QUESTION.refusal)
+
+
+def _texts(value: object) -> list[str]:
+    """Return every string in nested lists and tables, keys included."""
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    if isinstance(value, list):
+        return [text for part in value for text in _texts(part)]
+    return [value] if isinstance(value, str) else []
 
 
 def _describe(name: str, old: Any, new: Any) -> str:

@@ -10,6 +10,7 @@ from crowdjury.hits.pages.gold import GoldAnswer
 from crowdjury.hits.questions.text import Text
 from crowdjury.hits.settings import Collect, Pay, Settings, Wording
 from crowdjury.hits.wording import Brief, Holds
+from crowdjury.language.catalogue import Catalogue, catalogue_of
 
 WRITE, JUDGE = "write", "judge"
 _LEAST_FOR_JUDGING, _LEAST_FOR_WRITING = 10, 12  # cents a page, as in Coil and Shwartz (2023)
@@ -49,6 +50,13 @@ class Design:
     page_template: str | None
     write_template: str | None
     practice: tuple[GoldAnswer, ...] = ()
+    own_catalogue: str | None = None  # the text of page.catalogue
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        """Translates all that workers read. A faulty .po file, or a language that has none, raises `InputError`."""
+        page = self.settings.page
+        return catalogue_of(page.language, self.own_catalogue, name=page.catalogue or "")
 
     @cached_property
     def stages(self) -> tuple[Stage, ...]:
@@ -80,6 +88,7 @@ class Design:
             "page_template": self.page_template,
             "write_template": self.write_template,
             "practice": [gold.to_json() for gold in self.practice],
+            "own_catalogue": self.own_catalogue,
         }
 
     @classmethod
@@ -91,6 +100,7 @@ class Design:
             stored["page_template"],
             stored["write_template"],
             practice=tuple(GoldAnswer.from_json(gold, "practice") for gold in stored.get("practice", ())),
+            own_catalogue=stored.get("own_catalogue"),
         )
 
     @property
@@ -108,5 +118,15 @@ class Design:
         )
 
     def _brief(self, wording: Wording, template: str | None, *, briefed: bool) -> Brief:
-        words = (wording.title, wording.instructions, wording.question, tuple(wording.examples))
-        return Brief(*words, self.settings.page.consent, briefed, template, wording.template)
+        translated = self.catalogue.wording
+        return Brief(
+            title=translated(wording.title),
+            instructions=translated(wording.instructions),
+            question=translated(wording.question),
+            examples=tuple(example.translated(self.catalogue) for example in wording.examples),
+            consent=translated(self.settings.page.consent),
+            briefed=briefed,
+            template=template,
+            template_name=wording.template,
+            catalogue=self.catalogue,
+        )

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from crowdjury.language import default_wording
+
 
 @dataclass(frozen=True)
 class Preset:
@@ -19,12 +21,14 @@ class Preset:
     writing: bool = False
 
 
-_ACCEPTABLE = ({"kind": "yes_no", "yes": "Acceptable", "no": "Not acceptable"},)
+_ACCEPTABLE = ({"kind": "yes_no", "yes": default_wording("Acceptable"), "no": default_wording("Not acceptable")},)
 _ACCEPT_PAGE = {
-    "title": "Judge responses",
-    "instructions": "You will see an input and responses to it. Judge each response on its own: it is acceptable if "
-    "it is correct and makes sense for the input. Any number of them may be acceptable.",
-    "question": "Is the response acceptable?",
+    "title": default_wording("Judge responses"),
+    "instructions": default_wording(
+        "You will see an input and responses to it. Judge each response on its own: it is acceptable if "
+        "it is correct and makes sense for the input. Any number of them may be acceptable."
+    ),
+    "question": default_wording("Is the response acceptable?"),
 }
 
 PRESETS = {
@@ -34,10 +38,12 @@ PRESETS = {
         {
             "inputs": {"per_system": 1},
             "page": {
-                "title": "Rate responses",
-                "instructions": "You will see an input and responses to it. Rate each response on its own. "
-                "Use the whole scale: its ends are for the worst and the best that you can imagine.",
-                "question": "How good is the response?",
+                "title": default_wording("Rate responses"),
+                "instructions": default_wording(
+                    "You will see an input and responses to it. Rate each response on its own. "
+                    "Use the whole scale: its ends are for the worst and the best that you can imagine."
+                ),
+                "question": default_wording("How good is the response?"),
             },
         },
         table="likert",
@@ -46,10 +52,12 @@ PRESETS = {
         {
             "inputs": {"per_system": 1},
             "page": {
-                "title": "Compare responses",
-                "instructions": "You will see an input and pairs of responses to it. In each pair, choose the "
-                "response that is more correct and clear. Their order means nothing.",
-                "question": "Which response is better?",
+                "title": default_wording("Compare responses"),
+                "instructions": default_wording(
+                    "You will see an input and pairs of responses to it. In each pair, choose the "
+                    "response that is more correct and clear. Their order means nothing."
+                ),
+                "question": default_wording("Which response is better?"),
             },
         },
         table="pairwise",
@@ -58,9 +66,10 @@ PRESETS = {
 
 # A preset's wording speaks of its own question, so a form of the user's own gets this in its place.
 OWN_FORM_PAGE = {
-    "title": "Judge responses",
-    "instructions": "You will see an input and responses to it. Read them, and answer the questions. Their order "
-    "means nothing.",
+    "title": default_wording("Judge responses"),
+    "instructions": default_wording(
+        "You will see an input and responses to it. Read them, and answer the questions. Their order means nothing."
+    ),
     "question": "",
 }
 
@@ -71,9 +80,11 @@ LAB: Mapping[str, Mapping[str, Any]] = {
     "quality": {"min_seconds_per_answer": 0, "exclude_guessers": False},
     "write": {"reward": "0.00", "writers": 1},
     "page": {
-        "consent": "This is part of a research study. Taking part is voluntary, and you may stop at any time. We "
-        "record your answers, any changes to them, your comments and how long you take. Whoever runs the study sees "
-        "them under your name. They may be published without it."
+        "consent": default_wording(
+            "This is part of a research study. Taking part is voluntary, and you may stop at any time. "
+            "We record your answers, any changes to them, your comments and how long you take. Whoever runs the "
+            "study sees them under your name. They may be published without it."
+        )
     },
 }
 
@@ -86,29 +97,63 @@ def _example(item: str, output: str, answer: str, why: str) -> dict[str, str]:
 NOUN_COMPOUNDS: Mapping[str, Mapping[str, Any]] = {
     "pay": {"reward": "0.10"},
     "page": {
-        "title": "Judge paraphrases of noun compounds",
-        "instructions": "A noun compound is two nouns that name one thing, such as “olive oil”. A paraphrase spells "
-        "out how the two are related.\n\nA paraphrase is acceptable if it gives a sensible meaning of the whole "
-        "compound. Judge each one on its own, and overlook small slips of grammar. Any number of them may be "
-        "acceptable.",
-        "question": "Is each paraphrase acceptable?",
+        "title": default_wording("Judge paraphrases of noun compounds"),
+        "instructions": default_wording(
+            "A noun compound is two nouns that name one thing, such as “olive oil”. A paraphrase spells "
+            "out how the two are related.\n\nA paraphrase is acceptable if it gives a sensible meaning of the whole "
+            "compound. Judge each one on its own, and overlook small slips of grammar. Any number of them may be "
+            "acceptable."
+        ),
+        "question": default_wording("Is each paraphrase acceptable?"),
         "examples": [
-            _example("olive oil", "oil pressed from olives", "Acceptable", "It says how the nouns are related."),
-            _example("olive oil", "oil for cleaning olives", "Not acceptable", "That is not what it means."),
-            _example("olive oil", "a small green fruit", "Not acceptable", "It describes only one of the nouns."),
+            _example(
+                "olive oil",
+                "oil pressed from olives",
+                default_wording("Acceptable"),
+                default_wording("It says how the nouns are related."),
+            ),
+            _example(
+                "olive oil",
+                "oil for cleaning olives",
+                default_wording("Not acceptable"),
+                default_wording("That is not what it means."),
+            ),
+            _example(
+                "olive oil",
+                "a small green fruit",
+                default_wording("Not acceptable"),
+                default_wording("It describes only one of the nouns."),
+            ),
         ],
     },
     "write": {
         "reward": "0.12",
-        "title": "Paraphrase a noun compound",
-        "instructions": "A noun compound is two nouns that name one thing, such as “olive oil”. Write a short phrase "
-        "that spells out how the two are related.\n\nMany of these compounds are rare or new. If you have never met "
-        "this one, give your best guess. Please use your own words, without a search engine or an AI tool.",
-        "question": "What does this mean?",
+        "title": default_wording("Paraphrase a noun compound"),
+        "instructions": default_wording(
+            "A noun compound is two nouns that name one thing, such as “olive oil”. Write a short phrase "
+            "that spells out how the two are related.\n\nMany of these compounds are rare or new. If you have never "
+            "met this one, give your best guess. Please use your own words, without a search engine or an AI tool."
+        ),
+        "question": default_wording("What does this mean?"),
         "examples": [
-            _example("olive oil", "oil pressed from olives", "Good", "It says how the nouns are related."),
-            _example("pebble soup", "a soup with pebbles in it", "Good", "It is a sensible guess at a new compound."),
-            _example("olive oil", "oil of olives", "Too vague", "It hardly says more than the compound does."),
+            _example(
+                "olive oil",
+                "oil pressed from olives",
+                default_wording("Good"),
+                default_wording("It says how the nouns are related."),
+            ),
+            _example(
+                "pebble soup",
+                "a soup with pebbles in it",
+                default_wording("Good"),
+                default_wording("It is a sensible guess at a new compound."),
+            ),
+            _example(
+                "olive oil",
+                "oil of olives",
+                default_wording("Too vague"),
+                default_wording("It hardly says more than the compound does."),
+            ),
         ],
     },
 }

@@ -13,6 +13,8 @@ from crowdjury.hits.keys import Table, key
 from crowdjury.hits.presets import LAB, OWN_FORM_PAGE, PRESETS, Preset
 from crowdjury.hits.questions import Question
 from crowdjury.hits.wording import Example, Holds
+from crowdjury.language import default_wording
+from crowdjury.language.catalogue import language_tag
 from crowdjury.money import from_cents, to_cents
 
 
@@ -28,6 +30,13 @@ def _country(code: str) -> str:
     if not (len(code) == 2 and code.isascii() and code.isalpha()):
         raise ValueError(f"{code!r} is not a two-letter ISO 3166 country code, such as US or GB.")
     return "GB" if code == "UK" else code
+
+
+def _language(code: str) -> str:
+    try:
+        return language_tag(code)
+    except InputError as error:
+        raise ValueError(str(error)) from None
 
 
 def _without_password(url: str) -> str:
@@ -63,12 +72,16 @@ class Inputs(Table):
 
 
 class Wording(Table):
-    title: str = key("Write a short text", "Shown in the list of open work.", min_length=1, max_length=100)
+    title: str = key(
+        default_wording("Write a short text"), "Shown in the list of open work.", min_length=1, max_length=100
+    )
     instructions: str = key(
-        "Write a short response to the input in your own words. If you are unsure, give your best guess.",
+        default_wording(
+            "Write a short response to the input in your own words. If you are unsure, give your best guess."
+        ),
         "Plain text; an empty line starts a paragraph.",
     )
-    question: str = key("What is your response?", "Asked beside each item.", max_length=500)
+    question: str = key(default_wording("What is your response?"), "Asked beside each item.", max_length=500)
     template: str | None = key(None, 'Your own Jinja2 page, which may extend "hit.html".', "page.html")
     examples: list[Example] = key([], "Worked examples, each with item, output, answer and why.")
 
@@ -77,8 +90,10 @@ class Page(Wording):
     """What judges see. Never name a system here."""
 
     consent: str = key(
-        "This task is part of a research study. Taking part is voluntary, and you may stop at any time. We record "
-        "your answers, your worker id and how long you take. Answers may be published without your id.",
+        default_wording(
+            "This task is part of a research study. Taking part is voluntary, and you may stop at any time. We record "
+            "your answers, your worker id and how long you take. Answers may be published without your id."
+        ),
         "Shown on every page and before the test. Use the text that your ethics board approved.",
     )
     show_reference: bool = key(False, "Whether workers see the column `reference` of the outputs or items.")
@@ -88,7 +103,9 @@ class Page(Wording):
     )
     minutes: float = key(10, "Split an item or a document over several pages past this much work.", gt=0)
     max_outputs: int | None = key(None, "Split it past this many outputs.", 20, ge=1)
-    language: str = key("en", "The language of all that workers read: en, de, es, zh, ar, or that of `catalogue`.")
+    language: Annotated[str, AfterValidator(_language)] = key(
+        "en", "en, ar, de, es, zh, or that of `catalogue`. Default texts in this file are translated where shown."
+    )
     catalogue: str | None = key(None, "Your own translations, as a gettext catalogue.", "messages.po")
     practice: str | None = key(
         None, "Unscored pages that come first: a table of item, output, label, why.", "practice.csv"
@@ -115,10 +132,12 @@ class Likert(Table):
 
     low: int = key(1, "The lowest rating.", ge=-1000)
     high: int = key(5, "The highest rating.", le=1000)
-    low_label: str = key("very poor", "What the lowest rating means.")
-    high_label: str = key("excellent", "What the highest rating means.")
+    low_label: str = key(default_wording("very poor"), "What the lowest rating means.")
+    high_label: str = key(default_wording("excellent"), "What the highest rating means.")
     criteria: dict[str, str] = key(
-        {"quality": "Overall quality"}, "Each criterion's name in the tables, and its prompt.", min_length=1
+        {"quality": default_wording("Overall quality")},
+        "Each criterion's name in the tables, and its prompt.",
+        min_length=1,
     )
 
     @model_validator(mode="after")

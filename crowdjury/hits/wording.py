@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from crowdjury.hits.keys import Table
+from crowdjury.language.catalogue import ENGLISH, Catalogue
 
 Holds = Literal["outputs", "item", "document"]  # what is on one page
 
@@ -14,10 +15,13 @@ class Example(Table):
     answer: str
     why: str = ""
 
+    def translated(self, catalogue: Catalogue) -> "Example":
+        return self.model_copy(update={"answer": catalogue.wording(self.answer), "why": catalogue.wording(self.why)})
+
 
 @dataclass(frozen=True)
 class Brief:
-    """The words around a stage's questions. `template` is the text of the user's own page, named `template_name`."""
+    """The words around a stage's questions, translated. `template` is the user's own page, named `template_name`."""
 
     title: str
     instructions: str
@@ -28,3 +32,4 @@ class Brief:
     template: str | None = None
     template_name: str | None = None
     holds: Holds = "outputs"
+    catalogue: Catalogue = ENGLISH

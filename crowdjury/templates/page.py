@@ -18,6 +18,8 @@ from crowdjury.hits.pages.gold import GoldAnswer
 from crowdjury.hits.pages.practice import practice_rows
 from crowdjury.hits.units import Unit
 from crowdjury.hits.wording import Brief
+from crowdjury.language.catalogue import ENGLISH, Catalogue
+from crowdjury.language.templating import install_catalogue
 from crowdjury.templates import views
 from crowdjury.templates.markup import direction
 from crowdjury.templates.markup.markdown import markdown_html
@@ -48,7 +50,7 @@ class Renderer:
             "question": brief.question,
             "examples": [example.model_dump() for example in brief.examples],
             "consent": brief.consent,
-            "fields": [views.template_field(question) for question in form.questions],
+            "fields": [views.template_field(question, brief.catalogue) for question in form.questions],
             "field_name": field_name,
         }
 
@@ -89,7 +91,7 @@ class Renderer:
             "styles": self._assets(parts, ".css"),
             "scripts": self._assets(parts, ".js"),
         }
-        environment, own = jinja_environment(self._folders), self._brief.template
+        environment, own = jinja_environment(self._folders, self._brief.catalogue), self._brief.template
         try:
             # A page that is wholly the user's own cannot ask each row's own questions.
             if own is None or (purpose != "task" and not _extends_ours(environment, own)):
@@ -150,21 +152,20 @@ def html_question(html: str) -> str:
 
 
 @lru_cache(maxsize=16)
-def jinja_environment(question_folders: tuple[Path, ...]) -> jinja2.Environment:
+def jinja_environment(question_folders: tuple[Path, ...], catalogue: Catalogue = ENGLISH) -> jinja2.Environment:
     loaders = [
         jinja2.PrefixLoader({"questions": jinja2.FileSystemLoader(question_folders)}),
         jinja2.FileSystemLoader([_FOLDER / "layout", _FOLDER]),
     ]
     environment = jinja2.Environment(
         loader=jinja2.ChoiceLoader(loaders),
-        extensions=["jinja2.ext.i18n"],
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.install_null_translations(newstyle=True)  # type: ignore[attr-defined]  # added by the extension
+    install_catalogue(environment, catalogue)
     environment.filters.update(
         markdown=markdown_html, plain=direction.plain_text, code=direction.code_text, direction=direction.text_direction
     )

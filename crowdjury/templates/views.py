@@ -11,6 +11,7 @@ from crowdjury.hits.items import Document
 from crowdjury.hits.pages.gold import GoldAnswer
 from crowdjury.hits.questions import AnswerError, Option, Question, Value
 from crowdjury.hits.units import Subject, Unit
+from crowdjury.language.catalogue import Catalogue
 
 _SHORT_TEXT = 200  # characters that fit on a line or two beside their buttons
 _LONG_INPUT = 400  # characters past which an input needs a column of its own
@@ -182,14 +183,18 @@ def practice_question(form: Form, gold: GoldAnswer, row: int) -> AskedQuestion:
     return replace(asked, feedback=Feedback(gold.right, posted, question.describe_known(gold.right), gold.why))
 
 
-def template_field(question: Question) -> TemplateField:
-    options = question.options
+def template_field(question: Question, catalogue: Catalogue) -> TemplateField:
+    translated = catalogue.wording
+    options = tuple(
+        replace(option, label=translated(option.label), description=translated(option.description))
+        for option in question.options
+    )
     usual = {"choice": "pick", "text": "text"}.get(question.kind, "buttons")
     return TemplateField(
         kind=question.kind,
         about=question.about,
         name=question.name,
-        prompt=question.prompt,
+        prompt=translated(question.prompt),
         options=options,
         widget="slider" if getattr(question, "slider", False) else usual,
         ends=(options[0].description, options[-1].description) if options else ("", ""),

@@ -14,6 +14,7 @@ from crowdjury.hits.form import Form
 from crowdjury.hits.pages.gold import GoldAnswer
 from crowdjury.hits.questions import Option, Question, SingleOptionQuestion, Value
 from crowdjury.hits.settings import Workers
+from crowdjury.language.catalogue import Catalogue
 
 SCHEMAS = "http://mechanicalturk.amazonaws.com/AWSMechanicalTurkDataSchemas/"
 _LOCALE, _PERCENT_APPROVED, _NUMBER_APPROVED = "00000000000000000071", "000000000000000000L0", "00000000000000000040"
@@ -52,10 +53,11 @@ def answer_key(form: Form, test: Sequence[GoldAnswer], fields: Sequence[str]) ->
 def plain_test(stage: Stage, test: Sequence[GoldAnswer]) -> tuple[str, str]:
     """Return the QuestionForm and its AnswerKey, for a market that cannot show a test as a page of the task."""
     form, brief, offered = _maker("QuestionForm"), stage.brief, []
+    gettext, translated = brief.catalogue.gettext, brief.catalogue.wording
     overview = [
         *brief.instructions.split("\n\n"),
-        *(f"Example: {e.item} → “{e.output}”. {e.answer}. {e.why}" for e in brief.examples),
-        f"{brief.consent} By submitting this test you agree to take part.",
+        *(gettext("Example: %(item)s → “%(output)s”. %(answer)s. %(why)s", **e.model_dump()) for e in brief.examples),
+        " ".join((brief.consent, gettext("By submitting this test you agree to take part."))),
     ]
     fields, asked = [f"q{number}" for number in range(1, len(test) + 1)], []
     for field, gold in zip(fields, test, strict=True):
@@ -72,9 +74,12 @@ def plain_test(stage: Stage, test: Sequence[GoldAnswer]) -> tuple[str, str]:
             )
         offered.append(replace(gold, right=right))
         if len(texts) > 1:
-            texts = [f"The {place}: {text}" for place, text in zip(("first", "second"), texts, strict=True)]
-        content = [gold.unit.item.input.text, brief.question, *texts, question.prompt]
-        selections = (form.Selection(form.SelectionIdentifier(o.value), form.Text(_label(o))) for o in options)
+            first, second = texts
+            texts = [gettext("The first: %(text)s", text=first), gettext("The second: %(text)s", text=second)]
+        content = [gold.unit.item.input.text, brief.question, *texts, translated(question.prompt)]
+        selections = (
+            form.Selection(form.SelectionIdentifier(o.value), form.Text(_label(o, brief.catalogue))) for o in options
+        )
         style = "radiobutton" if isinstance(question, SingleOptionQuestion) else "checkbox"
         asked.append(
             form.Question(
@@ -104,8 +109,9 @@ def _offered(question: Question) -> Sequence[Option]:
     return [options[round(step * (len(options) - 1) / (_MOST_POINTS - 1))] for step in range(_MOST_POINTS)]
 
 
-def _label(option: Option) -> str:
-    return f"{option.label} ({option.description})" if option.description else option.label
+def _label(option: Option, catalogue: Catalogue) -> str:
+    label = catalogue.wording(option.label)
+    return f"{label} ({catalogue.wording(option.description)})" if option.description else label
 
 
 def _maker(root: str) -> ElementMaker:

@@ -8,8 +8,9 @@ from typing import Any
 
 from crowdjury.hits.questions.base import AnswerError, Option, Question, Value
 from crowdjury.hits.questions.category import CategoryTable, categories_key, category_options
+from crowdjury.language import default_wording
 
-NONE = "(none of these)"  # what the page posts when no category applies
+NONE = default_wording("(none of these)")  # what the page posts when no category applies
 _MADE_UP_SHARE = 0.3  # of the categories that apply
 
 

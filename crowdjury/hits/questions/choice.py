@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from crowdjury.hits.keys import key
 from crowdjury.hits.questions.base import Option, SingleOptionQuestion, Value
+from crowdjury.language import default_wording
 
 _OTHER = {"a": "b", "b": "a"}
 
@@ -20,8 +21,11 @@ class Choice(SingleOptionQuestion):
     @property
     def options(self) -> tuple[Option, ...]:
         """The values name a pair's outputs in their stored order, on whichever side a worker sees them."""
-        sides = (Option("a", "The first", key="1"), Option("b", "The second", key="2"))
-        return (*sides, Option("tie", "They are equally good", key="3")) if self.ties else sides
+        sides = (
+            Option("a", default_wording("The first"), key="1"),
+            Option("b", default_wording("The second"), key="2"),
+        )
+        return (*sides, Option("tie", default_wording("They are equally good"), key="3")) if self.ties else sides
 
     def mirrored(self, value: Value) -> Value:
         return _OTHER.get(str(value), value)

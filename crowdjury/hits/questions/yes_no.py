@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from crowdjury.files.yes_no import yes_or_no
 from crowdjury.hits.keys import key
 from crowdjury.hits.questions.base import Option, SingleOptionQuestion, Value
+from crowdjury.language import default_wording
 
 _MADE_UP_YES = 0.75
 
@@ -15,8 +16,8 @@ class YesNo(SingleOptionQuestion):
     scale = "binary"
     answer_seconds = 2.4
 
-    yes: str = key("Yes", "What the button for yes says.", min_length=1)
-    no: str = key("No", "What the button for no says.", min_length=1)
+    yes: str = key(default_wording("Yes"), "What the button for yes says.", min_length=1)
+    no: str = key(default_wording("No"), "What the button for no says.", min_length=1)
     lower_is_better: bool = key(False, "Set to true where yes is the bad answer.")
 
     @property

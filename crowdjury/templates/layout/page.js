@@ -249,7 +249,8 @@ const crowdjury = (() => {
     if (onControl && /^Arrow/.test(key) && !inTextBox(target)) {
       event.preventDefault();
       const options = fields(question);
-      return options[options.indexOf(target) + (key === "ArrowRight" ? 1 : -1)]?.focus();
+      const forward = getComputedStyle(question).direction === "rtl" ? "ArrowLeft" : "ArrowRight";
+      return options[options.indexOf(target) + (key === forward ? 1 : -1)]?.focus();
     }
     if (key === "Enter" && question && target.matches("textarea") && (event.ctrlKey || event.metaKey)) return enter();
     if (event.ctrlKey || event.metaKey) return;
