@@ -31,6 +31,7 @@ class Schema:
 
     name: str
     migrations: Path
+    tables: sa.MetaData | None = None  # as they are after the last revision
 
     @property
     def version_table(self) -> str:
@@ -223,17 +224,35 @@ def _is_current(engine: sa.Engine, schema: Schema) -> bool:
 
 
 def _migrate(engine: sa.Engine, schema: Schema) -> None:
+    with writing(engine).begin() as connection:
+        if engine.dialect.name == "postgresql":  # several processes may start at once
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+        if schema.tables is None or sa.inspect(connection).has_table(schema.version_table):
+            run_revisions(connection, schema)
+        else:
+            _create(connection, schema, schema.tables)
+
+
+def _create(connection: sa.Connection, schema: Schema, tables: sa.MetaData) -> None:
+    """Make the newest tables at once, and mark them as Alembic would. Loading Alembic takes longer than this does."""
+    number = sa.Column("version_num", sa.String(32), primary_key=True)
+    version = sa.Table(schema.version_table, sa.MetaData(), number)
+    tables.create_all(connection, checkfirst=False)
+    version.create(connection)
+    connection.execute(version.insert().values(version_num=schema.revisions[-1]))
+
+
+def run_revisions(connection: sa.Connection, schema: Schema) -> None:
+    """Apply the Alembic revisions that a database lacks."""
     from alembic.config import Config
     from alembic.runtime.environment import EnvironmentContext
     from alembic.script import ScriptDirectory
 
     scripts = ScriptDirectory(str(schema.migrations), version_locations=[str(schema.migrations)])
 
-    def steps(current: Any, _context: Any) -> Any:
+    def steps(current: Any, _context: object) -> Any:
         return scripts._upgrade_revs("head", current)
 
-    with writing(engine).begin() as connection, EnvironmentContext(Config(), scripts, fn=steps) as environment:
-        if engine.dialect.name == "postgresql":  # several processes may start at once
-            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+    with EnvironmentContext(Config(), scripts, fn=steps) as environment:
         environment.configure(connection, version_table=schema.version_table)
         environment.run_migrations()

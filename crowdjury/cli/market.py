@@ -33,6 +33,10 @@ def serve(
     sandbox: Annotated[bool, typer.Option("--sandbox", help="Use play money. The first HIT fixes this.")] = False,
     test_tries: TestTries = None,
     consent: Consent = None,
+    language: Annotated[
+        str | None, typer.Option(metavar="CODE|auto", help="The worker site's language, such as de. Remembered.")
+    ] = None,
+    catalogue: Annotated[Path | None, typer.Option(help="Your own gettext .po file for that language.")] = None,
     rate_limits: Annotated[bool, typer.Option(help="Turn them off only for a load test.")] = True,
     log: Annotated[Path | None, typer.Option(help="Log to this file, which is rotated, and not to stderr.")] = None,
 ) -> None:
@@ -50,6 +54,8 @@ def serve(
         sandbox=sandbox,
         test_tries=test_tries,
         consent=consent,
+        language=language,
+        catalogue=catalogue,
         rate_limits=rate_limits,
         on_ready=_say_serving,
     )

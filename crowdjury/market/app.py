@@ -16,7 +16,7 @@ from crowdjury.market.gateway import Gateway, gateway_of
 from crowdjury.market.prolific import hooks
 from crowdjury.market.refusals import Denied
 from crowdjury.market.requester import endpoint
-from crowdjury.market.site import account, files, frame, lab, operator, qualifying, web, work
+from crowdjury.market.site import account, files, frame, lab, operator, practice, qualifying, web, work
 from crowdjury.market.tables import Settings
 
 log = logging.getLogger("crowdjury.market")
@@ -37,6 +37,7 @@ def _site(gateway: Gateway, pages: Sequence[BaseRoute]) -> Starlette:
         Route("/", endpoint.answer, methods=["POST"]),
         *pages,
         *files.ROUTES,
+        *practice.ROUTES,
         *operator.ROUTES,
         Route("/static/{name}", static),
         Route("/health", health),

@@ -6,7 +6,6 @@ from pathlib import Path
 import sqlalchemy as sa
 from sqlmodel import select
 
-import crowdjury.market.prolific.tables  # noqa: F401  # its tables join the metadata
 from crowdjury.errors import InputError
 from crowdjury.market import tables
 from crowdjury.market.store import Market, open_market

@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 import sqlalchemy as sa
 from sqlmodel import select
 
+import crowdjury.market.prolific.tables  # noqa: F401  # its tables join the metadata
 from crowdjury.clock import Clock
 from crowdjury.database import DiskFullError, Schema, open_database, writing
 from crowdjury.errors import InputError
@@ -25,7 +26,7 @@ from crowdjury.market.statements import Transaction
 
 DEFAULT_PORT = 8000
 _SETTINGS_ID = "market"
-SCHEMA = Schema("market", Path(__file__).parent / "migrations")
+SCHEMA = Schema("market", Path(__file__).parent / "migrations", tables.Table.metadata)
 
 
 def as_id(data: bytes, length: int = 30) -> str:

@@ -53,6 +53,9 @@ class Settings(Table, table=True):
     reach: str = "local"  # or network or share: who can reach a market that is served in the background
     lab: bool = False  # the worker site is a lab site
     closed: bool = False  # a lab site takes no answers
+    language: str | None = None  # the operator's choice for the worker site
+    catalogue: str | None = None  # the text of the operator's own .po file
+    requested_languages: str = "{}"  # JSON: the requester's languages, latest last, each with its .po text or null
 
 
 class Requester(Table, table=True):
@@ -317,6 +320,21 @@ class QualificationRequest(Table, table=True):
     started: Big
     deadline: Time = None
     submitted: Time = None
+
+
+class Practice(Table, table=True):
+    """The page that workers go through once, before any work whose requirements name the qualification type `id`."""
+
+    __tablename__ = "market_practice"
+    id: str = Field(primary_key=True, foreign_key="market_qualification_type.id")
+    xml: str
+
+
+class PracticeDone(Table, table=True):
+    __tablename__ = "market_practice_done"
+    practice_id: str = Field(primary_key=True, foreign_key="market_practice.id")
+    worker_id: str = Field(primary_key=True, foreign_key="market_worker.id")
+    finished: Big
 
 
 class Block(Table, table=True):

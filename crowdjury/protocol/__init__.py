@@ -15,7 +15,9 @@ FILES = "files"
 HTML_TESTS = "html-tests"
 LAB_SITE = "lab-site"
 LARGE_PAGES = "large-pages"
+PRACTICE = "practice"
 REVISED_ANSWERS = "revised-answers"
+SITE_LANGUAGE = "site-language"
 TEST_TRIES = "test-tries"
 WORKER_LIMITS = "worker-limits"
 EXTENSIONS = (
@@ -25,7 +27,9 @@ EXTENSIONS = (
     HTML_TESTS,
     LAB_SITE,
     LARGE_PAGES,
+    PRACTICE,
     REVISED_ANSWERS,
+    SITE_LANGUAGE,
     TEST_TRIES,
     WORKER_LIMITS,
 )

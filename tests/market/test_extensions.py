@@ -16,10 +16,13 @@ def test_the_market_announces_the_extensions_that_its_guide_lists(site):
     assert features["Extensions"] == [
         "account-statement",
         "brief-replies",
+        "files",
         "html-tests",
         "lab-site",
         "large-pages",
+        "practice",
         "revised-answers",
+        "site-language",
         "test-tries",
         "worker-limits",
     ]

@@ -4,6 +4,7 @@ import json
 import shutil
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 import pandas as pd
@@ -13,15 +14,17 @@ from alembic.migration import MigrationContext
 
 import crowdjury
 from crowdjury.api import market as operate
+from crowdjury.database import open_database
 from crowdjury.errors import CrowdjuryError, InputError
 from crowdjury.market import embedded, server, tables
 from crowdjury.market.backup import back_up
 from crowdjury.market.pay import accounts
-from crowdjury.market.store import open_market
+from crowdjury.market.store import SCHEMA, open_market
 from tests.market.stage import Worker, client, fields, refusal
 
 
 def test_the_migrations_make_exactly_the_tables_of_the_models(database):
+    open_database(database, replace(SCHEMA, tables=None)).dispose()
     with open_market(database) as market, market.engine.connect() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": "market_version"})
         assert compare_metadata(context, tables.Table.metadata) == []

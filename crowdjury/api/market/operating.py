@@ -69,15 +69,25 @@ def serve(
     sandbox: bool = False,
     test_tries: int | None = None,
     consent: Location | None = None,
+    language: str | None = None,
+    catalogue: Location | None = None,
     rate_limits: bool = True,
     on_ready: Callable[[Serving], None] | None = None,
 ) -> None:
-    """Serve a market, making it if it is new, until `stop` or Ctrl+C. It remembers `test_tries` and `consent`."""
-    from crowdjury.market import server
+    """Serve a market, making it if it is new, until `stop` or Ctrl+C.
 
+    It remembers `test_tries`, `consent` and the site's `language`, with its `catalogue`, a .po file of your own.
+    """
+    from crowdjury.market import server
+    from crowdjury.market.site import languages
+
+    if catalogue and not language:
+        raise InputError(f"{catalogue} needs its language. Give that with --language.")
     with open_market(str(db), sandbox=sandbox or None) as market:
         settings: dict[str, Any] = {"public_url": public_url or "", "test_tries": test_tries, "consent": _text(consent)}
         with server.running(market, host=host, port=port, rate_limits=rate_limits, **settings):
+            if language:
+                languages.choose(market, language, Path(catalogue) if catalogue else None)
             if on_ready:
                 on_ready(Serving.of(market))
             server.wait_for_stop(market)

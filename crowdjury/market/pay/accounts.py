@@ -1,5 +1,6 @@
 """Requesters' accounts: their keys and their funds."""
 
+import itertools
 import re
 import secrets
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ from sqlmodel import col, select
 from crowdjury.errors import InputError
 from crowdjury.market.pay import ledger
 from crowdjury.market.store import Market, Tx, new_id
-from crowdjury.market.tables import AccessKey, Requester, StoredHITType
+from crowdjury.market.tables import AccessKey, Requester, Settings, StoredHITType
 from crowdjury.market.work import deadlines
 from crowdjury.money import Money
 
@@ -47,12 +48,15 @@ class Balance:
 
 def create_key(market: Market, requester: str | None = None, currency: str | None = None) -> Key:
     """Return a new key for the named requester, who is created if new. Without a name it is a new requester's."""
-    if currency and not re.fullmatch("[A-Z]{3}", currency := currency.upper()):
+    currency = currency.upper() if currency else None
+    if currency and not re.fullmatch("[A-Z]{3}", currency):
         raise InputError(f"{currency!r} is not a currency. Give its three-letter code, such as USD or GBP.")
     with market.transaction() as tx:
         taken = set(tx.rows(select(Requester.name)))
-        name = requester or next(new for n in range(1, len(taken) + 2) if (new := f"requester-{n}") not in taken)
+        name = requester or _unused_name(taken)
         tx.add_if_new(Requester(id=f"A{new_id(13)}", name=name, currency=currency or "USD"))
+        if taken and name not in taken:  # one requester must not word the site for another's workers
+            tx.update(Settings, market.settings.id, requested_languages="{}")
         account = find(tx, name)
         if currency and currency != account.currency:
             a_type = tx.first(select(StoredHITType.id).filter_by(requester_id=account.id).limit(1))
@@ -63,7 +67,13 @@ def create_key(market: Market, requester: str | None = None, currency: str | Non
             tx.update(Requester, account.id, currency=currency)
         key = Key(name, f"CJ{new_id(18)}", secrets.token_hex(20))
         tx.add(AccessKey(id=key.access_key_id, requester_id=account.id, secret=key.secret_access_key, created=tx.now))
+    market.refresh()
     return key
+
+
+def _unused_name(taken: set[str]) -> str:
+    names = (f"requester-{number}" for number in itertools.count(1))
+    return next(name for name in names if name not in taken)
 
 
 def current_key(market: Market, requester: str, currency: str | None = None) -> Key:

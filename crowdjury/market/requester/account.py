@@ -4,7 +4,9 @@ from sqlmodel import select
 
 from crowdjury import protocol
 from crowdjury.market.pay.accounts import Balance
+from crowdjury.market.refusals import Refusal
 from crowdjury.market.requester.call import Call, Json
+from crowdjury.market.site import languages
 from crowdjury.market.statements import total
 from crowdjury.market.tables import Entry, Requester
 from crowdjury.money import from_cents
@@ -17,6 +19,12 @@ def get_market_features(call: Call) -> Json:
         "MaxQuestionBytes": protocol.MAX_QUESTION_BYTES,
         "MaxFileBytes": MAX_FILE_BYTES,
     }
+
+
+def update_site_language(call: Call) -> None:
+    if call.shares_market():
+        raise Refusal("SharedMarket", "On a market with several requesters, the operator chooses the site's language.")
+    languages.request(call.tx, call.given["Language"], call.given.get("Catalogue"))
 
 
 def get_account_balance(call: Call) -> Json:

@@ -13,7 +13,7 @@ from crowdjury.market import files
 from crowdjury.market.questions import question
 from crowdjury.market.refusals import Invalid, Refusal
 from crowdjury.market.store import Tx, new_id
-from crowdjury.market.tables import RequestToken
+from crowdjury.market.tables import Requester, RequestToken
 
 Json = dict[str, Any]
 T = TypeVar("T")
@@ -49,6 +49,10 @@ class Call:
             if size >= FULL_REPLY:
                 break
         return present(NextToken=next_token, NumResults=len(shown)) | {name: shown}
+
+    def shares_market(self) -> bool:
+        """Whether the market has another requester."""
+        return self.tx.first(select(Requester.id).where(Requester.id != self.requester_id).limit(1)) is not None
 
     def checked_page(self, parameter: str) -> question.Question:
         """Read the call's Question or Test, and refuse one that workers could not answer or whose files are missing."""

@@ -21,6 +21,7 @@ from crowdjury.market.requester import (
     lab,
     limits,
     model,
+    practice,
     qualifications,
     signature,
     workers,
@@ -38,15 +39,8 @@ MAX_SIGNED_BODY_BYTES = 3 * MAX_QUESTION_BYTES + MAX_BODY_BYTES
 def operations() -> dict[str, tuple[Any, Callable[[Call], Json | None]]]:
     """Return each operation's input shape and its function, which has the name of boto3's method."""
     service = model.service()
-    functions = {
-        **vars(account),
-        **vars(assignments),
-        **vars(files),
-        **vars(hits),
-        **vars(lab),
-        **vars(qualifications),
-        **vars(workers),
-    }
+    modules = (account, assignments, files, hits, lab, practice, qualifications, workers)
+    functions = {name: member for module in modules for name, member in vars(module).items()}
     return {
         name: (service.operation_model(name).input_shape, functions[xform_name(name)])
         for name in service.operation_names

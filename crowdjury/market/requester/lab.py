@@ -13,7 +13,6 @@ from crowdjury.market.tables import (
     HistoryEntry,
     QualificationType,
     Question,
-    Requester,
     Settings,
     StoredHITType,
 )
@@ -23,7 +22,7 @@ from crowdjury.market.work.lab import assign
 def update_lab_site(call: Call) -> None:
     tx = call.tx
     # A lab site shows no earnings and no open work, so it must not hide anyone else's.
-    if tx.first(select(Requester.id).where(Requester.id != call.requester_id).limit(1)):
+    if call.shares_market():
         raise Refusal("NotALabMarket", "Only a market with one requester can be a lab site.")
     if tx.first(select(StoredHITType.id).where(StoredHITType.reward > 0).limit(1)):
         raise Refusal("NotALabMarket", "A market that has offered rewards cannot be a lab site.")

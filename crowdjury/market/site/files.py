@@ -8,6 +8,7 @@ import re
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from functools import partial
+from typing import get_args
 
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
@@ -51,14 +52,6 @@ def link_files(market: Market, page: FramedPage, html: str) -> str:
 def _seal(market: Market, page: FramedPage, number: int, file_id: str) -> str:
     """Tie an address to its file, so that after a page is replaced, an old copy of it cannot play another file."""
     return market.seal(f"file {page.path} {number} {file_id}")[:16]
-
-
-async def task_file(request: Request) -> Response:
-    return await _serve(request, "task")
-
-
-async def test_file(request: Request) -> Response:
-    return await _serve(request, "test")
 
 
 async def _serve(request: Request, kind: FrameKind) -> Response:
@@ -113,7 +106,11 @@ async def _read(gateway: Gateway, file: _File, wanted: range) -> AsyncIterator[b
         yield data[max(0, wanted.start - offset) : wanted.stop - offset]
 
 
-ROUTES = [
-    Route("/task/{id}/{ticket}/{number}/{seal}", task_file),
-    Route("/test/{id}/{ticket}/{number}/{seal}", test_file),
-]
+def _route(kind: FrameKind) -> Route:
+    async def file(request: Request) -> Response:
+        return await _serve(request, kind)
+
+    return Route(f"/{kind}/{{id}}/{{ticket}}/{{number}}/{{seal}}", file)
+
+
+ROUTES = [_route(kind) for kind in get_args(FrameKind)]

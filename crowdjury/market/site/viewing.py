@@ -20,10 +20,10 @@ from crowdjury.market.screening.eligibility import Scope
 from crowdjury.market.screening.requirements import SYSTEM_TYPES
 from crowdjury.market.site.web import not_found
 from crowdjury.market.store import Market, Tx
-from crowdjury.market.tables import HIT, Assignment, QualificationRequest, QualificationType, Settings, Worker
+from crowdjury.market.tables import HIT, Assignment, Practice, QualificationRequest, QualificationType, Settings, Worker
 from crowdjury.market.work import assignments, hit_types, hits
 
-FrameKind = Literal["task", "test"]
+FrameKind = Literal["task", "test", "practice"]
 
 _TICKET = re.compile(r"([0-9]{1,9})-[0-9a-f]+")
 _WORKER = select(Worker).where(Worker.seq == bindparam("seq"), col(Worker.token).is_not(None))
@@ -37,7 +37,7 @@ _OPEN_SITTING = select(StoredSitting.id).where(
 
 @dataclass(frozen=True)
 class FramedPage:
-    """A HIT's question or a qualification's test. `path` is its address for this worker, without a query."""
+    """A HIT's question, a test or a practice. `path` is its address for this worker, without a query."""
 
     path: str
     requester_id: str
@@ -45,7 +45,7 @@ class FramedPage:
 
 
 def frame_path(market: Market, kind: FrameKind, page_id: str, worker: Worker) -> str:
-    """Return where one worker sees a HIT, or a try at a test. It stops working when their personal link does."""
+    """Return where one worker sees a HIT, a try at a test or a practice. It works while their personal link does."""
     return f"/{kind}/{page_id}/{worker.seq}-{market.seal(f'{kind} {page_id} {worker.token}')}"
 
 
@@ -61,6 +61,11 @@ def admit(tx: Tx, request: Request, kind: FrameKind) -> FramedPage:
     gateway_of(request).count("worker", f"frames of {worker.id}")
     if kind == "test":
         return _test_in_progress(tx, path, page_id)
+    if kind == "practice":
+        owner = _owner(tx, page_id)
+        if not eligibility.profile(tx, worker, Scope()).works_for(owner):
+            raise not_found()
+        return FramedPage(path, owner, tx.need(Practice, page_id).xml)
     hit = tx.need(HIT, page_id)
     if not _may_see(tx, worker, hit):
         raise not_found("This page is no longer open to you.")
@@ -71,8 +76,11 @@ def _test_in_progress(tx: Tx, path: str, request_id: str) -> FramedPage:
     attempt = tx.need(QualificationRequest, request_id)
     if attempt.status != "Started" or (attempt.deadline or 0) <= tx.now or attempt.test is None:
         raise not_found("This test is over.")
-    owner = select(QualificationType.requester_id).where(QualificationType.id == attempt.type_id)
-    return FramedPage(path, tx.only(owner), attempt.test)
+    return FramedPage(path, _owner(tx, attempt.type_id), attempt.test)
+
+
+def _owner(tx: Tx, type_id: str) -> str:
+    return tx.only(select(QualificationType.requester_id).where(QualificationType.id == type_id))
 
 
 def _may_see(tx: Tx, worker: Worker, hit: HIT) -> bool:

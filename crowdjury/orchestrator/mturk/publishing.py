@@ -9,6 +9,7 @@ from sqlmodel import col
 
 from crowdjury.money import from_cents
 from crowdjury.orchestrator.mturk.client import RefusedError, Requester
+from crowdjury.orchestrator.mturk.practice import send_practice
 from crowdjury.orchestrator.mturk.qualifications import BARRED, create_qualifications, requirements, type_ids
 from crowdjury.orchestrator.mturk.uploading import upload_files
 from crowdjury.orchestrator.store.run import Store
@@ -50,6 +51,7 @@ def create_hits(store: Store, requester: Requester, *, only_in_doubt: bool = Fal
     if not (hits := store.rows(Hit, *unmade, col(Hit.sent) if only_in_doubt else True)):
         return
     create_qualifications(store, requester)
+    send_practice(store, requester)
     hit_types = _hit_types(store, requester, map(_Terms.of, hits))
     questions: dict[int, str] = {}
 
