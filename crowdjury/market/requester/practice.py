@@ -1,6 +1,5 @@
 """The operations of the extension `practice`."""
 
-from crowdjury.market.questions import question
 from crowdjury.market.refusals import Invalid
 from crowdjury.market.requester.call import Call, Json
 from crowdjury.market.requester.qualifications import own_type
@@ -9,8 +8,7 @@ from crowdjury.market.work import practice
 
 def set_practice(call: Call) -> None:
     kind, xml = own_type(call, call.given["QualificationTypeId"]), call.given["Question"]
-    question.check(xml)
-    if question.read(xml).html is None:
+    if call.checked_page("Question").html is None:
         raise Invalid("A practice page must be an HTMLQuestion.")
     practice.set_page(call.tx, kind.id, xml)
 

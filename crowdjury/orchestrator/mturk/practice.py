@@ -3,6 +3,7 @@
 from crowdjury.hits.design import Design
 from crowdjury.orchestrator.mturk.client import Requester
 from crowdjury.orchestrator.mturk.qualifications import BARRED, type_ids
+from crowdjury.orchestrator.mturk.uploading import upload_files
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.templates.page import Renderer, html_question
 
@@ -16,6 +17,7 @@ def send_practice(store: Store, requester: Requester) -> None:
     """Put the practice before the run's HITs, which all name one qualification. Writers have no need of it."""
     if store.design.practice and store.stage is store.design.judging and not store.run.practice_sent:
         page = html_question(practice_page(store.design))
+        upload_files(store, requester, [page])
         requester.call("set_practice", QualificationTypeId=type_ids(store)[BARRED], Question=page)
         store.run.practice_sent = True
         store.save_run()
