@@ -1,18 +1,11 @@
-"""Growing a run: the units that the study's additions call for, their price, and storing them.
+"""Growing a run: the units that the study's additions call for, their price, and storing them."""
 
-A few earlier outputs are judged again on the new pages. They credit no system, and measure how far the crowd's standard
-has drifted.
-"""
-
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import sqlalchemy as sa
 from sqlmodel import col
 
-from crowdjury.analysis.formatting import counted, listed
 from crowdjury.errors import StudyError
 from crowdjury.hits.design import WRITE
 from crowdjury.hits.items import Item, Output, seeded
@@ -23,11 +16,17 @@ from crowdjury.hits.units import Credit, Unit, units_of
 from crowdjury.money import Money, hourly_wage, to_cents
 from crowdjury.orchestrator.pay.budget import CAP_MARGIN, room
 from crowdjury.orchestrator.plan import Round, round_of
+from crowdjury.orchestrator.rejudging import (
+    EarlierOutput,
+    documents_to_rejudge,
+    earlier_outputs,
+    items_to_rejudge,
+    outputs_to_rejudge,
+)
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import Hit, StoredItem, StoredUnit
-from crowdjury.orchestrator.store.units import digest, load_units, store_items, store_pages
-
-_FEWEST_REJUDGED = 12
+from crowdjury.orchestrator.store.units import digest, item_ranks, load_units, store_items, store_pages
+from crowdjury.wording import counted, listed
 
 
 @dataclass(frozen=True)
@@ -67,38 +66,24 @@ class Quote:
     text: str
 
 
-class _Stored(NamedTuple):
-    """A stored unit with one output."""
-
-    row: int
-    uid: str
-    rank: int
-    system: str
-    addition: int
-
-
 def plan_growth(store: Store, study: Study) -> Growth | None:
     """Return what the run lacks, or None. A run that cannot grow so raises `StudyError`. Nothing is changed."""
-    if not (pending := study.additions[store.run.additions :]):
+    pending = study.additions[store.run.additions :]
+    if not pending:
         return None
-    query = sa.select(col(StoredItem.name), col(StoredItem.rank)).where(col(StoredItem.run_id) == store.run.id)
-    ranks, cells = dict(store.select(query)), {cell for addition in pending for cell in addition.outputs}
     _refuse(store, adds_items=any(addition.items for addition in pending))
-    newcomers = {item.name: {s for s in item.by_system() if (item.name, s) in cells} for item in study.items}
+    ranks, added = item_ranks(store), {cell for addition in pending for cell in addition.outputs}
+    newcomers = {
+        item.name: {system for system in item.by_system() if (item.name, system) in added} for item in study.items
+    }
     changed = {ranks[item.name]: item for item in study.items if item.name in ranks and newcomers[item.name]}
     new_items = [item for item in study.items if item.name not in ranks]
     items = dict(sorted(changed.items())) | dict(enumerate(new_items, len(ranks)))
 
-    stored = _single_outputs(store)
-    units, shared = _new_units(store, study, items, newcomers, stored, first_new=len(ranks))
-    for rank, unit in _to_judge_again(store, study, units, stored, first_new=len(ranks)):
-        units[rank].append(unit)
-    layout, stage = Layout(store.design, store.stage), store.stage
-    pages = []
-    for rank, theirs in units.items():
-        seeded(study.settings.seed, "added", rank).shuffle(theirs)
-        pages += layout.split(theirs)
-    sized = round_of(store.design, stage, pages, _usual_size(store)) if pages else None
+    earlier = earlier_outputs(store)
+    units, shared = _new_units(store, study, items, newcomers, earlier, first_new=len(ranks))
+    pages = _pages(store, study, units, earlier)
+    sized = round_of(store.design, store.stage, pages, _usual_size(store)) if pages else None
     systems = sorted({system for item in changed.values() for system in newcomers[item.name]})
     return Growth(len(study.additions), systems, changed, new_items, pages, shared, sized)
 
@@ -165,6 +150,8 @@ def _refuse(store: Store, *, adds_items: bool) -> None:
         why = "with collect.sample new items would change which ones were drawn"
     elif adds_items and settings.preset.writing:
         why = "its items are fixed once people write for them"
+    elif settings.preset.writing and settings.page.holds == "item":
+        why = 'with page.holds = "item" its pages would show written texts again, which their writers may withdraw'
     elif store.run.stage == WRITE:
         why = "systems can be added only once judging has begun"
     if why:
@@ -174,33 +161,20 @@ def _refuse(store: Store, *, adds_items: bool) -> None:
         raise StudyError(f"The {store.run.target} run cannot take this addition: {why}. Nothing was changed. {remedy}.")
 
 
-def _single_outputs(store: Store) -> list[_Stored]:
-    query = sa.select(
-        col(StoredUnit.id), col(StoredUnit.uid), col(StoredUnit.item), col(StoredUnit.credits), col(StoredUnit.addition)
-    ).where(
-        col(StoredUnit.run_id) == store.run.id,
-        col(StoredUnit.role) == "real",
-        col(StoredUnit.about) == "output",
-        col(StoredUnit.repeats).is_(None),
-        ~col(StoredUnit.erased),
-    )
-    rows = store.select(query.order_by(col(StoredUnit.id)))
-    return [_Stored(row, uid, rank or 0, credits[0][0][0], addition) for row, uid, rank, credits, addition in rows]
-
-
 def _new_units(
     store: Store,
     study: Study,
     items: Mapping[int, Item],
     newcomers: Mapping[str, set[str]],
-    stored: Sequence[_Stored],
+    earlier: Sequence[EarlierOutput],
     *,
     first_new: int,
 ) -> tuple[dict[int, list[Unit]], dict[int, tuple[Credit, ...]]]:
     """Return the units to buy by their item's rank, and the new credits of the stored ones that have the same text."""
-    settings, rows = store.design.settings, {unit.uid: unit.row for unit in stored}
-    subjects = settings.form.subjects
-    if "pair" in subjects:
+    settings, rows = store.design.settings, {output.uid: output.row for output in earlier}
+    subjects, whole_documents = settings.form.subjects, store.stage.holds == "document"
+    comparisons = subjects & {"pair", "set"}
+    if comparisons:
         written = _written(store)
         whole = [replace(item, outputs=(*item.outputs, *written.get(rank, ()))) for rank, item in items.items()]
         rate = budget_rate(study.as_of(0).items, settings)
@@ -209,14 +183,36 @@ def _new_units(
     units: dict[int, list[Unit]] = {}
     shared = {}
     for rank, item in items.items():
+        units[rank] = units_of(item, comparisons if rank < first_new else subjects - {"output"}, settings.seed)
         own = replace(item, outputs=tuple(output for output in item.outputs if output.system in newcomers[item.name]))
-        units[rank] = units_of(item, subjects & ({"pair"} if rank < first_new else {"pair", "item"}), settings.seed)
-        for unit in units_of(own, subjects & {"output"}, settings.seed):
+        for unit in units_of(own, subjects & {"output"}, settings.seed, whole_documents=whole_documents):
             if unit.id in rows:
                 shared[rows[unit.id]] = unit.credits[0]
             else:
                 units[rank].append(unit)
     return units, shared
+
+
+def _pages(
+    store: Store, study: Study, units: Mapping[int, list[Unit]], earlier: Sequence[EarlierOutput]
+) -> list[Sequence[Unit]]:
+    """Lay the new units out, with the earlier outputs that are judged again among them."""
+    layout, holds, seed = Layout(store.design, store.stage), store.stage.holds, study.settings.seed
+    if holds == "document":
+        pages = list(layout.paginate(unit for own in units.values() for unit in own))
+        pages += documents_to_rejudge(store, study, pages, earlier)
+        seeded(seed, "added").shuffle(pages)
+        return pages
+    if holds == "item":
+        ranks = {rank for rank, own in units.items() if any(unit.subject == "output" for unit in own)}
+        again = items_to_rejudge(store, study, ranks, earlier)
+    else:
+        again = outputs_to_rejudge(store, study, units, earlier)
+    for rank, unit in again:
+        units[rank].append(unit)
+    for rank, own in units.items():
+        seeded(seed, "added", rank).shuffle(own)
+    return [page for own in units.values() for page in layout.split(own)]
 
 
 def _written(store: Store) -> dict[int, set[Output]]:
@@ -230,45 +226,6 @@ def _written(store: Store) -> dict[int, set[Output]]:
             theirs = (Output(system, credit.number, content) for credit in credits if credit.system == system)
             written.setdefault(row.item or 0, set()).update(theirs)
     return written
-
-
-def _to_judge_again(
-    store: Store, study: Study, units: Mapping[int, list[Unit]], stored: Sequence[_Stored], *, first_new: int
-) -> list[tuple[int, Unit]]:
-    """Choose earlier outputs, evenly over the systems, each with the rank of the item on whose pages it goes.
-
-    They are of the same items as the new outputs where there are such. Only those judged with their item's first
-    systems will do, and no written text, which its writer may yet withdraw.
-    """
-    settings, draw = study.settings, seeded(study.settings.seed, "again", len(study.additions))
-    first: dict[int, int] = {}
-    candidates: dict[int, list[_Stored]] = {}
-    for unit in draw.sample(stored, len(stored)):
-        first[unit.rank] = min(unit.addition, first.get(unit.rank, unit.addition))
-        candidates.setdefault(unit.rank, []).append(unit)
-    writer = store.design.stages[0].system
-    for rank, theirs in candidates.items():
-        theirs[:] = [unit for unit in theirs if unit.addition == first[rank] and unit.system != writer]
-
-    hosts = [rank for rank, theirs in units.items() for unit in theirs if unit.subject == "output"]
-    if late := [rank for rank in hosts if rank < first_new]:
-        count = min(max(math.ceil(settings.add.rejudge * len(late)), _FEWEST_REJUDGED), len(late))
-        places = [(rank, rank) for rank in (late[n * len(late) // count] for n in range(count))]
-    elif settings.lab.only:  # an item that is kept to some people must not come onto another's page
-        places = []
-    else:
-        earlier = draw.sample(sorted(candidates), min(len(candidates), _FEWEST_REJUDGED))
-        places = list(zip(dict.fromkeys(hosts), earlier, strict=False))
-
-    turns: dict[str, int] = {}
-    chosen = []
-    for host, rank in places:
-        if theirs := candidates.get(rank, []):
-            theirs.remove(unit := min(theirs, key=lambda each: turns.get(each.system, 0)))
-            turns[unit.system] = turns.get(unit.system, 0) + 1
-            chosen.append((host, unit.row))
-    loaded = load_units(store, (row for _, row in chosen))
-    return [(host, replace(loaded[row], credits=((),), repeat=len(study.additions))) for host, row in chosen]
 
 
 def _usual_size(store: Store) -> float:

@@ -91,13 +91,12 @@ class Plan:
 
 
 def first_pages(study: Study, stage: Stage) -> Iterator[Sequence[Unit]]:
-    """Yield a stage's full pages, without checks. Texts that people have yet to write are stood in for."""
+    """Return a stage's full pages, without checks. Texts that people have yet to write are stood in for."""
     layout, writing = Layout(study.design, stage), study.design.stages[0]
     writers = range(1, writing.collect.votes + 1) if writing.system else ()
     unwritten = tuple(Output(writing.system or "", n, PlainText(f"(what writer {n} will write)")) for n in writers)
     items = [replace(item, outputs=item.outputs + unwritten) for item in study.items]
-    for item in items if stage.system else with_pairs(items, study.settings):
-        yield from layout.first_pages(item)
+    return layout.full_pages(items if stage.system else with_pairs(items, study.settings))
 
 
 def estimate(study: Study) -> list[Round]:
@@ -110,7 +109,9 @@ def check_pages(study: Study, features: Features) -> None:
     """Refuse a study whose template fails, or with a page or a test that a market with these features cannot take."""
     if study.settings.workers.max_share is not None and WORKER_LIMITS not in features.extensions:
         raise StudyError("This market cannot limit a worker's share. Remove workers.max_share, or use crowdjury's own.")
-    remedy = "Shorten its texts, or split it with page.max_outputs"
+    remedy = "Shorten its texts"
+    if study.settings.page.holds != "item":
+        remedy += ", or split it with page.max_outputs"
     if features.most_bytes < MAX_QUESTION_BYTES:
         remedy += ", or use crowdjury's own market, which takes larger pages"
     for stage in study.design.stages:

@@ -1,5 +1,6 @@
 """A run's stages: how each is scored and collected, and how one leads to the next."""
 
+import json
 import sys
 from dataclasses import replace
 
@@ -33,6 +34,7 @@ def measures_of(stage: Stage) -> tuple[Measure, ...]:
             optional=question.optional,
             condition=_condition(stage.form, number),
             decides=question.decides,
+            settings=question.settings,
         )
         for number, question in enumerate(stage.form.questions)
     )
@@ -40,7 +42,7 @@ def measures_of(stage: Stage) -> tuple[Measure, ...]:
 
 def policy_of(design: Design, stage: Stage, stopping_rule: StoppingRule = "group-sequential") -> Policy:
     """Return the stage's collection policy. One that cannot work with its form raises `StudyError`."""
-    return Policy(stage.collect, measures_of(stage), stopping_rule, design.settings.report.claim)
+    return Policy(stage.collect, measures_of(stage), stopping_rule, design.settings.report.claim, stage.holds)
 
 
 def tallies_so_far(store: Store) -> list[Tally]:
@@ -57,14 +59,16 @@ def votes_by_place(counted: Tally) -> pd.DataFrame:
 
 def credits_of(store: Store, counted: Tally) -> pd.DataFrame:
     """Say which systems each unit speaks for, as the policies take it."""
-    rows: list[tuple[int, str | None, str | None, str | None]] = []
+    rows: list[tuple[int, str | None, str | None, str | None, str | None]] = []
     query = sa.select(col(StoredUnit.id), col(StoredUnit.credits)).where(col(StoredUnit.run_id) == store.run.id)
     for unit, sides in store.select(query.where(col(StoredUnit.stage) == counted.stage.name, ~col(StoredUnit.erased))):
         if len(sides) == 1:
-            rows += ((unit, sys.intern(system), None, None) for system, _ in sides[0])
+            rows += ((unit, sys.intern(system), None, None, None) for system, _ in sides[0])
         elif len(sides) == 2:
-            rows.append((unit, None, sys.intern(sides[0][0][0]), sys.intern(sides[1][0][0])))
-    credits = pd.DataFrame(rows, columns=["unit", "system", "system_a", "system_b"])
+            rows.append((unit, None, sys.intern(sides[0][0][0]), sys.intern(sides[1][0][0]), None))
+        elif sides:
+            rows.append((unit, None, None, None, json.dumps([side[0][0] for side in sides])))
+    credits = pd.DataFrame(rows, columns=["unit", "system", "system_a", "system_b", "systems"])
     return credits.assign(unit=counted.units.index.get_indexer(credits["unit"]))
 
 

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from crowdjury.hits.design import Design, Stage
+from crowdjury.hits.form import Form
 from crowdjury.hits.items import seeded
 from crowdjury.hits.pages.gold import GoldAnswer
 from crowdjury.hits.questions import Value
@@ -37,17 +38,36 @@ class Knowledge:
     def __init__(self, design: Design, truth: Iterable[GoldAnswer], page: Callable[[str], Page]) -> None:
         self.design, self.page = design, page
         self.made_up = False
-        self._right = {gold.asked: gold.right for gold in (*truth, *design.checks)}
+        self._known = {_in_any_order(gold.unit, gold.question): gold for gold in (*truth, *design.checks)}
 
     def right(self, stage: Stage, unit: Unit, number: int) -> Sequence[Value]:
         """Return the right answers to the stage's question `number` about a unit."""
-        question, shown = stage.form.questions[number], unit.item.input.source
-        texts = tuple(output.source for output in unit.outputs)
-        if found := self._right.get((shown, texts, number)):
-            return found
-        if len(texts) == 2 and (found := self._right.get((shown, texts[::-1], number))):
-            return [question.mirrored(value) for value in found]
+        question = stage.form.questions[number].on(unit)
+        if gold := self._known.get(_in_any_order(unit, number)):
+            return _as_stored(gold, stage.form, unit)
         if question.scale != "text":
             self.made_up = True
-        merits = [seeded(self.design.settings.seed, shown, text, number).random() for text in texts or [""]]
-        return [question.invent(merits)]
+        seed, shown = self.design.settings.seed, unit.item.input.source
+        return [question.invent([seeded(seed, shown, text, number).random() for text in _texts(unit) or [""]])]
+
+
+def _texts(unit: Unit) -> list[str]:
+    return [output.source for output in unit.outputs]
+
+
+def _in_any_order(unit: Unit, question: int) -> tuple[str, tuple[str, ...], int]:
+    return unit.item.input.source, tuple(sorted(_texts(unit))), question
+
+
+def _as_stored(gold: GoldAnswer, form: Form, unit: Unit) -> Sequence[Value]:
+    """Return the known answers for a unit that has the same outputs, perhaps in another order."""
+    known, stored = _texts(gold.unit), _texts(unit)
+    if known == stored:
+        return gold.right
+    question = gold.question_in(form)
+    if unit.subject == "pair":
+        return [question.mirrored(value) for value in gold.right]
+    order: list[int] = []
+    for text in stored:
+        order.append(next(place for place, other in enumerate(known) if other == text and place not in order))
+    return [question.reordered(value, order) for value in gold.right]

@@ -32,10 +32,13 @@ class Person:
         """Return the test's fields, as a page of the task names them or else as a QuestionForm does."""
         design, fields = self.knowledge.design, {}
         for row, gold in enumerate(design.test):
-            question = design.judging.form.questions[gold.question]
+            question = gold.question_in(design.judging.form)
             right = gold.right if as_page else offered_answers(question, gold.right)
             value = question.simulate(right, 0, self._draw(row)) if self.fails_test else right[0]
-            fields[field_name(row, gold.question) if as_page else f"q{row + 1}"] = question.post(value)
+            if as_page:
+                fields[field_name(row, gold.question)] = question.post_in_test(value)
+            else:
+                fields[f"q{row + 1}"] = question.post(value)
         return fields
 
     def answer_page(self, hit_id: str) -> tuple[Fields, float]:
@@ -45,16 +48,14 @@ class Person:
         for row, unit in enumerate(units):
             fields |= self._answer_row(stage, row, unit.subject, unit)
         draw = self._draw([_shown(unit) for unit in units])
-        order = [
-            f"{row}s" if unit.subject == "pair" and draw.random() < 0.5 else str(row) for row, unit in enumerate(units)
-        ]
+        order = [_as_shown(row, unit, draw) for row, unit in enumerate(units)]
         draw.shuffle(order)
         seconds = page_seconds(stage, units) * self.pace * draw.lognormvariate(0, 0.2)
         return fields | {"order": [",".join(order)]}, max(1, round(seconds))
 
     def answer(self, stage: Stage, unit: Unit, number: int, draw: random.Random) -> Value:
         """Answer the stage's question `number` about a unit."""
-        question = stage.form.questions[number]
+        question = stage.form.questions[number].on(unit)
         if self.careless:
             return question.guess(draw)
         return question.simulate(self.knowledge.right(stage, unit, number), self.accuracy, draw)
@@ -66,7 +67,7 @@ class Person:
             draw, given[number] = self._draw(*_shown(unit), str(number)), None
             if stage.form.asks(number, given) and not (question.optional and draw.random() < _SKIPS_OPTIONAL):
                 given[number] = self.answer(stage, unit, number, draw)
-                fields[field_name(row, number)] = question.post(given[number])
+                fields[field_name(row, number)] = question.on(unit).post(given[number])
         return fields
 
     def _draw(self, *about: object) -> random.Random:
@@ -75,6 +76,16 @@ class Person:
 
 def _shown(unit: Unit) -> tuple[str, tuple[str, ...]]:
     return unit.item.input.source, tuple(output.source for output in unit.outputs)
+
+
+def _as_shown(row: int, unit: Unit, draw: random.Random) -> str:
+    """Return a row's entry in the field `order`, with its outputs shuffled as the page's script does."""
+    if unit.subject == "pair" and draw.random() < 0.5:
+        return f"{row}s"
+    if unit.subject == "set":
+        places = draw.sample(range(len(unit.outputs)), len(unit.outputs))
+        return f"{row}:{'-'.join(map(str, places))}"
+    return str(row)
 
 
 def people_for(knowledge: Knowledge) -> list[Person]:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -12,7 +13,7 @@ from crowdjury.hits.items import seeded
 from crowdjury.hits.settings import Settings
 from crowdjury.orchestrator.lab.sharing import PageNeed, is_shared, lacks_people, share_out
 from crowdjury.orchestrator.mturk.collecting import workers_of
-from crowdjury.orchestrator.orders.ordering import order_first_pages
+from crowdjury.orchestrator.orders.ordering import order_lab_pages
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import READABLE, Assignment, Hit, StoredItem, StoredUnit, Worker
 
@@ -23,6 +24,19 @@ class Coverage(NamedTuple):
     fewest: int
     shared: int
     pages: int
+
+
+@dataclass
+class _Page:
+    """A page's latest HIT, all who have answered the page, and those of them whose answers count."""
+
+    hit: Hit
+    answered: frozenset[int] = frozenset()
+    counted: frozenset[int] = frozenset()
+
+    @property
+    def waiting(self) -> frozenset[int]:
+        return frozenset(self.hit.people or ()) - self.answered
 
 
 def change_team(
@@ -56,28 +70,27 @@ def change_team(
 def assign_pages(store: Store, *, most_bytes: int, newcomers: Iterable[int] = (), heir: int | None = None) -> int:
     """Commit who is to do each page of the stage. Return how many pages have too few people who may do them."""
     with store.transaction():
-        order_first_pages(store, most_bytes=most_bytes)
-        hits = store.rows(Hit, Hit.stage == store.run.stage)
-        pages = _needs(store, hits)
+        order_lab_pages(store, most_bytes=most_bytes)
+        hits, (answered, _) = store.rows(Hit, Hit.stage == store.run.stage), _answers(store)
+        needs = _needs(store, hits)
         draw = seeded(store.design.settings.seed, "sharing", store.run.stage)
-        shares = share_out(pages, draw, newcomers=newcomers, heir=heir)
-        for hit, page, share in zip(hits, pages, shares, strict=True):
-            if hit.people is None or share != page.waiting:
-                hit.people, hit.assigned = sorted(share | page.answered), hit.assigned + 1
+        shares = dict(zip(needs, share_out(list(needs.values()), draw, newcomers=newcomers, heir=heir), strict=True))
+        for hit in hits:
+            share = shares.get(hit.id, set())
+            if hit.people is None or share != set(hit.people) - answered[hit.id]:
+                hit.people, hit.assigned = sorted(share | answered[hit.id]), hit.assigned + 1
             hit.ordered = hit.taken + len(share)
         store.save(hits)
-    return sum(map(lacks_people, pages, shares))
+    return sum(lacks_people(needs[hit], share) for hit, share in shares.items())
 
 
 def coverage(store: Store) -> Coverage:
     """Describe the judging as it has been done or, while the study is open, given out."""
-    hits, (answered, counted) = store.rows(Hit, Hit.stage == store.design.judging.name), _answers(store)
-    people = [counted[hit.id] for hit in hits]
-    if not store.run.closed:
-        people = [counted[hit.id] | (set(hit.people or ()) - answered[hit.id]) for hit in hits]
+    pages = _pages(store, store.rows(Hit, Hit.stage == store.design.judging.name))
+    people = [page.counted if store.run.closed else page.counted | page.waiting for page in pages]
     team = {worker.id for worker in _at_work(store)}
     fewest = min((len(theirs) for theirs in people if theirs), default=1)
-    return Coverage(fewest, sum(team <= theirs for theirs in people), len(hits))
+    return Coverage(fewest, sum(team <= theirs for theirs in people), len(pages))
 
 
 def _at_work(store: Store) -> list[Worker]:
@@ -97,16 +110,37 @@ def _answers(store: Store) -> tuple[defaultdict[int, set[int]], defaultdict[int,
     return answered, counted
 
 
-def _needs(store: Store, hits: Sequence[Hit]) -> list[PageNeed]:
-    settings, (answered, counted) = store.design.settings, _answers(store)
-    allowed, needs = _allowed_by_unit(store), []
-    for number, hit in enumerate(hits):
-        wanted = store.stage.collect.votes if store.stage.system else _people_wanted(settings, number)
-        people = next((allowed[unit] for unit in hit.units if unit in allowed), None)
-        if people is None or hit.state != "open":  # it showed a text whose writer has been erased
-            wanted, people = 0, frozenset()
-        done = frozenset(answered[hit.id])
-        needs.append(PageNeed(wanted, people, done, frozenset(counted[hit.id]), frozenset(hit.people or ()) - done))
+def _pages(store: Store, hits: Sequence[Hit]) -> list[_Page]:
+    """Return the pages that `hits` show, in the order of their first HITs.
+
+    A HIT is replaced when one of its texts is erased. Whoever had answered it has then done the page.
+    """
+    answered, counted = _answers(store)
+    checks = {check.id for check in store.rows(StoredUnit, StoredUnit.role == "check")}
+    pages: list[_Page] = []
+    page_of_unit: dict[int, _Page] = {}
+    for hit in hits:
+        units = [unit for unit in hit.units if unit not in checks]
+        page = page_of_unit.get(units[0])
+        if page is None:
+            pages.append(page := _Page(hit))
+        page.hit = hit
+        page.answered |= answered[hit.id]
+        page.counted |= counted[hit.id]
+        page_of_unit.update(dict.fromkeys(units, page))
+    return pages
+
+
+def _needs(store: Store, hits: Sequence[Hit]) -> dict[int, PageNeed]:
+    """Return what each page needs, by the id of its open HIT."""
+    allowed, needs = _allowed_by_unit(store), {}
+    for number, page in enumerate(_pages(store, hits)):
+        people = [allowed[unit] for unit in page.hit.units if unit in allowed]
+        if people and page.hit.state == "open":
+            wanted = store.stage.collect.votes if store.stage.system else _people_wanted(store.design.settings, number)
+            needs[page.hit.id] = PageNeed(
+                wanted, frozenset.intersection(*people), page.answered, page.counted, page.waiting
+            )
     return needs
 
 

@@ -79,6 +79,8 @@ def assess(store: Store) -> Demand:
         policy_of(store.design, stage, store.run.stopping_rule), state, credits, votes_by_place(counted), barred
     )
     missing = np.zeros(len(units), dtype=int) if decision.stopped else np.maximum(decision.wanted - held, 0)
+    if stage.holds != "outputs":  # a page is bought whole, for as long as any of its units needs a vote
+        missing = pd.Series(missing).groupby(units["first_page"].to_numpy()).transform("max").to_numpy()
     bench = frozenset(map(int, decision.bar))
     active = frozenset(worker.id for worker in workers) - barred - bench
     return Demand(counted, hits, places, _authors(store), missing, outstanding, latest, active, bench, decision.stopped)
@@ -96,7 +98,7 @@ def _documents(store: Store) -> dict[int, str]:
     items = list(store.select(query.where(col(StoredItem.run_id) == store.run.id)))
     if not any("document" in columns for _, _, columns in items):
         return {}
-    return {rank: columns.get("document", name) for rank, name, columns in items}
+    return {rank: columns.get("document") or name for rank, name, columns in items}
 
 
 def _authors(store: Store) -> dict[int, frozenset[int]]:

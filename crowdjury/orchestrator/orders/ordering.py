@@ -57,23 +57,31 @@ def place_orders(store: Store, demand: Demand, *, most_bytes: int) -> int:
         pages = zip(demand.hits, demand.places, strict=True)
         withdraw_hits(store, (hit for hit, rows in pages if hit.taken < hit.ordered and not demand.missing[rows].any()))
         _extend(store, demand, need, purse)
-        if new := [*_replacements(demand, need), *_follow_ups(store, demand, need), *_first_pages(demand, need)]:
-            _Printer(store, demand, purse, most_bytes).add(new)
+        new = _replacements(store, demand, need)
+        if store.stage.holds == "outputs":
+            new += _follow_ups(store, demand, need)
+        new += _first_pages(demand, need, np.flatnonzero((need > 0) & (demand.latest < 0)))
+        if new:
+            _HitMaker(store, demand, purse, most_bytes).add(new)
         if purse.left != before:
             store.run.active_at = store.clock.now()
             store.save_run()
     return purse.short
 
 
-def order_first_pages(store: Store, *, most_bytes: int) -> None:
-    """Commit a HIT for each full page of a lab study's stage that has none. Who does it is settled afterwards."""
+def order_lab_pages(store: Store, *, most_bytes: int) -> None:
+    """Commit a HIT for each full page of a lab's stage that has no open one. Who does it is settled afterwards."""
     stage = store.run.stage
-    on_pages = sa.select(col(Hit.units)).where(col(Hit.run_id) == store.run.id, col(Hit.stage) == stage)
     real = (col(StoredUnit.run_id) == store.run.id, col(StoredUnit.stage) == stage, col(StoredUnit.role) == "real")
-    units = {unit for (unit,) in store.select(sa.select(col(StoredUnit.id)).where(*real, ~col(StoredUnit.erased)))}
-    if units.difference(*(theirs for (theirs,) in store.select(on_pages))):
+    unplaced = {unit for (unit,) in store.select(sa.select(col(StoredUnit.id)).where(*real, ~col(StoredUnit.erased)))}
+    open_pages = (col(Hit.run_id) == store.run.id, col(Hit.stage) == stage, col(Hit.state) == "open")
+    for (units,) in store.select(sa.select(col(Hit.units)).where(*open_pages)):
+        unplaced.difference_update(units)
+    if unplaced:
         demand = assess(store)
-        _Printer(store, demand, _Purse(0), most_bytes).add(list(_first_pages(demand, np.ones_like(demand.missing))))
+        places = np.flatnonzero(demand.counted.units.index.isin(unplaced))
+        pages = list(_first_pages(demand, np.ones_like(demand.missing), places))
+        _HitMaker(store, demand, _Purse(0), most_bytes).add(pages)
 
 
 def withdraw_hits(store: Store, hits: Iterable[Hit]) -> None:
@@ -103,20 +111,26 @@ def _extend(store: Store, demand: Demand, need: np.ndarray, purse: _Purse) -> No
     store.save(extended)
 
 
-def _first_pages(demand: Demand, need: np.ndarray) -> Iterator[Packed]:
-    units, fresh = demand.counted.units, np.flatnonzero((need > 0) & (demand.latest < 0))
+def _first_pages(demand: Demand, need: np.ndarray, places: np.ndarray) -> Iterator[Packed]:
+    """Group the units at these places by the full page that each belongs to, and keep its items' writers off it."""
+    units = demand.counted.units
     ranks = units["item"].to_numpy()
-    for members in pd.Series(fresh).groupby(units["first_page"].to_numpy()[fresh]).indices.values():
-        page = fresh[members]
-        yield Packed(int(need[page].min()), demand.authors.get(ranks[page[0]], frozenset()), page.tolist(), whole=True)
+    for members in pd.Series(places).groupby(units["first_page"].to_numpy()[places]).indices.values():
+        page = places[members]
+        writers = frozenset[int]().union(*(demand.authors.get(rank, ()) for rank in ranks[page].tolist()))
+        yield Packed(int(need[page].min()), writers, page.tolist(), whole=True)
 
 
-def _replacements(demand: Demand, need: np.ndarray) -> list[Packed]:
-    """Order an outdated full page again as it was, for those who have not seen it, and take that off `need`."""
+def _replacements(store: Store, demand: Demand, need: np.ndarray) -> list[Packed]:
+    """Order a full page again as it was, for those who have not seen it, and take that off `need`.
+
+    That is done for an outdated page, and for any page that must stay whole.
+    """
+    always = store.stage.holds != "outputs"
     pages = [
         rows
         for index, (hit, rows) in enumerate(zip(demand.hits, demand.places, strict=True))
-        if hit.outdated and not hit.follow_up and len(rows)
+        if (always or hit.outdated) and not hit.follow_up and len(rows)
         if ((demand.latest[rows] == index) & (need[rows] > 0) & (demand.outstanding[rows] == 0)).all()
     ]
     seen, replacements = demand.seen_by([place for rows in pages for place in rows.tolist()]) if pages else {}, []
@@ -141,7 +155,7 @@ def _follow_ups(store: Store, demand: Demand, need: np.ndarray) -> list[Packed]:
     return [page for page in pages if len(page.units) == size or not waiting]
 
 
-class _Printer:
+class _HitMaker:
     """Turns packed units into HITs, each with its checks, its reward and its key."""
 
     def __init__(self, store: Store, demand: Demand, purse: _Purse, most_bytes: int) -> None:
@@ -199,11 +213,11 @@ class _Printer:
                 )
 
     def _fitted(self, units: Sequence[Unit]) -> Iterator[list[Unit]]:
-        """Add checks, and halve a page that is then too large. The first pages were measured without them."""
+        """Add checks, and halve a page that is then too large. One that cannot be halved fits without them."""
         rows = self._layout.with_checks(units, self._number)
         if fits(self._renderer, rows, self._most_bytes):
             yield rows
-        elif len(units) == 1:
+        elif len(units) == 1 or self._stage.holds != "outputs":
             yield list(units)
         else:
             for half in split_evenly(units, 2):

@@ -15,11 +15,11 @@ def decide(
     """Say how many valid votes each unit should have for now. It may be asked at any moment, and again.
 
     - `units` has a row for each unit, from 0: `item` (its item's place in the random publishing order, in which
-      there may be gaps), `about` ("output", "pair" or "item"), `held` (valid assignments in hand), `ordered` (those,
-      plus the ones bought and still outstanding) and `full`. Where `full` is true nobody is left to vote on the
-      unit, and the adaptive way makes do with what it has.
-    - `credits` has a row for each output or pair that a unit stands for: `unit`, and `system` or else `system_a` and
-      `system_b`. It is read only where the study may stop early.
+      there may be gaps), `about` (its subject), `held` (valid assignments in hand), `ordered` (those, plus the ones
+      bought and still outstanding) and `full`. Where `full` is true nobody is left to vote on the unit, and the
+      adaptive way makes do with what it has. `document` names the item's document, in a study that has some.
+    - `credits` has a row for each output, pair or set that a unit stands for: `unit`, and `system`, or `system_a` and
+      `system_b`, or `systems` as in `Record.votes`. It is read only where the study may stop early.
     - `votes` has the valid votes in order of arrival: `unit`, `worker` (from 0), `criterion` (the question's name)
       and `label`, as in `Record.votes`. It is not read for fixed votes on every item.
     - `barred` holds the workers who get no more work.

@@ -67,9 +67,9 @@ def guessers(policy: Policy, votes: pd.DataFrame, credits: pd.DataFrame) -> dict
     workers = int(votes["worker"].max()) + 1
     system = _system_codes(credits, int(votes["unit"].max()) + 1)
     asked, log_odds, witnesses = [], [], np.zeros(workers, bool)
-    for question in policy.scored:
+    for question in telling_questions(policy):
         own = answers_to(question, votes)
-        if question.condition or question.scale not in _ORDERED + _UNORDERED or own.empty:
+        if own.empty:
             continue
         answers = _coded(question, own, system, workers, _unconditional_votes(policy))
         agreeing = _z_scores(_tables(answers, _consensus(answers, np.ones(workers, bool), answers.lean))) >= _DEPENDENT
@@ -86,6 +86,13 @@ def guessers(policy: Policy, votes: pd.DataFrame, credits: pd.DataFrame) -> dict
     for answers, agreeing in asked:
         suspect &= ~_holds_a_view(answers, agreeing, suspect)
     return _reasons([answers for answers, _ in asked], suspect)
+
+
+def telling_questions(policy: Policy) -> list[Measure]:
+    """Return the form's questions on which a guesser can be told from an honest worker."""
+    return [
+        question for question in policy.scored if not question.condition and question.scale in _ORDERED + _UNORDERED
+    ]
 
 
 def _unconditional_votes(policy: Policy) -> int | None:

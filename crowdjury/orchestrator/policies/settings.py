@@ -10,6 +10,7 @@ import numpy as np
 from crowdjury.analysis.record import ClaimSetting, Measure
 from crowdjury.errors import StudyError
 from crowdjury.hits.settings import Collect
+from crowdjury.hits.wording import Holds
 
 _BY_VERDICT = ("binary", "categorical")
 
@@ -19,13 +20,14 @@ class Policy:
     """A way to collect votes on a form. Settings that cannot work with the form raise `StudyError`.
 
     `stopping_rule` is "betting" for a run that release 0.1.0 began, which keeps the rule that it started under.
-    `claim` is that of the study's report, as in `Record`.
+    `claim` is that of the study's report, as in `Record`. Unless `holds` is "outputs", votes are bought by the page.
     """
 
     collect: Collect
     questions: tuple[Measure, ...]
     stopping_rule: Literal["group-sequential", "betting"] = "group-sequential"
     claim: ClaimSetting = "auto"
+    holds: Holds = "outputs"
 
     def __post_init__(self) -> None:
         if self.collect.way != "fixed":
@@ -79,6 +81,11 @@ class Policy:
 
     def _check_way(self) -> None:
         way = self.collect.way
+        if way == "adaptive" and self.holds != "outputs":
+            raise StudyError(
+                f'[collect] way = "adaptive" buys votes on single outputs, and with page.holds = "{self.holds}" a page '
+                'is bought whole. Set way = "fixed" or "thrifty".'
+            )
         if not self.settling and not self.averaged:
             raise StudyError(
                 f'[collect] way = "{way}" needs a required yes-or-no or single-category question, and this form '
@@ -98,6 +105,11 @@ class Policy:
         until, margin = self.collect.until, self.collect.margin
         if self.stopping_rule == "betting" and until == "best":
             raise StudyError('[collect] until = "best" is not open to a run that began under an earlier release.')
+        if until == "best" and self.holds == "item":
+            raise StudyError(
+                '[collect] until = "best" takes systems off the pages, and with page.holds = "item" every page shows '
+                'them all. Set until = "decided".'
+            )
         if not (deciding := deciding_questions(self.questions, until)):
             subject = "" if until == "width" else " that compares systems"
             raise StudyError(

@@ -1,5 +1,6 @@
 """Publish items in waves, drop the systems that cannot win, and stop when the items so far answer the question."""
 
+import json
 from collections.abc import Mapping
 
 import numpy as np
@@ -13,7 +14,7 @@ from crowdjury.analysis.results import Results, evaluate
 from crowdjury.orchestrator.policies.frames import answers_to, item_places
 from crowdjury.orchestrator.policies.settings import Decision, Policy
 
-_NAMES = {"output": ["system"], "pair": ["system_a", "system_b"], "item": []}
+_NAMES = {"output": ["system"], "pair": ["system_a", "system_b"], "set": ["systems"], "item": []}
 
 
 def stopping_plan(policy: Policy, items: int) -> StoppingPlan:
@@ -42,7 +43,8 @@ def in_waves(
     item, ordered = units["item"].to_numpy(), units["ordered"].to_numpy() > 0
     plan = stopping_plan(policy, int(item.max()) + 1)
     touched = item[ordered].max(initial=-1) + 1
-    coming = (out for out in waves(plan.items, plan.wave) if out >= touched)
+    ends = _wave_ends(policy, plan, units)
+    coming = (end for end in ends if end >= touched)
     out = next(coming)
     short = (units["held"].to_numpy() < wanted) & ~units["full"].to_numpy(bool)
     questions = deciding_questions(policy.questions, plan.until)
@@ -57,11 +59,11 @@ def in_waves(
         left_after = plan.leaving_points(results(out, {}), pd.RangeIndex(plan.items), out) if touched else {}
         needed = _in_the_race(units, credits, plan, left_after) | ordered
         gap = int(item[short & needed].min(initial=out))
-        reached = next(end for end in waves(plan.items, plan.wave) if end > gap or end == out)
+        reached = next(end for end in ends if end > gap or end == out)
         left_after = {system: items for system, items in left_after.items() if items <= gap}
 
     if out < plan.items and not (short & needed)[item < out].any():
-        if out in plan.looks and all(
+        if ends[out] and all(
             plan.reached(plan.applied(each, out, left_after), _systems(question, credits))
             for question, each in zip(questions, results(out, left_after), strict=True)
         ):
@@ -71,11 +73,26 @@ def in_waves(
     return Decision(np.where(needed & ((item < reached) | ordered), wanted, 0))
 
 
+def _wave_ends(policy: Policy, plan: StoppingPlan, units: pd.DataFrame) -> dict[int, bool]:
+    """Return the number of items that are out after each wave, and whether the study then looks at its results.
+
+    Where a page holds a document, a wave runs on to the end of the document that it has begun.
+    """
+    whole = np.arange(1, plan.items + 1)
+    if policy.holds == "document" and "document" in units:
+        whole = np.unique(units.groupby("document")["item"].max()) + 1
+    ends: dict[int, bool] = {}
+    for planned in waves(plan.items, plan.wave):
+        end = int(whole[np.searchsorted(whole, planned)])
+        ends[end] = ends.get(end, False) or planned in plan.looks
+    return ends
+
+
 def _in_the_race(
     units: pd.DataFrame, credits: pd.DataFrame, plan: StoppingPlan, left_after: Mapping[str, int]
 ) -> np.ndarray:
-    """Mark the units that concern a system which had not left by their item. Those about an item always do."""
-    item, needed = units["item"].to_numpy(), (units["about"] == "item").to_numpy().copy()
+    """Mark the units that concern a system which had not left by their item. Items and sets always do."""
+    item, needed = units["item"].to_numpy(), units["about"].isin(["item", "set"]).to_numpy().copy()
     if "system" in credits:
         own = credits[credits["system"].notna()]
         unit = own["unit"].to_numpy(int)
@@ -96,9 +113,10 @@ def _in_the_race(
 
 def _systems(question: Measure, credits: pd.DataFrame) -> int:
     """Return how many systems should have a score on this question."""
-    return len(
-        {name for column in credits.filter(_NAMES[question.about]) for name in credits[column].dropna().unique()}
-    )
+    names = {name for column in credits.filter(_NAMES[question.about]) for name in credits[column].dropna().unique()}
+    if question.about == "set":
+        names = {system for systems in names for system in json.loads(systems)}
+    return len(names)
 
 
 def _results(
@@ -118,9 +136,17 @@ def _results(
     answers = answers[answers["item"] < items]
     if names := _NAMES[question.about]:
         own = credits.reindex(columns=["unit", *names]).dropna()
-        numbers = {name.replace("system", "output"): np.arange(len(own)) for name in names}
-        answers = answers.merge(own.assign(**numbers), on="unit")
+        answers = answers.merge(_with_output_numbers(own), on="unit")
     if left_after and "system" in answers:
         answers = answers[~(answers["item"] >= answers["system"].astype(object).map(left_after).astype(float))]
     quorum = policy.collect.votes if question.required else None
     return evaluate(answers, question.scale, quorum=quorum, way=policy.collect.way, question=question)
+
+
+def _with_output_numbers(credits: pd.DataFrame) -> pd.DataFrame:
+    """Number each row's outputs by the row, since the scorers tell outputs apart by their numbers."""
+    if "systems" in credits:
+        sizes = (len(json.loads(systems)) for systems in credits["systems"])
+        return credits.assign(outputs=[json.dumps([row] * size) for row, size in enumerate(sizes)])
+    names = [name.replace("system", "output") for name in credits.columns.drop("unit")]
+    return credits.assign(**dict.fromkeys(names, np.arange(len(credits))))

@@ -27,7 +27,10 @@ def withdraw(store: Store, worker: Worker) -> list[str]:
     hits = [hit for hit in store.rows(Hit, Hit.stage == store.run.stage) if theirs.intersection(hit.units)]
     worker.benched = True
     with store.transaction():
-        store.save([worker])
+        if store.design.settings.is_lab:  # its finished pages stay on offer too, for changes
+            for hit in hits:
+                hit.state = "withdrawn" if hit.sent else "closed"
+        store.save([worker, *hits])
         withdraw_hits(store, hits)
     return [hit.hit_id for hit in hits if hit.hit_id]
 

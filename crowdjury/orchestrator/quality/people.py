@@ -95,6 +95,7 @@ def work_of(store: Store, name: str) -> pd.DataFrame:
             question, unit = form.questions[response.question], units.get(response.unit or 0)
             shown = (unit.item.input.text, " | ".join(output.text for output in unit.outputs)) if unit else ("", "")
             right = gold.get((unit.id, response.question), ()) if unit else ()
+            question = question.on(unit) if unit else question
             answer, *expected = (", ".join(question.post(value)) for value in (json.loads(response.value), *right))
             rows.append((page, seconds, *shown, question.name, answer, "/".join(expected)))
     return pd.DataFrame(rows, columns=["page", "seconds", "item", "text", "criterion", "answer", "check"])

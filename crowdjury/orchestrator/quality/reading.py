@@ -1,25 +1,29 @@
 """Parsing stored answers into typed responses."""
 
 import json
+from collections.abc import Iterable, Mapping
 
 import sqlalchemy as sa
 from sqlmodel import col
 
 from crowdjury.hits.pages.answers import Submission, UnreadableError, parse_submission
-from crowdjury.hits.units import Subject
+from crowdjury.hits.units import Subject, Unit
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import Assignment, Hit, Response, Revision, StoredUnit
+from crowdjury.orchestrator.store.units import load_units
+
+_MOST_PARAMETERS = 10_000  # in one statement
 
 
 def read_new_answers(store: Store) -> None:
     """Parse the stored answers that have not been."""
     for batch in store.batches(Assignment, ~col(Assignment.parsed), size=1000):
         hits = {hit.id: hit for hit in store.rows(Hit, col(Hit.id).in_({work.hit for work in batch}))}
-        subjects, responses = _subjects(store, list(hits.values())), []
+        units, responses = _units_on(store, hits.values()), []
         for work in batch:
             hit, work.parsed = hits[work.hit], True
             try:
-                read = parse_submission(work.raw, store.design.stage(hit.stage).form, [subjects[u] for u in hit.units])
+                read = parse_submission(work.raw, store.design.stage(hit.stage).form, [units[u] for u in hit.units])
             except UnreadableError as error:
                 work.problem = str(error)
             else:
@@ -33,9 +37,9 @@ def read_new_answers(store: Store) -> None:
 
 def read_raw(store: Store, hit: Hit, raw: str) -> Submission | None:
     """Parse one raw answer to a HIT. Return None if it cannot be read."""
-    subjects = _subjects(store, [hit])
+    units = _units_on(store, [hit])
     try:
-        return parse_submission(raw, store.design.stage(hit.stage).form, [subjects[unit] for unit in hit.units])
+        return parse_submission(raw, store.design.stage(hit.stage).form, [units[unit] for unit in hit.units])
     except UnreadableError:
         return None
 
@@ -53,12 +57,15 @@ def _read_revisions(store: Store) -> None:
             store.save([revision, work])
 
 
-def _subjects(store: Store, hits: list[Hit]) -> dict[int, Subject]:
-    ids = sorted({unit for hit in hits for unit in hit.units})
+def _units_on(store: Store, hits: Iterable[Hit]) -> Mapping[int, Unit | Subject]:
+    """Return the HITs' units by their row's id. Where the form needs only their subjects, those stand in for them."""
+    ids, form = sorted({unit for hit in hits for unit in hit.units}), store.design.judging.form
+    if form.reads_units or "set" in form.subjects:
+        return load_units(store, ids)
+    query = sa.select(col(StoredUnit.id), col(StoredUnit.about))
     subjects: dict[int, Subject] = {}
-    for start in range(0, len(ids), 10_000):  # a statement takes only so many parameters
-        query = sa.select(col(StoredUnit.id), col(StoredUnit.about))
-        subjects.update(store.select(query.where(col(StoredUnit.id).in_(ids[start : start + 10_000]))))
+    for start in range(0, len(ids), _MOST_PARAMETERS):
+        subjects.update(store.select(query.where(col(StoredUnit.id).in_(ids[start : start + _MOST_PARAMETERS]))))
     return subjects
 
 
@@ -72,6 +79,7 @@ def _responses(work: Assignment, hit: Hit, read: Submission) -> list[dict[str, o
             "value": None if value is None else json.dumps(value),
             "position": 0 if row is None else positions[row],
             "swapped": row in read.swapped,
+            "shown": json.dumps(read.shown[row]) if row in read.shown else None,
         }
         for row, question, value in read.answers
     ]

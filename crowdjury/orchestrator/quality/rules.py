@@ -54,7 +54,7 @@ def rules(store: Store) -> tuple[str, ...]:
             f"A worker was excluded once at least {_FAST_PAGES} of their pages, and more than half, had taken under "
             f"{quality.min_seconds_per_answer:g} s per answer."
         )
-    if store.run.excludes_guessers:
+    if store.run.excludes_guessers and guessing.telling_questions(policy_of(store.design, store.design.judging)):
         sentences.append(guessing.RULE)
     return tuple(sentences)
 
@@ -114,7 +114,7 @@ def weigh(design: Design, pages: Iterable[PageDone]) -> Evidence:
 
     Checks feed Wald's sequential test of guessing against honest work. Each counts once, however often it is shown.
     """
-    quality, questions = design.settings.quality, design.judging.form.questions
+    quality, form = design.settings.quality, design.judging.form
     evidence, log_odds, honest = Evidence(), 0.0, 1 - quality.check_error_rate
     for page in pages:
         evidence.pages += 1
@@ -122,8 +122,9 @@ def weigh(design: Design, pages: Iterable[PageDone]) -> Evidence:
             evidence.fast_pages += 1
         for check, value in page.checks:
             if check.asked not in evidence.checks:
-                passed = evidence.checks[check.asked] = value in check.right
-                lucky = questions[check.question].chance(check.right)
+                question = check.question_in(form)
+                passed = evidence.checks[check.asked] = question.is_right(value, check.right)
+                lucky = question.chance(check.right)
                 log_odds += math.log(lucky / honest if passed else (1 - lucky) / (1 - honest))
         if evidence.failed:
             continue

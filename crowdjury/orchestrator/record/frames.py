@@ -1,6 +1,8 @@
 """The DataFrames of a `Record`: items, outputs, votes, responses, extra fields and written texts."""
 
+import json
 import sys
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -10,6 +12,7 @@ import sqlalchemy as sa
 from sqlmodel import col
 
 from crowdjury.hits.content import content_of
+from crowdjury.hits.units import Subject
 from crowdjury.orchestrator.lab.remarks import replaced_answers, standing_notes
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import Assignment, Hit, StoredItem, StoredUnit
@@ -47,22 +50,32 @@ class Frames:
         form, votes = self._judged.stage.form, self._votes()
         if len(self._added):
             votes = votes[~votes["row"].isin(self._added["repeats"].dropna().index)]
-        credits = self._credits[["row", "side", "system", "output"]]
         if "output" in form.subjects:
-            votes = votes.merge(credits[credits["side"] == ""].drop(columns="side"), on="row", how="left")
+            votes = votes.merge(self._credits_of("output").drop(columns="side"), on="row", how="left")
         if "pair" in form.subjects:
-            first, second = (credits[credits["side"] == side].drop(columns="side") for side in "ab")
+            credits = self._credits_of("pair")
+            first, second = (credits[credits["side"] == side].drop(columns="side") for side in (0, 1))
             votes = votes.merge(first.merge(second, on="row", suffixes=("_a", "_b")), on="row", how="left")
             votes["left"] = votes["left"].map({False: "a", True: "b"}).where(votes["system_a"].notna())
-            return votes.drop(columns="row")
-        return votes.drop(columns=["row", "left"])
+        else:
+            del votes["left"]
+        if "set" in form.subjects:
+            votes = votes.merge(self._sets(), on="row", how="left")
+            votes["shown"] = votes["shown"].astype(str).fillna(votes.pop("stored_order"))
+        else:
+            del votes["shown"]
+        return votes.drop(columns="row")
 
     def rejudged(self) -> pd.DataFrame | None:
         if self._added.empty or "output" not in self._judged.stage.form.subjects:
             return None
         votes = self._votes()
+        # A page that shows all of an item also repeats its late outputs, whose first crowd had drifted already.
+        own = votes[~votes["row"].isin(self._added["repeats"].dropna().index)]
+        late = own.loc[own["addition"] > own.groupby("item")["addition"].transform("min"), "unit"]
         votes = votes.assign(unit=votes["row"].map(self._added["repeats"])).dropna(subset="unit")
-        return votes.drop(columns=["row", "left"]).astype({"unit": str}).reset_index(drop=True)
+        votes = votes[~votes["unit"].isin(late)]
+        return votes.drop(columns=["row", "left", "shown"]).astype({"unit": str}).reset_index(drop=True)
 
     def responses(self) -> pd.DataFrame:
         frames = []
@@ -126,10 +139,25 @@ class Frames:
         """Return the answers to the judging form, each once, with their unit's `row` in the database."""
         named = ["criterion"] if self._judged.stage.form.questions[0].name else []
         votes = self._described(self._judged.votes(excluded=True, page=True)).rename(columns={"swapped": "left"})
-        votes = votes[["row", "item", "unit", *named, "worker", "label", *_PLACE, "left"]]
+        votes = votes[["row", "item", "unit", *named, "worker", "label", *_PLACE, "left", "shown"]]
         if len(self._added):
             votes = votes.assign(addition=votes["row"].map(self._added["addition"]).fillna(0).astype(int))
         return votes.astype(dict.fromkeys(named, str))
+
+    def _credits_of(self, subject: Subject) -> pd.DataFrame:
+        credits, units = self._credits[["row", "side", "system", "output"]], self._judged.units
+        return credits[credits["row"].isin(units.index[units["about"] == subject])]
+
+    def _sets(self) -> pd.DataFrame:
+        """Return the `systems` and `outputs` of each set, and its `stored_order`, each as a JSON array."""
+        members: dict[int, list[tuple[str, int]]] = defaultdict(list)
+        for row, _, system, output in self._credits_of("set").itertuples(index=False):
+            members[row].append((system, int(output)))
+        rows = [
+            (row, *(json.dumps(part, ensure_ascii=False) for part in (*zip(*own, strict=True), [*range(len(own))])))
+            for row, own in members.items()
+        ]
+        return pd.DataFrame(rows, columns=["row", "systems", "outputs", "stored_order"]).astype({"row": np.int32})
 
     @cached_property
     def _added(self) -> pd.DataFrame:
@@ -173,16 +201,18 @@ class Frames:
 
     @cached_property
     def _credits(self) -> pd.DataFrame:
-        """A row for each output of each judged unit. `side` is "a" or "b" in a pair, and otherwise empty."""
+        """A row for each output of each judged unit. `side` is its place in the unit, from 0."""
         query = sa.select(col(StoredUnit.id), col(StoredUnit.item), col(StoredUnit.outputs), col(StoredUnit.credits))
         query = query.where(col(StoredUnit.run_id) == self._store.run.id, col(StoredUnit.role) == "real")
         query = query.where(col(StoredUnit.stage) == self._judged.stage.name, ~col(StoredUnit.erased))
         rows = (
-            (row, "ab"[side] if len(outputs) == 2 else "", rank, sys.intern(system), sys.intern(str(number)), output[0])
+            (row, side, rank, sys.intern(system), sys.intern(str(number)), output[0])
             for row, rank, outputs, credits in self._store.select(query.order_by(col(StoredUnit.id)))
             for side, output in enumerate(outputs)
             for system, number in credits[side]
         )
         frame = pd.DataFrame(rows, columns=["row", "side", "rank", "system", "output", "text"])
-        frame = frame.astype({"row": np.int32, "rank": int, "system": str, "output": str, "text": str})
+        frame = frame.astype(
+            {"row": np.int32, "side": np.int16, "rank": int, "system": str, "output": str, "text": str}
+        )
         return frame.assign(item=self.items["item"].array.take(frame["rank"].to_numpy()))

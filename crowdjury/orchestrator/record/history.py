@@ -3,7 +3,6 @@
 import sqlalchemy as sa
 from sqlmodel import col
 
-from crowdjury.analysis.formatting import counted
 from crowdjury.analysis.record import Record
 from crowdjury.orchestrator.pay.budget import Recruitment
 from crowdjury.orchestrator.pay.wages import earnings
@@ -18,6 +17,7 @@ from crowdjury.orchestrator.status import status_of
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import Amendment, Assignment, Hit
 from crowdjury.orchestrator.store.vote_count import count_votes
+from crowdjury.wording import counted
 
 
 def record_of(

@@ -38,6 +38,9 @@ def protocol_of(store: Store, recruitment: Recruitment | None) -> Protocol:
         items_left_out=run.items_left_out if settings.collect.sample else 0,
         pages=_page_shapes(store),
         own_template=store.design.page_template is not None,
+        language=settings.page.language,
+        own_catalogue=bool(settings.page.catalogue),
+        page_holds=settings.page.holds,
     )
 
 

@@ -69,6 +69,8 @@ class Run(Row, table=True):
     tests_passed_on_retry: int | None = None  # None where the market does not tell tries apart
     items_left_out: int | None = None  # by `collect.sample`; None where 0.1.0 started the run
     additions: int = 0  # how many of the study's additions it holds
+    practice_sent: bool = False  # the market has its practice pages
+    practised: int | None = None  # how many people have done them all
     started_at: datetime = _time()
     active_at: datetime = _time()  # the last answer or new order
     checked_at: datetime | None = _time()
@@ -114,7 +116,7 @@ class StoredUnit(OfRun, table=True):
     stage: str
     uid: str  # the unit's stable id
     role: Literal["real", "check"] = _word()
-    about: Literal["output", "pair", "item"] = _word()
+    about: Literal["output", "pair", "set", "item"] = _word()
     item: int | None = None  # its item's rank
     first_page: int | None = None  # which of the stage's full pages it belongs to
     outputs: list[StoredContent] = _json()
@@ -232,6 +234,7 @@ class Response(OfRun, table=True):
     value: str | None = None  # as JSON; None where the question was skipped or not asked
     position: int  # of the unit on that worker's page, from 1; 0 for the page itself
     swapped: bool = False  # the worker saw a pair's outputs the other way round
+    shown: str | None = None  # as JSON: the stored places of a set's outputs, in the order that the worker saw them
 
 
 class Adjudication(OfRun, table=True):

@@ -12,6 +12,7 @@ from sqlmodel import col
 
 from crowdjury.hits.design import Stage
 from crowdjury.hits.questions import Value
+from crowdjury.hits.units import SUBJECTS
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import READABLE, REJECTED, Assignment, Hit, Response, StoredUnit, Worker
 
@@ -26,8 +27,9 @@ class Tally:
 
     `responses` has a row for each question on each unit of each readable assignment, in order of submission:
     `assignment`, `page` (its HIT's number), `worker`, `unit`, `question`, `answer` (an index into `values`),
-    `position`, `page_size`, `swapped`, `excluded`, `real` (false for a check or an erased unit), `first` (true for
-    one question on the unit) and `nth`: the worker's place among the unit's valid votes, or 0 if theirs does not count.
+    `position`, `page_size`, `swapped`, `shown` (as stored, for a set), `excluded`, `real` (false for a check or an
+    erased unit), `first` (true for one question on the unit) and `nth`: the worker's place among the unit's valid
+    votes, or 0 if theirs does not count.
     """
 
     stage: Stage
@@ -101,11 +103,11 @@ def _units(store: Store, stage: Stage) -> pd.DataFrame:
         col(StoredUnit.role) == "real",
         ~col(StoredUnit.erased),
     )
-    numbers, subjects = array("i"), ["output", "pair", "item"]
+    numbers = array("i")
     for unit, item, first_page, about, addition in store.select(query.order_by(col(StoredUnit.id))):
-        numbers.extend((unit, item or 0, first_page or 0, subjects.index(about), addition))
+        numbers.extend((unit, item or 0, first_page or 0, SUBJECTS.index(about), addition))
     units = pd.DataFrame(np.array(numbers).reshape(-1, 5), columns=["unit", "item", "first_page", "about", "addition"])
-    return units.assign(about=pd.Categorical.from_codes(units["about"], pd.Index(subjects))).set_index("unit")
+    return units.assign(about=pd.Categorical.from_codes(units["about"], pd.Index(SUBJECTS))).set_index("unit")
 
 
 def _work(store: Store, stage: Stage) -> pd.DataFrame:
@@ -131,16 +133,23 @@ def _responses(store: Store, stage: Stage) -> tuple[pd.DataFrame, list[Value]]:
             col(Response.position),
             col(Response.swapped),
             col(Response.value),
+            col(Response.shown),
         )
         .where(col(Response.assignment) == Assignment.id, col(Assignment.hit) == Hit.id)
         .where(col(Response.run_id) == store.run.id, col(Hit.stage) == stage.name)
         .order_by(col(Response.id))
     )
     numbers = array("i")
-    codes: dict[str, int] = {}
-    for assignment, unit, question, position, swapped, value in store.select(query):
-        answer = UNANSWERED if value is None else codes.setdefault(value, len(codes))
-        numbers.extend((assignment, PAGE if unit is None else unit, question, position, swapped, answer))
-    names = ["assignment", "unit", "question", "position", "swapped", "answer"]
+    values: dict[str, int] = {}
+    orders: dict[str, int] = {}
+    for assignment, unit, question, position, swapped, value, shown in store.select(query):
+        answer = UNANSWERED if value is None else values.setdefault(value, len(values))
+        order = -1 if shown is None else orders.setdefault(shown, len(orders))
+        numbers.extend((assignment, PAGE if unit is None else unit, question, position, swapped, answer, order))
+    names = ["assignment", "unit", "question", "position", "swapped", "answer", "shown"]
     responses = pd.DataFrame(np.frombuffer(numbers, np.intc).reshape(-1, len(names)), columns=names)
-    return responses.astype({"swapped": bool}), [json.loads(value) for value in codes]
+    responses = responses.assign(
+        swapped=responses["swapped"].astype(bool),
+        shown=pd.Categorical.from_codes(responses["shown"], pd.Index(orders, dtype=str)),
+    )
+    return responses, [json.loads(value) for value in values]

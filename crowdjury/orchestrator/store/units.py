@@ -64,18 +64,23 @@ def store_units(store: Store, stage: Stage, items: Sequence[Item]) -> None:
     checks = {check.unit.id: check.unit for check in stage.checks}
     store.insert_many(StoredUnit, [_unit_row(stage, check, None, None) for check in checks.values()])
     paired = items if stage.system else with_pairs(items, store.design.settings)
-    store_pages(store, stage, (page for item in paired for page in layout.first_pages(item)))
+    store_pages(store, stage, layout.full_pages(paired))
 
 
 def store_pages(
     store: Store, stage: Stage, pages: Iterable[Sequence[Unit]], *, first_page: int = 0, addition: int = 0
 ) -> None:
     """Store the units of these full pages, each with its page's number. Their items must be stored already."""
-    query = sa.select(col(StoredItem.name), col(StoredItem.rank)).where(col(StoredItem.run_id) == store.run.id)
-    ranks = dict(store.select(query))
+    ranks = item_ranks(store)
     for chunk in _chunks(enumerate(pages, first_page)):
         rows = [_unit_row(stage, unit, ranks[unit.item.name], number) for number, page in chunk for unit in page]
         store.insert_many(StoredUnit, [row | {"addition": addition} for row in rows])
+
+
+def item_ranks(store: Store) -> dict[str, int]:
+    """Return each stored item's place in the publishing order, by its name."""
+    query = sa.select(col(StoredItem.name), col(StoredItem.rank)).where(col(StoredItem.run_id) == store.run.id)
+    return dict(store.select(query))
 
 
 def load_items(store: Store, rows: Sequence[StoredItem]) -> dict[int, Item]:
@@ -101,42 +106,47 @@ def load_items(store: Store, rows: Sequence[StoredItem]) -> dict[int, Item]:
 
 def load_units(store: Store, ids: Iterable[int]) -> dict[int, Unit]:
     """Return the units with these row ids, checks included."""
-    checks, units = {check.unit.id: check.unit for check in store.design.checks}, {}
-    repeat = sa.case((col(StoredUnit.repeats).is_(None), 0), else_=col(StoredUnit.addition))
+    checks = {check.unit.id: check.unit for check in store.design.checks}
+    by_document = store.design.judging.holds == "document"
     query = sa.select(
         col(StoredUnit.id),
         col(StoredUnit.uid),
         col(StoredUnit.item),
         col(StoredUnit.outputs),
         col(StoredUnit.credits),
-        repeat,
+        sa.case((col(StoredUnit.repeats).is_(None), 0), else_=col(StoredUnit.addition)),
     )
+    units = {}
     for chunk in _chunks(sorted(set(ids))):
         rows = list(store.select(query.where(col(StoredUnit.id).in_(chunk))))
         ranks = {rank for _, _, rank, *_ in rows if rank is not None}
         loaded = load_items(store, store.rows(StoredItem, col(StoredItem.rank).in_(ranks)))
         items = {rank: replace(item, outputs=()) for rank, item in loaded.items()}
-        for row_id, uid, rank, outputs, credits, again in rows:
+        for row_id, uid, rank, outputs, credits, repeat in rows:
             if rank is None:
                 units[row_id] = checks[uid]
-            else:
-                credited = tuple(tuple(Credit(*credit) for credit in side) for side in credits)
-                units[row_id] = Unit(
-                    items[rank], tuple(content_of(*output) for output in outputs), credited, repeat=again
-                )
+                continue
+            units[row_id] = Unit(
+                items[rank],
+                tuple(content_of(*output) for output in outputs),
+                tuple(tuple(Credit(*credit) for credit in side) for side in credits),
+                repeat=repeat,
+                in_document=by_document and len(outputs) == 1 and items[rank].document is not None,
+            )
     return units
 
 
 def _unit_row(stage: Stage, unit: Unit, rank: int | None, first_page: int | None) -> dict[str, object]:
+    stored = replace(unit, credits=((),)) if unit.repeat else unit  # an output that is judged again credits no system
     return {
         "stage": stage.name,
-        "uid": unit.id,
+        "uid": stored.id,
         "role": unit.role,
         "about": unit.subject,
         "item": rank,
         "first_page": first_page,
         "outputs": list(map(_stored, unit.outputs)),
-        "credits": unit.credits,
+        "credits": stored.credits,
         "repeats": replace(unit, repeat=0).id if unit.repeat else None,
     }
 
