@@ -98,6 +98,8 @@ def accept_amendments(store: Store, study: Study, *, default_cap: int = 0) -> No
         settings=settings_in_force(frozen.settings, settings),
         page_template=study.design.page_template,
         write_template=study.design.write_template,
+        practice=study.design.practice,
+        own_catalogue=study.design.own_catalogue,
     )
     with store.transaction():
         for edit in edits:
@@ -121,6 +123,9 @@ def _for_run(store: Store, study: Study, edit: Edit) -> Edit:
 def _outdate(store: Store, edit: Edit) -> int:
     """Mark what the market holds in its old form. Return the id of the last HIT that is to be replaced, or 0."""
     if edit.effect == "wording":
+        store.run.practice_sent = False
+        if edit.key == "page.practice":
+            return 0
         tests = store.rows(Qualification, Qualification.key == TEST)
         for test in tests:
             test.outdated = True

@@ -8,13 +8,14 @@ from crowdjury.orchestrator import steps
 from crowdjury.orchestrator.freeze import accept_amendments, refuse_changes, start_run
 from crowdjury.orchestrator.growth import Growth, grow
 from crowdjury.orchestrator.mturk import pairing
-from crowdjury.orchestrator.mturk.client import Requester
+from crowdjury.orchestrator.mturk.client import RefusedError, Requester
 from crowdjury.orchestrator.pay.paying import account_spending
 from crowdjury.orchestrator.plan import Plan, check_pages
 from crowdjury.orchestrator.status import status_of
 from crowdjury.orchestrator.store.database import Database, has_database, pinned_storage
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.targets import Target, note_published, refuse_copy
+from crowdjury.protocol import SITE_LANGUAGE
 
 
 def open_for_launch(study: Study, target: Target) -> Database:
@@ -102,7 +103,21 @@ def set_running(
         run.state, run.note, run.active_at, run.used_at = "running", "", clock.now(), Clock().now()
         run.closed = False
         store.save_run()
+        _request_language(store, requester)
     return store
+
+
+def _request_language(store: Store, requester: Requester) -> None:
+    """Ask for the worker site in the study's language. On a market with several requesters, the operator chooses."""
+    if SITE_LANGUAGE not in requester.features.extensions:
+        return
+    catalogue = store.design.catalogue
+    own = {} if catalogue.own is None else {"Catalogue": catalogue.own}
+    try:
+        requester.call("update_site_language", Language=catalogue.language, **own)
+    except RefusedError as error:
+        if not error.says("SharedMarket"):
+            raise
 
 
 def _holds_paid_work(database: Database) -> bool:

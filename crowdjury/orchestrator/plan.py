@@ -13,17 +13,21 @@ from crowdjury.hits.design import Design, Stage
 from crowdjury.hits.items import Output
 from crowdjury.hits.pages.layout import Layout
 from crowdjury.hits.pages.pay import minutes_allowed, page_reward, page_seconds
+from crowdjury.hits.pages.practice import count_practice_pages, practice_seconds
 from crowdjury.hits.pairs import MANY_SYSTEMS, with_pairs
 from crowdjury.hits.study import Study
 from crowdjury.hits.units import Subject, Unit
+from crowdjury.language.catalogue import untranslated
 from crowdjury.money import Money, hourly_wage, pay_for, to_cents
 from crowdjury.orchestrator.mturk.client import Features
+from crowdjury.orchestrator.mturk.practice import practice_page
 from crowdjury.orchestrator.mturk.qualifications import test_documents
 from crowdjury.orchestrator.pay.budget import CAP_MARGIN, amazon_fee
 from crowdjury.orchestrator.stages import policy_of
-from crowdjury.protocol import EXTENSIONS, HTML_TESTS, MAX_QUESTION_BYTES, WORKER_LIMITS
-from crowdjury.templates.page import Renderer
+from crowdjury.protocol import EXTENSIONS, HTML_TESTS, MAX_QUESTION_BYTES, PRACTICE, WORKER_LIMITS
+from crowdjury.templates.page import Renderer, html_question
 from crowdjury.templates.size import fits, page_bytes
+from crowdjury.wording import counted
 
 if TYPE_CHECKING:
     from crowdjury.analysis.planning.forecast import Forecast
@@ -71,8 +75,16 @@ class Plan:
     warnings: list[str]
     forecast: "Forecast | None" = None
     lab: bool = False
+    practice_pages: int = 0
+    practice_seconds: float = 0
 
     def __str__(self) -> str:
+        if not self.practice_pages:
+            return self._summary()
+        practice = f"{counted(self.practice_pages, 'page')}, about {_duration(self.practice_seconds)}"
+        return f"{self._summary()}\nPractice comes first: {practice}{'' if self.lab else ', with no reward'}."
+
+    def _summary(self) -> str:
         if self.lab:
             page, whole = self.rounds[-1].seconds, sum(r.hits * r.seconds for r in self.rounds)
             return (
@@ -109,6 +121,8 @@ def check_pages(study: Study, features: Features) -> None:
     """Refuse a study whose template fails, or with a page or a test that a market with these features cannot take."""
     if study.settings.workers.max_share is not None and WORKER_LIMITS not in features.extensions:
         raise StudyError("This market cannot limit a worker's share. Remove workers.max_share, or use crowdjury's own.")
+    if study.design.practice and PRACTICE not in features.extensions:
+        raise StudyError("This market cannot show practice pages. Remove page.practice, or use crowdjury's own.")
     remedy = "Shorten its texts"
     if study.settings.page.holds != "item":
         remedy += ", or split it with page.max_outputs"
@@ -126,10 +140,16 @@ def check_pages(study: Study, features: Features) -> None:
                 )
     if study.design.test:
         test, _ = test_documents(study.design, as_page=HTML_TESTS in features.extensions)
-        if (size := len(test.encode())) > features.most_bytes:
-            raise StudyError(
-                f"The test takes {size:,} bytes, over the limit of {features.most_bytes:,}. Ask fewer questions."
-            )
+        _refuse_if_large("The test", test, features)
+    if study.design.practice:
+        _refuse_if_large("The practice", html_question(practice_page(study.design)), features)
+
+
+def _refuse_if_large(name: str, document: str, features: Features) -> None:
+    if (size := len(document.encode())) > features.most_bytes:
+        raise StudyError(
+            f"{name} takes {size:,} bytes, over the limit of {features.most_bytes:,}. Ask fewer questions."
+        )
 
 
 def plan_of(study: Study, target: str, rounds: list[Round], fees: int) -> Plan:
@@ -158,6 +178,8 @@ def plan_of(study: Study, target: str, rounds: list[Round], fees: int) -> Plan:
         rounds=rounds,
         warnings=[],
         lab=settings.is_lab,
+        practice_pages=count_practice_pages(study.design),
+        practice_seconds=practice_seconds(study.design),
     )
     return replace(plan, warnings=list(_warnings(study, plan)))
 
@@ -244,6 +266,8 @@ def _warnings(study: Study, plan: Plan) -> Iterator[str]:
         yield "There is no qualification test. A live run needs workers.test: a file of questions, or false."
     if 0 < (checks := len(study.design.checks)) < _ENOUGH_CHECKS:
         yield f"With only {checks} checks, a guessing worker may pass them all. {_ENOUGH_CHECKS} or more catch most."
+    if missing := untranslated(study.design.catalogue):
+        yield f"{settings.page.catalogue} leaves {len(missing):,} texts in English, such as {missing[0][:60]!r}."
     if empty := sum(not output.content.source for item in study.items for output in item.outputs):
         yield f"{empty:,} outputs are empty. Workers will see and judge them as such."
 

@@ -10,6 +10,7 @@ from crowdjury.orchestrator.lab import steps as lab
 from crowdjury.orchestrator.mturk import pairing, publishing
 from crowdjury.orchestrator.mturk.client import OutOfFundsError, Requester
 from crowdjury.orchestrator.mturk.collecting import WATCHED, collect
+from crowdjury.orchestrator.mturk.practice import count_practice, send_practice
 from crowdjury.orchestrator.mturk.qualifications import (
     count_tests,
     create_qualifications,
@@ -89,6 +90,7 @@ def poll(store: Store, requester: Requester) -> None:
         publishing.unlist(store, requester, finished)
         if news or store.run.state != "running":  # those who fail the test bring no news
             count_tests(store, requester)
+            count_practice(store, requester)
         reconcile(store, requester)
 
 
@@ -175,6 +177,7 @@ def explain_stall(store: Store, requester: Requester) -> str:
 def _clear_outdated(store: Store, requester: Requester) -> None:
     """Take the pages that an amendment outdated off the market. Each is replaced once nobody is at work on it."""
     update_test(store, requester)
+    send_practice(store, requester)
     if store.count(Hit, *WATCHED, col(Hit.outdated)):
         pairing.mark(store, requester)
         publishing.expire(store, requester)

@@ -1,1 +1,1 @@
-"""Simulated people who work through the worker site over HTTP."""
+"""Simulated people who work through the worker site."""

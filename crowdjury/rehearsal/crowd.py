@@ -1,25 +1,28 @@
-"""Simulated people at work on the worker site, over HTTP and on a virtual clock."""
+"""Simulated people at work on the worker site, on a virtual clock."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from html import unescape
-
-import httpx
+from http import HTTPStatus
+from urllib.parse import parse_qs, urlsplit
 
 from crowdjury.clock import Clock
+from crowdjury.errors import ServiceError
 from crowdjury.market import people as invitations
+from crowdjury.market.direct import DirectSite
 from crowdjury.market.store import Market
+from crowdjury.rehearsal.browser import Browser, Reply
 from crowdjury.rehearsal.person import Fields, Person
 
 _FIRST_INTERVAL = 30.0
+_SUBMIT = "/mturk/externalSubmit"
 
 
 class Visitor:
-    """One person's browser."""
+    """One person on the worker site."""
 
-    def __init__(self, person: Person, browser: httpx.Client) -> None:
+    def __init__(self, person: Person, browser: Browser) -> None:
         self.person, self.browser = person, browser
         self.pages = 0
         self.due: datetime | None = None  # when the page in hand will be finished
@@ -29,30 +32,44 @@ class Visitor:
     def take_tests(self) -> None:
         """Take each test on offer, for as long as the site offers it."""
         while test := re.search(r'href="(/tests/\w+)"', self.browser.get("/").text):
-            self.browser.post(f"{test[1]}/start")
+            self._start(f"{test[1]}/start")
             as_page = "<iframe" in self.browser.get(test[1]).text
             _ok(self.browser.post(test[1], data=self.person.answer_test(as_page=as_page)))
 
     def accept(self, now: datetime) -> bool:
         """Start on the next HIT, if there is one for them."""
-        place = _ok(self.browser.post("/accept")).headers.get("location", "")
-        frame = "/assignments/" in place and re.search(r'<iframe[^>]* src="([^"]+)"', self.browser.get(place).text)
+        place = self._start("/accept")
+        if "/assignments/" not in place:
+            return False
+        frame = re.search(r'<iframe[^>]* src="([^"]+)"', self.browser.get(place).text)
         if not frame:
             return False
         if self.pages == self.person.quits_after:
             self.gone = True
             return False
-        task = _ok(self.browser.get(unescape(frame[1]))).url.params
-        answers, seconds = self.person.answer_page(task["hitId"])
-        self._form = {"assignmentId": [task["assignmentId"]], **answers}
+        address = unescape(frame[1])
+        if not self.pages:  # they know a page by its HIT, so loading one shows only that the site serves them
+            _ok(self.browser.get(address))
+        task = parse_qs(urlsplit(address).query)
+        answers, seconds = self.person.answer_page(task["hitId"][0])
+        self._form = {"assignmentId": task["assignmentId"], **answers}
         self.due = now + timedelta(seconds=seconds)
         return True
 
     def submit(self) -> None:
-        reply = self.browser.post("/mturk/externalSubmit", data=self._form)
-        if reply.status_code != httpx.codes.CONFLICT:  # their time ran out, as a real worker's may
+        reply = self.browser.post(_SUBMIT, data=self._form)
+        if reply.status_code != HTTPStatus.CONFLICT:  # their time ran out, as a real worker's may
             _ok(reply)
         self.pages, self.due = self.pages + 1, None
+
+    def _start(self, path: str) -> str:
+        """Start on work or a test, after any practice that comes first. Return where the site then sends them."""
+        place = _ok(self.browser.post(path)).headers.get("location", "")
+        while practice := re.match(r"/practice/(\w+)", place):
+            _ok(self.browser.get(place))
+            _ok(self.browser.post(_SUBMIT, data={"assignmentId": practice[1]}))
+            place = _ok(self.browser.post(path)).headers.get("location", "")
+        return place
 
 
 class Crowd:
@@ -78,22 +95,20 @@ class Crowd:
         self._clock.sleep((end - self._clock.now()).total_seconds())
 
 
-def join(person: Person, link: str, transport: httpx.BaseTransport) -> Visitor:
+def join(person: Person, link: str, site: DirectSite) -> Visitor:
     """Follow an invitation and consent."""
-    browser = httpx.Client(base_url=httpx.URL(link).join("/"), transport=transport, timeout=120, trust_env=False)
+    browser = Browser(site, link)
     _ok(browser.post(link, data={"consent": "yes"}))
     return Visitor(person, browser)
 
 
-@contextmanager
-def invited(market: Market, people: Sequence[Person]) -> Iterator[Callable[[float], None]]:
-    """Invite `people` to a market, and yield a function that lets them work for some seconds."""
-    with httpx.HTTPTransport() as transport:
-        visitors = []
-        for person in people:
-            invite = invitations.invite(market, person.country, name=person.name, history=person.history)
-            visitors.append(join(person, invite.link, transport))
-        yield Crowd(visitors, market.clock).work
+def invited(market: Market, people: Sequence[Person]) -> Crowd:
+    """Invite `people` to a market, and return them as a crowd."""
+    site, visitors = DirectSite(market), []
+    for person in people:
+        invite = invitations.invite(market, person.country, name=person.name, history=person.history)
+        visitors.append(join(person, invite.link, site))
+    return Crowd(visitors, market.clock)
 
 
 def paced(work: Callable[[float], None], seconds_per_page: float) -> Callable[[int], None]:
@@ -111,5 +126,7 @@ def paced(work: Callable[[float], None], seconds_per_page: float) -> Callable[[i
     return work_on
 
 
-def _ok(reply: httpx.Response) -> httpx.Response:
-    return reply.raise_for_status() if reply.is_error else reply
+def _ok(reply: Reply) -> Reply:
+    if reply.status_code >= HTTPStatus.BAD_REQUEST:
+        raise ServiceError(f"The worker site answered a simulated worker with {reply.status_code}: {reply.text}")
+    return reply

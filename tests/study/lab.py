@@ -5,7 +5,6 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import boto3
-import httpx
 import pandas as pd
 from sqlmodel import select
 
@@ -13,6 +12,7 @@ import crowdjury
 from crowdjury.clock import VirtualClock
 from crowdjury.hits.study import load_study
 from crowdjury.market import embedded, people, server
+from crowdjury.market.direct import DirectSite
 from crowdjury.market.pay import accounts
 from crowdjury.market.store import open_market
 from crowdjury.market.tables import HIT
@@ -64,8 +64,9 @@ def edit(folder, old, new):
 
 
 class Lab:
-    def __init__(self, market, url, proxy, transport):
-        self.market, self.clock, self.url, self.proxy, self._transport = market, market.clock, url, proxy, transport
+    def __init__(self, market, url, proxy):
+        self.market, self.clock, self.url, self.proxy = market, market.clock, url, proxy
+        self._site = DirectSite(market)
         self._studies, self._pages = {}, {}
         key = accounts.create_key(market, "tester")
         self.env = {"AWS_ACCESS_KEY_ID": key.access_key_id, "AWS_SECRET_ACCESS_KEY": key.secret_access_key}
@@ -94,7 +95,7 @@ class Lab:
         hired = person(name, Knowledge(study.design, study.truth(), self.page), "US", (500, 0))
         hired = dataclasses.replace(hired, **traits)
         link = people.invite(self.market, hired.country, name=name, history=hired.history).link
-        visitor = join(hired, link, self._transport)
+        visitor = join(hired, link, self._site)
         visitor.take_tests()
         return visitor
 
@@ -146,17 +147,17 @@ def open_lab(folder, start=None):
     with ExitStack() as stack:
         market = stack.enter_context(open_market(folder / "market.db", clock=VirtualClock(start), sandbox=True))
         url = stack.enter_context(server.running(market))
-        yield Lab(market, url, stack.enter_context(Proxy(url)), stack.enter_context(httpx.HTTPTransport()))
+        yield Lab(market, url, stack.enter_context(Proxy(url)))
 
 
 def work_live(folder, *names, pages=None, **traits):
     """Have people do up to `pages` pages each on the study's own live market, and return their worker ids."""
     study, store, ids = load_study(folder), open_run(folder, live=True, read_only=True), []
     knowledge = Knowledge(study.design, study.truth(), pages_in(store))
-    with open_market(embedded.database(folder / ".crowdjury" / "live")) as market, httpx.HTTPTransport() as transport:
+    with open_market(embedded.database(folder / ".crowdjury" / "live")) as market:
         for name in names:
             invite = people.invite(market, "US", name=name)
-            visitor = join(Person(name, knowledge, "US", (0, 0), **traits), invite.link, transport)
+            visitor = join(Person(name, knowledge, "US", (0, 0), **traits), invite.link, DirectSite(market))
             visitor.take_tests()
             while visitor.pages != pages and visitor.accept(market.clock.now()):
                 visitor.submit()

@@ -15,6 +15,7 @@ from crowdjury import CrowdjuryError
 from crowdjury.api import market as market_api
 from crowdjury.hits.study import load_study
 from crowdjury.market import embedded, people, server
+from crowdjury.market.direct import DirectSite
 from crowdjury.market.store import open_market
 from crowdjury.orchestrator.targets import open_run
 from crowdjury.rehearsal.crowd import join
@@ -62,10 +63,9 @@ class LiveStudy:
     def work(self, name, pages):
         store, study = open_run(self.folder, read_only=True), load_study(self.folder)
         person = Person(name, Knowledge(study.design, study.truth(), pages_in(store)), "US", (0, 0), accuracy=0.75)
-        with httpx.HTTPTransport() as transport:
-            visitor = join(person, self.links[name], transport)
-            while visitor.pages < pages and visitor.accept(self.market.clock.now()):
-                visitor.submit()
+        visitor = join(person, self.links[name], DirectSite(self.market))
+        while visitor.pages < pages and visitor.accept(self.market.clock.now()):
+            visitor.submit()
         store.database.engine.dispose()
         self.pages_done += visitor.pages
 

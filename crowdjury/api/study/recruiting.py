@@ -12,6 +12,7 @@ from crowdjury.hits.pages.qualification import filters
 from crowdjury.hits.settings import Settings
 from crowdjury.hits.study import Study
 from crowdjury.market import embedded
+from crowdjury.market.site import languages
 from crowdjury.market.store import Market, open_market
 from crowdjury.orchestrator.pay.budget import Participant, Recruitment
 from crowdjury.orchestrator.pay.paying import reconcile
@@ -40,14 +41,14 @@ def estimated_cost(study: Study, rounds: Sequence["Round"]) -> int:
 
 
 def begin(study: Study, rounds: Sequence["Round"], market: Market, ask: Callable[[str], None]) -> None:
+    _set_wording(study, market)
     recruitment.begin(market, *_order(study, rounds), ask)
-    market.configure(consent=study.settings.page.consent)
 
 
 def rehearsed(
     study: Study, rounds: Sequence["Round"], market: Market, people: Sequence["Person"]
 ) -> AbstractContextManager[Callable[[float], None]]:
-    market.configure(consent=study.settings.page.consent)
+    _set_wording(study, market)
     return recruitment.rehearsed(market, *_order(study, rounds), people)
 
 
@@ -111,6 +112,14 @@ def books_of(store: Store) -> Recruitment | None:
         owed=payroll.owed.cents,
         fees=payroll.fees.cents,
     )
+
+
+def _set_wording(study: Study, market: Market) -> None:
+    """Give the market the study's consent text and language, in which it also describes the study on Prolific."""
+    design = study.design
+    market.configure(consent=design.judging.brief.consent)
+    with market.transaction() as tx:
+        languages.request(tx, design.catalogue.language, design.own_catalogue)
 
 
 def _order(study: Study, rounds: Sequence["Round"]) -> tuple[recruitment.Order, recruitment.ProlificOptions]:

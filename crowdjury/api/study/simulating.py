@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 
 from crowdjury.api.study import recruiting
@@ -12,7 +12,7 @@ from crowdjury.market.store import Market
 from crowdjury.orchestrator.status import Status
 from crowdjury.rehearsal.crowd import invited, paced
 from crowdjury.rehearsal.knowledge import Knowledge, pages_in
-from crowdjury.rehearsal.person import people_for
+from crowdjury.rehearsal.person import Person, people_for
 
 
 @contextmanager
@@ -24,8 +24,7 @@ def simulated_wait(launched: Launch, market: Market) -> Iterator[Callable[[Statu
     if study.settings.is_lab:
         names = rehearsal_team(study.settings).names
         people = [replace(person, name=name) for name, person in zip(names, itertools.cycle(people))]
-    by_prolific = study.settings.live.recruiter == "prolific"
-    with recruiting.rehearsed(study, rounds, market, people) if by_prolific else invited(market, people) as work:
+    with _at_work(launched, market, people) as work:
         work_on = paced(work, rounds[-1].seconds / min(study.settings.simulate.workers, len(people)))
 
         def wait(status: Status) -> None:
@@ -36,6 +35,13 @@ def simulated_wait(launched: Launch, market: Market) -> Iterator[Callable[[Statu
                 _mark_synthetic(launched)
 
         yield wait
+
+
+def _at_work(launched: Launch, market: Market, people: list[Person]) -> AbstractContextManager[Callable[[float], None]]:
+    """Bring `people` in as the study's recruiter would, and give a function that lets them work for some seconds."""
+    if launched.study.settings.live.recruiter == "prolific":
+        return recruiting.rehearsed(launched.study, launched.plan.rounds, market, people)
+    return nullcontext(invited(market, people).work)
 
 
 def _mark_synthetic(launched: Launch) -> None:

@@ -5,6 +5,7 @@ from sqlmodel import col
 from crowdjury.orchestrator.lab.team import assign_pages
 from crowdjury.orchestrator.mturk import lab_site, pairing, publishing
 from crowdjury.orchestrator.mturk.client import Requester
+from crowdjury.orchestrator.mturk.practice import count_practice, send_practice
 from crowdjury.orchestrator.mturk.qualifications import create_qualifications
 from crowdjury.orchestrator.quality.reading import read_new_answers
 from crowdjury.orchestrator.stages import open_next_stage
@@ -18,6 +19,7 @@ def advance(store: Store, requester: Requester) -> None:
     if create_qualifications(store, requester):  # an older copy of the study may have found them by name
         pairing.prove(store, requester)
     collect(store, requester)
+    count_practice(store, requester)
     short = 0 if store.run.closed else _give_out(store, requester)
     following = store.design.after(store.stage)
     if following and not (short or store.run.closed or store.count(Hit, *UNFILLED)):
@@ -50,6 +52,7 @@ def collect(store: Store, requester: Requester) -> None:
 def _give_out(store: Store, requester: Requester) -> int:
     short = assign_pages(store, most_bytes=requester.features.most_bytes)
     pairing.mark(store, requester)
+    send_practice(store, requester)
     publishing.create_hits(store, requester)
     publishing.reopen_expired(store, requester)
     publishing.rewrite(store, requester)

@@ -1,8 +1,11 @@
 """Approving, rejecting and paying bonuses, each exactly once, and checking the account against them."""
 
+import re
+
 import sqlalchemy as sa
 from sqlmodel import col
 
+from crowdjury.language.catalogue import Catalogue
 from crowdjury.money import from_cents, to_cents
 from crowdjury.orchestrator.mturk.client import RefusedError, Requester
 from crowdjury.orchestrator.pay.budget import spending
@@ -26,7 +29,7 @@ def settle_assignments(store: Store, requester: Requester) -> None:
                 override = work.status == "Rejected"
                 requester.call("approve_assignment", AssignmentId=work.assignment_id, OverrideRejection=override)
                 return "Approved"
-            feedback = f"This work did not meet the study's rules: {grounds.get(work.worker, 'excluded')}."
+            feedback = grounds.get(work.worker) or _feedback("", store.design.catalogue)
             requester.call("reject_assignment", AssignmentId=work.assignment_id, RequesterFeedback=feedback)
             return "Rejected"
         except RefusedError:
@@ -51,13 +54,15 @@ def send_bonuses(store: Store, requester: Requester) -> None:
     )
     payees = {bonus: (assignment_id, worker_id) for bonus, assignment_id, worker_id in store.select(query)}
 
+    thanks = store.design.catalogue.gettext("A top-up to the study's hourly wage. Thank you for your work.")
+
     def send(bonus: Bonus) -> bool:
         (assignment_id, worker_id), key = payees[bonus.id], f"{store.run.uid}:bonus:{bonus.id}"
         # The list of payments shows no tokens, and a token may have been forgotten, so the reason carries the key.
-        reason = f"A top-up to the study's hourly wage. Thank you for your work. ({key})"
+        reason = f"{thanks} ({key})"
         try:
             paid = requester.listing("list_bonus_payments", "BonusPayments", AssignmentId=assignment_id)
-            if all(payment.get("Reason") != reason for payment in paid):
+            if not any(payment.get("Reason", "").endswith(f"({key})") for payment in paid):
                 payment = {"WorkerId": worker_id, "AssignmentId": assignment_id, "Reason": reason}
                 requester.call("send_bonus", **payment, BonusAmount=from_cents(bonus.amount), UniqueRequestToken=key)
         except RefusedError as error:
@@ -113,7 +118,25 @@ def _grounds(store: Store) -> dict[int, str]:
     """Say why each worker's work may be rejected. One who withdrew is paid, as is one who is only taken to guess."""
     excluded = store.rows(Worker, col(Worker.excluded), col(Worker.worker_id).is_not(None))
     return {
-        worker.id: worker.failed or "excluded after review"
+        worker.id: _feedback("" if worker.guessing else worker.failed, store.design.catalogue)
         for worker in excluded
         if not worker.guessing or worker.overrule == "exclude"
     }
+
+
+def _feedback(failed: str, catalogue: Catalogue) -> str:
+    """Word a rejection for the worker. `failed` is the rule that they broke, as `rules.weigh` records it, or ""."""
+    if not failed:
+        return catalogue.gettext("This work did not meet the study's rules: excluded after review.")
+    count, total = map(int, re.findall(r"\d+", failed))
+    if failed.startswith("missed"):
+        return catalogue.gettext(
+            "This work did not meet the study's rules: missed %(count)s of the first %(total)s checks.",
+            count=count,
+            total=total,
+        )
+    return catalogue.gettext(
+        "This work did not meet the study's rules: implausibly fast on %(count)s of the first %(total)s pages.",
+        count=count,
+        total=total,
+    )

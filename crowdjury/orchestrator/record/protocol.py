@@ -5,8 +5,9 @@ from collections import Counter
 import sqlalchemy as sa
 from sqlmodel import col
 
-from crowdjury.analysis.conduct import PageShapes, Protocol
+from crowdjury.analysis.conduct import PageShapes, PracticeFacts, Protocol
 from crowdjury.hits.design import JUDGE
+from crowdjury.hits.pages.practice import count_practice_pages
 from crowdjury.orchestrator.pay.budget import Recruitment
 from crowdjury.orchestrator.quality.rules import rules
 from crowdjury.orchestrator.store.run import Store
@@ -14,7 +15,7 @@ from crowdjury.orchestrator.store.tables import Hit, StoredItem, StoredUnit, Wor
 
 
 def protocol_of(store: Store, recruitment: Recruitment | None) -> Protocol:
-    run, settings = store.run, store.design.settings
+    run, settings, brief = store.run, store.design.settings, store.design.judging.brief
     excluded = store.rows(Worker, col(Worker.excluded), col(Worker.worker_id).is_not(None))
     sampling_known = not store.count(StoredItem, col(StoredItem.outputs_left_out).is_(None))
     return Protocol(
@@ -27,9 +28,9 @@ def protocol_of(store: Store, recruitment: Recruitment | None) -> Protocol:
         tests_passed=run.tests_passed,
         tests_failed=run.tests_failed,
         tests_passed_on_retry=run.tests_passed_on_retry,
-        instructions=settings.page.instructions,
-        question=settings.page.question,
-        consent=settings.page.consent,
+        instructions=brief.instructions,
+        question=brief.question,
+        consent=brief.consent,
         exclusion_rules=() if settings.is_lab else rules(store),
         excluded_for=dict(Counter(map(_ground, excluded)).most_common()),
         outputs_left_out=store.total(StoredItem, sa.func.coalesce(StoredItem.outputs_left_out, 0))
@@ -40,6 +41,7 @@ def protocol_of(store: Store, recruitment: Recruitment | None) -> Protocol:
         own_template=store.design.page_template is not None,
         language=settings.page.language,
         own_catalogue=bool(settings.page.catalogue),
+        practice=PracticeFacts(count_practice_pages(store.design), run.practised) if store.design.practice else None,
         page_holds=settings.page.holds,
     )
 

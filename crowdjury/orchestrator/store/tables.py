@@ -9,8 +9,6 @@ from sqlmodel import Field, SQLModel, col
 
 from crowdjury.database import Schema, UTCDateTime
 
-SCHEMA = Schema("study", Path(__file__).parent / "migrations")
-
 Origin = Literal["live", "sandbox", "simulated"]
 Review = Literal["Submitted", "Approved", "Rejected"]
 StoppingRule = Literal["group-sequential", "betting"]
@@ -263,6 +261,7 @@ class Amendment(OfRun, table=True):
     last_hit: int = 0  # the latest that it replaced, on which work in progress still came in under the old terms
 
 
+SCHEMA = Schema("study", Path(__file__).parent / "migrations", Row.metadata)
 ERASED = "erased"
 
 # Conditions that several queries share.
