@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
@@ -9,7 +11,7 @@ from crowdjury.orchestrator.store.tables import SCHEMA, Row
 
 
 def test_the_migrations_give_the_tables_that_the_code_uses(database):
-    engine = open_database(database, SCHEMA)
+    engine = open_database(database, replace(SCHEMA, tables=None))  # by migrating, and not from the models
     with engine.connect() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": SCHEMA.version_table})
         assert compare_metadata(context, Row.metadata) == []

@@ -32,10 +32,6 @@ class Layout:
             self._checks_by_item.setdefault(check.item.name, []).append(check)
             self._checks_by_document.setdefault(_document_or_item(check.item), []).append(check)
 
-    def first_pages(self, item: Item) -> list[Sequence[Unit]]:
-        """Return the item's units, page by page and without checks."""
-        return list(self.full_pages([item]))
-
     def full_pages(self, items: Iterable[Item]) -> Iterator[Sequence[Unit]]:
         """Yield the pages of `items`, without checks. A document's items must be next to each other and in order."""
         return self.paginate(unit for item in items for unit in self.units(item))
