@@ -4,11 +4,69 @@ python -m benchmarks.market_load [--postgres postgresql://USER@HOST/EMPTY_DATABA
 """
 
 import argparse
+import json
 import sys
 import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 
-from tests.market.load import drain
+from sqlmodel import select
+
+from benchmarks.market_crowd import QUESTIONS, Browser, do_one, join, market_process, publish
+from crowdjury.market.pay import accounts
+from crowdjury.market.questions.answers import read_page
+from crowdjury.market.store import open_market
+from crowdjury.market.tables import Assignment
+
+
+@dataclass(frozen=True)
+class Outcome:
+    acknowledged: int
+    lost: int
+    hits_by_distinct_workers: dict[int, int]
+    stored: int
+    held: str
+    kills: int
+    seconds: float
+
+
+def drain(db: str, folder: Path, *, hits: int, workers: int, processes: int, kills: int) -> Outcome:
+    """Any error ends the run, except a dropped connection when there are `kills`."""
+    acknowledged: list[str] = []
+
+    def work(browser: Browser) -> None:
+        while assignment := do_one(browser):
+            acknowledged.append(assignment)
+
+    with open_market(db) as market, ExitStack() as stack, ThreadPoolExecutor(workers) as pool:
+        publish(market, hits)
+        servers = [stack.enter_context(market_process(db, folder)) for _ in range(processes)]
+        browsers = [join(market, Browser(servers[n % processes].port, patient=kills > 0)) for n in range(workers)]
+        started, killed = time.perf_counter(), 0
+        crowd = [pool.submit(work, browser) for browser in browsers]
+        while not all(worker.done() for worker in crowd):
+            time.sleep(0.01)
+            if killed < kills and len(acknowledged) >= 3 * hits * (killed + 1) / (kills + 1):
+                servers[killed % processes].__exit__()
+                servers[killed % processes].__enter__()
+                killed += 1
+        seconds = time.perf_counter() - started
+        for worker in crowd:
+            worker.result()
+        with market.transaction(write=False) as tx:
+            stored = tx.rows(select(Assignment).filter_by(status="Submitted"))
+        held = str(accounts.balance(market).held)
+    whole = {row.id for row in stored if read_page(row.answer) == dict.fromkeys(QUESTIONS, "yes")}
+    per_hit = Counter(hit for hit, _ in {(row.hit_id, row.worker_id) for row in stored})
+    lost = len(set(acknowledged) - whole)
+    return Outcome(
+        len(acknowledged), lost, dict(Counter(per_hit.values())), len(stored), held, killed, round(seconds, 1)
+    )
+
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -22,5 +80,5 @@ if __name__ == "__main__":
         outcome = drain(
             given.postgres or f"{scratch}/market.db", Path(scratch), processes=2 if given.postgres else 1, **sizes
         )
-    print(outcome)
+    print(json.dumps(vars(outcome)))
     sys.exit(outcome.lost or outcome.stored != 3 * given.hits or outcome.hits_by_distinct_workers != {3: given.hits})

@@ -16,8 +16,8 @@ from urllib.parse import urlencode
 
 import psutil
 
+from benchmarks.market_crowd import QUESTIONS, Browser, Process, do_one, join, market_process, publish
 from crowdjury.market.store import open_market
-from tests.market.load import QUESTIONS, Browser, Process, do_one, join, market_process, publish
 
 WORKERS = 20
 ITEMS = 2000

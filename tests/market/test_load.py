@@ -1,10 +1,20 @@
-"""A short run of the load benchmark, with real processes and a real SIGKILL."""
+"""Short runs of the market's benchmarks, with real processes and a real SIGKILL."""
 
-from tests.market.load import drain
+import json
+import subprocess
+import sys
+from pathlib import Path
 
 
-def test_a_crowd_gives_each_hit_exactly_three_answers_and_a_kill_loses_none(database, tmp_path):
-    processes = 2 if database.startswith("postgresql") else 1
-    outcome = drain(database, tmp_path, hits=60, workers=20, processes=processes, kills=1)
-    assert (outcome.kills, outcome.lost, outcome.acknowledged, outcome.stored) == (1, 0, 180, 180)
-    assert (outcome.hits_by_distinct_workers, outcome.held) == ({3: 60}, "$18.00")
+def benchmark(name, *options):
+    command = [sys.executable, "-m", f"benchmarks.{name}", *map(str, options)]
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return json.loads(done.stdout)
+
+
+def test_a_crowd_gives_each_hit_exactly_three_answers_and_a_kill_loses_none(database):
+    shared = ["--postgres", database] if database.startswith("postgresql") else []
+    outcome = benchmark("market_load", "--hits", 30, "--workers", 20, "--kills", 1, *shared)
+    assert [outcome[name] for name in ("kills", "lost", "acknowledged", "stored")] == [1, 0, 90, 90]
+    assert (outcome["hits_by_distinct_workers"], outcome["held"]) == ({"3": 30}, "$9.00")

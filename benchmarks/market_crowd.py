@@ -1,4 +1,4 @@
-"""A crowd of plain HTTP workers on real market processes, which may be killed under them."""
+"""Real market processes and plain HTTP workers, for the market's benchmarks."""
 
 import html
 import re
@@ -6,23 +6,15 @@ import socket
 import subprocess
 import sys
 import time
-from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
-from sqlmodel import select
-
 from crowdjury.market import people
 from crowdjury.market.pay import accounts
-from crowdjury.market.questions.answers import read_page
 from crowdjury.market.questions.question import wrap_html
 from crowdjury.market.requester.endpoint import perform
-from crowdjury.market.store import Market, open_market
-from crowdjury.market.tables import Assignment
+from crowdjury.market.store import Market
 
 QUESTIONS = [f"q{n}" for n in range(10)]
 _ROWS = "".join(
@@ -57,7 +49,7 @@ class Browser:
                 self.connection.close()
                 if not self.patient or time.monotonic() > deadline:
                     raise
-                time.sleep(0.5)
+                time.sleep(0.05)
         if reply.status >= 400:
             raise RuntimeError(f"{path} answered {reply.status}: {text[-300:]}")
         self.cookie = reply.getheader("set-cookie", self.cookie).partition(";")[0]
@@ -119,48 +111,3 @@ def do_one(browser: Browser) -> str | None:
     assignment = place.rpartition("/")[2]
     browser.send("/mturk/externalSubmit", urlencode({"assignmentId": assignment} | dict.fromkeys(QUESTIONS, "yes")))
     return assignment
-
-
-@dataclass(frozen=True)
-class Outcome:
-    acknowledged: int
-    lost: int
-    hits_by_distinct_workers: dict[int, int]
-    stored: int
-    held: str
-    kills: int
-    seconds: float
-
-
-def drain(db: str, folder: Path, *, hits: int, workers: int, processes: int, kills: int) -> Outcome:
-    """Any error ends the run, except a dropped connection when there are `kills`."""
-    acknowledged: list[str] = []
-
-    def work(browser: Browser) -> None:
-        while assignment := do_one(browser):
-            acknowledged.append(assignment)
-
-    with open_market(db) as market, ExitStack() as stack, ThreadPoolExecutor(workers) as pool:
-        publish(market, hits)
-        servers = [stack.enter_context(market_process(db, folder)) for _ in range(processes)]
-        browsers = [join(market, Browser(servers[n % processes].port, patient=kills > 0)) for n in range(workers)]
-        started, killed = time.perf_counter(), 0
-        crowd = [pool.submit(work, browser) for browser in browsers]
-        while not all(worker.done() for worker in crowd):
-            time.sleep(0.01)
-            if killed < kills and len(acknowledged) >= 3 * hits * (killed + 1) / (kills + 1):
-                servers[killed % processes].__exit__()
-                servers[killed % processes].__enter__()
-                killed += 1
-        seconds = time.perf_counter() - started
-        for worker in crowd:
-            worker.result()
-        with market.transaction(write=False) as tx:
-            stored = tx.rows(select(Assignment).filter_by(status="Submitted"))
-        held = str(accounts.balance(market).held)
-    whole = {row.id for row in stored if read_page(row.answer) == dict.fromkeys(QUESTIONS, "yes")}
-    per_hit = Counter(hit for hit, _ in {(row.hit_id, row.worker_id) for row in stored})
-    lost = len(set(acknowledged) - whole)
-    return Outcome(
-        len(acknowledged), lost, dict(Counter(per_hit.values())), len(stored), held, killed, round(seconds, 1)
-    )
