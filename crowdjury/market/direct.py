@@ -7,7 +7,6 @@ from urllib.parse import unquote, urlsplit
 
 from botocore.awsrequest import AWSPreparedRequest, AWSResponse
 from botocore.client import BaseClient
-from botocore.compat import ensure_unicode
 from starlette.types import Message, Scope
 
 from crowdjury.market.app import create_app
@@ -73,7 +72,7 @@ def answer_directly(client: BaseClient, site: DirectSite) -> None:
     """Have a boto3 client's signed requests answered by `site`, in place of being sent."""
 
     def answer(request: AWSPreparedRequest, **_details: object) -> AWSResponse:
-        headers = {name: ensure_unicode(value) for name, value in request.headers.items()}
+        headers = {name: text.decode() if isinstance(text, bytes) else text for name, text in request.headers.items()}
         reply = site.request(request.method, request.url, headers, request.body or b"")
         return AWSResponse(request.url, reply.status, dict(reply.headers), reply)
 
