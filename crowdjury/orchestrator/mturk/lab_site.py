@@ -14,7 +14,7 @@ from crowdjury.orchestrator.store.tables import PUBLISHED, Assignment, Hit, Note
 
 
 def set_up(store: Store, requester: Requester) -> None:
-    requester.call("update_lab_site", Closed=store.run.closed, ConsentText=store.design.settings.page.consent)
+    requester.call("update_lab_site", Closed=store.run.closed, ConsentText=store.design.judging.brief.consent)
 
 
 def send_assignees(store: Store, requester: Requester) -> None:

@@ -215,7 +215,7 @@ def _hit_types(store: Store, requester: Requester, wanted: Iterable[_Terms]) -> 
         return requester.call(
             "create_hit_type",
             Title=stage.brief.title,
-            Description=stage.brief.question or stage.form.questions[0].prompt,
+            Description=stage.brief.question or store.design.catalogue.wording(stage.form.questions[0].prompt),
             Keywords="language, text, research",
             Reward=from_cents(terms.reward),
             AssignmentDurationInSeconds=int(_LAB_LIFETIME.total_seconds()) if is_lab else terms.minutes * 60,

@@ -149,15 +149,18 @@ def count_tests(store: Store, requester: Requester) -> None:
 
 
 def _definition(store: Store, requester: Requester, key: str) -> dict[str, Any]:
+    design, catalogue = store.design, store.design.catalogue
     if key != TEST:
-        return {"Name": f"Rotation {store.run.uid} {key}", "Description": ROTATION}
-    design = store.design
+        name = catalogue.gettext("Rotation %(id)s", id=f"{store.run.uid} {key}")
+        return {"Name": name, "Description": ROTATION}
     test, answers = test_documents(design, as_page=HTML_TESTS in requester.features.extensions)
     upload_files(store, requester, [test])
     minutes = minutes_allowed(design.judging, page_seconds(design.judging, [gold.unit for gold in design.test]))
     return {
-        "Name": f"{design.settings.page.title}: test {store.run.uid[:8]}",
-        "Description": f"{len(design.test)} questions like those in the task.",
+        "Name": catalogue.gettext("%(title)s: test %(id)s", title=design.judging.brief.title, id=store.run.uid[:8]),
+        "Description": catalogue.ngettext(
+            "%(num)s question like those in the task.", "%(num)s questions like those in the task.", len(design.test)
+        ),
         "Test": test,
         "AnswerKey": answers,
         "TestDurationInSeconds": 60 * max(minutes, _LEAST_TEST_MINUTES),
