@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
@@ -36,8 +36,10 @@ def with_pairs(items: Sequence[Item], settings: Settings) -> Sequence[Item]:
         return items
     if design == "baseline":
         _check_baseline(items, settings)
-    paired = _paired(items, [item.by_system().keys() for item in items], settings, design, budget_rate(items, settings))
-    if design == "sample" and _groups(paired) > _groups(items):
+    everyone = [tuple(item.by_system()) for item in items]
+    paired = _paired(items, everyone, settings, design, budget_rate(items, settings))
+    chosen = (pair for item in paired for pair in item.pairs or ())
+    if design == "sample" and linked_groups(everyone, chosen) > linked_groups(everyone, everyone):
         raise StudyError(
             f"The sample of pairs is too small to link all {len(systems):,} systems, so they could not be ranked. "
             'Raise pairwise.budget, or set pairwise.design = "all".'
@@ -62,29 +64,29 @@ def budget_rate(items: Sequence[Item], settings: Settings) -> Fraction:
     entries = [item.by_system() for item in items]
     # Two systems' outputs are paired in order, so one meeting is as many units as a system has outputs.
     votes = settings.collect.votes * max(len(outputs) for entry in entries for outputs in entry.values())
-    seats, fewest = sum(map(len, entries)), min(map(len, entries))
-    if budget < (least := math.ceil(votes * seats / fewest)):
+    entrants, fewest = sum(map(len, entries)), min(map(len, entries))
+    if budget < (least := math.ceil(votes * entrants / fewest)):
         raise StudyError(
             f"pairwise.budget is {budget:,} votes, and one pair on each of the {len(items):,} items takes {least:,}. "
             "Raise it, lower collect.votes, or judge fewer items with collect.sample."
         )
-    return Fraction(budget // votes, seats)
+    return Fraction(budget // votes, entrants)
 
 
 def _paired(
     items: Sequence[Item], newcomers: Sequence[Collection[str]], settings: Settings, design: str, rate: Fraction
 ) -> list[Item]:
-    """A sample goes on through the rounds of a tournament from item to item, so that any first items are balanced."""
+    """Give each item its pairs. A sample runs one tournament across items, so any first items are balanced."""
     rotations: dict[tuple[tuple[str, ...], ...], tuple[int, Iterator[SystemPair]]] = {}
     due, paired = Fraction(0), []
     for item, new in zip(items, newcomers, strict=True):
-        field = (tuple(sorted(new)), tuple(system for system in item.by_system() if system not in new))
-        if field not in rotations:
-            possible = _tournament(*field, seed=settings.seed)
+        lineup = (tuple(sorted(new)), tuple(system for system in item.by_system() if system not in new))
+        if lineup not in rotations:
+            possible = _tournament(*lineup, seed=settings.seed)
             if design == "baseline":
                 possible = [pair for pair in possible if settings.pairwise.baseline in pair]
-            rotations[field] = len(possible), itertools.cycle(possible)
-        count, rotation = rotations[field]
+            rotations[lineup] = len(possible), itertools.cycle(possible)
+        count, rotation = rotations[lineup]
         if design == "sample":
             whole, due = divmod(due + rate * len(new), 1)
             count = min(count, whole)
@@ -123,11 +125,11 @@ def _check_baseline(items: Sequence[Item], settings: Settings) -> None:
             )
 
 
-def _groups(items: Sequence[Item]) -> int:
-    """Count the groups of systems that no chain of pairs links to each other."""
-    group = {output.system: frozenset([output.system]) for item in items for output in item.outputs}
-    for item in items:
-        for first, second in itertools.pairwise(item.by_system()) if item.pairs is None else item.pairs:
+def linked_groups(entrants: Iterable[Iterable[str]], meetings: Iterable[Sequence[str]]) -> int:
+    """Count the groups of systems that no chain of `meetings` links to each other. `entrants` has each item's."""
+    group = {system: frozenset([system]) for systems in entrants for system in systems}
+    for systems in meetings:
+        for first, second in itertools.pairwise(systems):
             if second not in group[first]:
                 joined = group[first] | group[second]
                 group.update(dict.fromkeys(joined, joined))
