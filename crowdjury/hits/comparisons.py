@@ -23,7 +23,7 @@ def with_added_comparisons(
 ) -> Sequence[Item]:
     """Return the items with only the pairs and subsets that hold one of each item's `newcomers`.
 
-    `first_items` are those that the study began with, and `earlier` has the subsets that an item has, by its name.
+    `first_items` are those that the study began with, and `earlier` has each item's comparisons so far, by name.
     """
     if "pair" in settings.form.subjects:
         items = with_added_pairs(items, newcomers, settings, budget_rate(first_items, settings))

@@ -91,7 +91,7 @@ def with_added_subsets(
 ) -> Sequence[Item]:
     """Return the items with only subsets that hold one of each item's `newcomers`.
 
-    `earlier` has the subsets that an item already has, by its name. Newcomers to such an item get sets until they
+    `earlier` has the comparisons that an item already has, by its name. Newcomers to such an item get sets until they
     have caught up with the others, but no more than a new study of all the systems would have.
     """
     if "set" not in settings.form.subjects:
@@ -103,7 +103,8 @@ def with_added_subsets(
         systems = item.by_system()
         new, old = [name for name in systems if name in joining], [name for name in systems if name not in joining]
         for subset in earlier.get(item.name, ()):
-            meetings.count(subset)
+            if len(subset) >= SMALLEST_SET:
+                meetings.count(subset)
         size = max(min(largest, len(systems)), SMALLEST_SET)
         rate = Fraction(str(asked)) if asked else Fraction(len(systems), size)
         whole, due = divmod(due + rate, 1)

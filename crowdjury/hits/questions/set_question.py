@@ -87,7 +87,7 @@ class SetQuestion(Question):
         return self.letters.index(name)
 
     def tiers_in(self, label: str) -> list[list[int]]:
-        """Read a known order such as "b > a, c" as the outputs' places, the best first. "b" alone says that b is best."""
+        """Read an order such as "b > a, c" as the outputs' places, the best first. "b" alone says that b is best."""
         try:
             tiers = [[self.place_of(letter) for letter in re.split("[,=]", tier)] for tier in label.split(">")]
         except AnswerError as error:
