@@ -92,7 +92,7 @@ _RULES = {
     **dict.fromkeys(("page.title", "page.instructions", "page.examples", "page.consent"), _GUIDANCE),
     **dict.fromkeys(("write.title", "write.instructions", "write.examples"), _GUIDANCE),
     **dict.fromkeys(("page.question", "write.question", "questions"), _QUESTION),
-    **dict.fromkeys(("likert.low_label", "likert.high_label", "likert.criteria"), _QUESTION),
+    **dict.fromkeys(("likert.low_label", "likert.high_label", "likert.criteria", "category.categories"), _QUESTION),
     "workers.countries": _Rule("audience", lambda old, new: not new or bool(old and set(old) <= set(new)), _WIDER),
     **dict.fromkeys(("workers.min_approval", "workers.min_approved_hits", "workers.pass_percent"), _FLOOR),
     **dict.fromkeys(("pay.reward", "write.reward"), _PAY),

@@ -62,6 +62,48 @@ PRESETS = {
         },
         table="pairwise",
     ),
+    "category": Preset(
+        {
+            "inputs": {"per_system": 1},
+            "page": {
+                "title": default_wording("Classify responses"),
+                "instructions": default_wording(
+                    "You will see an input and responses to it. Read each response on its own, and choose the one "
+                    "category that describes it best."
+                ),
+                "question": default_wording("Which category describes the response?"),
+            },
+        },
+        table="category",
+    ),
+    "rank": Preset(
+        {
+            "inputs": {"per_system": 1},
+            "page": {
+                "title": default_wording("Rank responses"),
+                "instructions": default_wording(
+                    "You will see an input and several responses to it. Read them all, and then rank them by how "
+                    "correct and clear they are, with 1 for the best. Their order on the page means nothing."
+                ),
+                "question": default_wording("Rank the responses from best to worst."),
+            },
+        },
+        table="rank",
+    ),
+    "best-worst": Preset(
+        {
+            "inputs": {"per_system": 1},
+            "page": {
+                "title": default_wording("Choose the best and the worst response"),
+                "instructions": default_wording(
+                    "You will see an input and several responses to it. Read them all, and then mark the one that is "
+                    "most correct and clear, and the one that is least so. Their order on the page means nothing."
+                ),
+                "question": default_wording("Which response is the best, and which is the worst?"),
+            },
+        },
+        table="best_worst",
+    ),
 }
 
 # A preset's wording speaks of its own question, so a form of the user's own gets this in its place.

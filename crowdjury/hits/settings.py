@@ -12,6 +12,10 @@ from crowdjury.hits.form import Form, question_of, with_subjects
 from crowdjury.hits.keys import Table, key
 from crowdjury.hits.presets import LAB, OWN_FORM_PAGE, PRESETS, Preset
 from crowdjury.hits.questions import Question
+from crowdjury.hits.questions.category import CategoryTable
+from crowdjury.hits.questions.rank import TIES_HELP
+from crowdjury.hits.questions.set_question import LARGEST_SET, SETS_HELP, SIZE_HELP
+from crowdjury.hits.units import SMALLEST_SET
 from crowdjury.hits.wording import Example, Holds
 from crowdjury.language import default_wording
 from crowdjury.language.catalogue import language_tag
@@ -177,6 +181,43 @@ class Pairwise(Table):
 
     def questions(self) -> list[dict[str, Any]]:
         return [{"kind": "choice", "ties": self.ties}]
+
+
+class CategoryTask(Table):
+    """The categories, of which a worker chooses one for each output."""
+
+    categories: CategoryTable = key(
+        {
+            default_wording("correct"): default_wording("It is right and complete."),
+            default_wording("partly correct"): default_wording("Some of it is wrong or missing."),
+            default_wording("incorrect"): default_wording("It is wrong, or does not fit the input."),
+        },
+        "A list of names, or a table of names and what they mean.",
+    )
+
+    def questions(self) -> list[dict[str, Any]]:
+        return [{"kind": "category", "categories": self.categories}]
+
+
+class RankTask(Table):
+    """Rankings of three or more outputs."""
+
+    ties: bool = key(True, TIES_HELP)
+    size: int = key(5, SIZE_HELP, ge=SMALLEST_SET, le=LARGEST_SET)
+    sets: float | None = key(None, SETS_HELP, 2, ge=1, le=1000)
+
+    def questions(self) -> list[dict[str, Any]]:
+        return [{"kind": "rank", **self.model_dump()}]
+
+
+class BestWorstTask(Table):
+    """The best and the worst of three or more outputs."""
+
+    size: int = key(4, SIZE_HELP, ge=SMALLEST_SET, le=LARGEST_SET)
+    sets: float | None = key(None, SETS_HELP, 2, ge=1, le=1000)
+
+    def questions(self) -> list[dict[str, Any]]:
+        return [{"kind": "best_worst", **self.model_dump()}]
 
 
 class Add(Table):
@@ -353,6 +394,9 @@ class Settings(Table):
     collect: Collect
     likert: Likert
     pairwise: Pairwise
+    category: CategoryTask
+    rank: RankTask
+    best_worst: BestWorstTask
     write: Write
     page: Page
     add: Add

@@ -88,7 +88,7 @@ def write_settings(settings: Settings) -> str:
         keys = {key: field for key, field in model.model_fields.items() if settings.applies(table, key)}
         if table == "pairwise" and settings.questions and "pair" in settings.form.subjects:
             del keys["ties"]  # the question has its own
-        elif not keys or (table in PRESETS and table != settings.task):
+        elif not keys or (table.replace("_", "-") in PRESETS and table != settings.task.replace("-", "_")):
             continue
         if table:
             lines += ["", f"# {model.__doc__}", f"[{table}]"]

@@ -136,7 +136,7 @@ def _parts(
     if "conversation" in formats:
         parts.append("content/markdown")  # which its turns are written in
     parts += [f"content/{name}" for name in formats]
-    parts += [f"questions/{entry.question.kind}" for entry in asked]
+    parts += [f"questions/{name}" for entry in asked for name in (*entry.question.shared_assets, entry.question.kind)]
     if purpose == "practice":
         parts.append("layout/practice")
     return parts

@@ -114,6 +114,8 @@ def _gold(row: Mapping[Any, str], form: Form, settings: Settings, items: Mapping
     outputs = tuple(content_of(text, output_format, row.get("prefill", "")) for text in _output_cells(row, question))
     unit = Unit(_item(row, settings, items, role), outputs, role=role)
     gold = GoldAnswer(unit, number, question.on(unit).known(row["label"]), row.get("why", ""))
+    if role == "test":
+        question.on(unit).accepted(gold.right)  # refuses a label that more answers pass than an AnswerKey can list
     return gold if role == "practice" else _shuffled(gold, question, settings.seed)
 
 

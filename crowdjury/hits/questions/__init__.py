@@ -1,9 +1,11 @@
 """The kinds of question. To add one, subclass `Question` and enter it in `KINDS`."""
 
 from crowdjury.hits.questions.base import AnswerError, Option, Question, SingleOptionQuestion, Value
+from crowdjury.hits.questions.best_worst import BestWorst
 from crowdjury.hits.questions.categories import Categories
 from crowdjury.hits.questions.category import Category
 from crowdjury.hits.questions.choice import Choice
+from crowdjury.hits.questions.rank import Rank
 from crowdjury.hits.questions.rating import Rating
 from crowdjury.hits.questions.text import Text
 from crowdjury.hits.questions.yes_no import YesNo
@@ -16,5 +18,7 @@ KINDS: dict[str, type[Question]] = {
     "categories": Categories,
     "rating": Rating,
     "choice": Choice,
+    "rank": Rank,
+    "best_worst": BestWorst,
     "text": Text,
 }

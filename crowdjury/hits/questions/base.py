@@ -45,6 +45,7 @@ class Question(Table):
     answer_seconds: ClassVar[float]  # for one answer about a short text
     reads_unit: ClassVar[bool] = False  # whether its answers can be read only with the unit in hand
     shows_output: ClassVar[bool] = False  # whether its template shows the output, in place of the row
+    shared_assets: ClassVar[tuple[str, ...]] = ()  # scripts and styles of several kinds, which load before its own
     template_folder: ClassVar[Path | None] = None  # for a kind that is defined outside the package
 
     kind: str = key("", "The kind of question.")
@@ -85,6 +86,11 @@ class Question(Table):
     def settings(self) -> dict[str, Value]:
         """What its scorer needs to know besides the answers, such as weights."""
         return {}
+
+    @property
+    def guidance(self) -> str:
+        """What a language model must be told about answering, beyond the prompt and the options."""
+        return ""
 
     def on(self, unit: Unit) -> Self:
         """Return the question as it is asked about one unit. A kind that overrides this sets `reads_unit`.

@@ -322,5 +322,5 @@ const crowdjury = (() => {
   if (current && inView(current) && matchMedia("(hover:hover)").matches && !current.closest(".output,.compared")) {
     current.querySelector("textarea")?.focus({ preventScroll: true });
   }
-  return { all, fill, changed, letter, latinDigits, go, moveOn, update, judges: {} };
+  return { all, fill, changed, letter, latinDigits, keyOf, go, moveOn, update, judges: {} };
 })();
