@@ -97,6 +97,11 @@ class Table:
             raise self.error(line, f"{cell[:60]!r} in {self.headers[column]!r} is not {kind}.")
 
 
+def source_name(source: Source) -> str:
+    """Name a file or a DataFrame for a message."""
+    return "the DataFrame" if isinstance(source, pd.DataFrame) else str(source)
+
+
 def read_table(
     source: Source,
     required: Sequence[str] = (),
