@@ -22,8 +22,9 @@ import pandas as pd
 from scipy.special import logit
 
 from crowdjury.analysis.intervals import clustered_mean
-from crowdjury.analysis.ranking import Ranking, winner
 from crowdjury.analysis.results import Results, evaluate, evaluate_run
+from crowdjury.analysis.results.findings import winner
+from crowdjury.analysis.results.ranks import Ranking
 from crowdjury.rehearsal.response_model import ResponseModel, as_choices, as_ratings, good_or_bad, graded
 
 Rng = np.random.Generator

@@ -10,8 +10,8 @@ import statsmodels.api as sm
 from scipy.special import expit
 
 import crowdjury
-from crowdjury.analysis.drift import with_anchors
 from crowdjury.analysis.results import evaluate
+from crowdjury.analysis.results.drift import with_anchors
 
 POINTS = 400 / log(10)
 

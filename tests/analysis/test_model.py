@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crowdjury.analysis.model import fit
+from crowdjury.analysis.quality.worker_model import fit
 from crowdjury.analysis.results import evaluate
 from crowdjury.errors import InputError
 from tests.analysis.crowds import ballots, judged

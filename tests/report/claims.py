@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import crowdjury
-from crowdjury.analysis.report import prose
-from crowdjury.analysis.report.checklists import acl_section_d, datasheet
-from crowdjury.analysis.report.sentences import methods
+from crowdjury.analysis.report.prose import document
+from crowdjury.analysis.report.prose.checklists import acl_section_d, datasheet
+from crowdjury.analysis.report.prose.sentences import methods
 
 NUMBER, MONEY = r"(\d[\d,]*)", r"\$([\d,]+\.\d\d)"
 
@@ -24,7 +24,7 @@ class Claims:
         self.answers = {number: answer for sheet in sheets for number, _, answer in sheet.rows}
         self.cost = {name: value for sheet in self.report.details if sheet.key == "cost" for name, value in sheet.rows}
         self._export = crowdjury.export(folder)[0].parent
-        assert prose.markdown(crowdjury.analyze(self._export)) == prose.markdown(self.report)
+        assert document.markdown(crowdjury.analyze(self._export)) == document.markdown(self.report)
 
         self.workers, self.responses, votes = self.table("workers"), self.table("responses"), self.table("votes")
         questions = json.loads((self._export / "bundle.json").read_bytes())["questions"]

@@ -11,7 +11,7 @@ from crowdjury.analysis.report.build import build_report
 from crowdjury.analysis.report.bundle import write_bundle
 from crowdjury.analysis.report.edits import LEDGER
 from crowdjury.analysis.report.folder import write_report
-from crowdjury.analysis.report.sentences import methods
+from crowdjury.analysis.report.prose.sentences import methods
 from crowdjury.errors import InputError
 from crowdjury.files.outputs import read_references
 from tests.report.records import accept_record, choice_record, rating_record

@@ -8,10 +8,11 @@ from pathlib import Path
 import pandas as pd
 
 import crowdjury
-from crowdjury.analysis.report import page, prose
+from crowdjury.analysis.report import page
 from crowdjury.analysis.report.build import build_report
-from crowdjury.analysis.report.checklists import acl_section_d, datasheet
-from crowdjury.analysis.report.sentences import methods
+from crowdjury.analysis.report.prose import document
+from crowdjury.analysis.report.prose.checklists import acl_section_d, datasheet
+from crowdjury.analysis.report.prose.sentences import methods
 from crowdjury.rehearsal.person import Person
 from tests.report.claims import MONEY, Claims
 from tests.report.records import accept_record
@@ -125,7 +126,7 @@ def test_a_lab_study_says_how_pages_were_shared_and_nothing_of_pay(folder):
     everyone = len(claims.workers)
     assert f"{everyone} people shared 10 pages: {(people == everyone).sum()} were given to everyone" in claims.text
     assert "the rest to 2 people each" in claims.text and people.min() == 2
-    said = re.sub(r"(?s)<style>.*</style>", "", page.render(claims.report, [], [])) + prose.markdown(claims.report)
+    said = re.sub(r"(?s)<style>.*</style>", "", page.render(claims.report, [], [])) + document.markdown(claims.report)
     assert not re.findall(r"(?i)\b(?:pay\w*|paid|costs?|wages?|rewards?|HITs?|assignments?|M?Turk|bought)\b|\$", said)
 
 
@@ -133,7 +134,7 @@ def test_a_bundle_of_the_first_release_claims_only_what_it_knows(tmp_path):
     shutil.unpack_archive(Path(__file__).parents[1] / "releases" / "0.1.0-tasks.zip", tmp_path)
     record = crowdjury.analyze(tmp_path / "accept" / "export").evaluations[0].record
     counted = replace(record.protocol, recruiter="Prolific", test_questions=8, tests_passed=3, tests_failed=0)
-    plain, recruited = (prose.markdown(build_report([each])) for each in (record, replace(record, protocol=counted)))
+    plain, recruited = (document.markdown(build_report([each])) for each in (record, replace(record, protocol=counted)))
     assert f"{record.accounts.rewards} in rewards" in plain and "Where a system had more than" in plain
     assert "3 passed in the end" in recruited and "for each page" not in recruited and "was fees" not in recruited
 

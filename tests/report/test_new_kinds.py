@@ -16,7 +16,7 @@ from crowdjury.analysis.report.build import Report, build_report
 from crowdjury.analysis.report.bundle import read_bundle, write_bundle
 from crowdjury.analysis.report.evaluation import Evaluation
 from crowdjury.analysis.report.examples import pieces
-from crowdjury.analysis.report.sentences import methods
+from crowdjury.analysis.report.prose.sentences import methods
 from crowdjury.analysis.results import evaluate
 from crowdjury.analysis.scorers import SCORERS
 from crowdjury.analysis.scorers.rating import RatingScorer

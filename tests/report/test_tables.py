@@ -10,7 +10,7 @@ from lxml import html
 from markdown_it import MarkdownIt
 
 from crowdjury.analysis.report.build import build_report
-from crowdjury.analysis.report.sentences import methods
+from crowdjury.analysis.report.prose.sentences import methods
 from crowdjury.analysis.report.sheet import Sheet
 from crowdjury.errors import InputError
 from tests.report.records import accept_record, choice_record, rating_record

@@ -8,22 +8,14 @@ from typing import Any
 
 import pandas as pd
 
-from crowdjury.analysis import leaderboard
 from crowdjury.analysis.inference.selection import results_for
 from crowdjury.analysis.judges.validation import Validation
 from crowdjury.analysis.record import Record
-from crowdjury.analysis.report import (
-    cost,
-    judge_tables,
-    leaderboard_tables,
-    quality_tables,
-    scale_tables,
-    score_tables,
-    text_tables,
-)
 from crowdjury.analysis.report.evaluation import Evaluation, stacked
 from crowdjury.analysis.report.sheet import Sheet, latex_text, markdown_text, wrapped
+from crowdjury.analysis.report.tables import cost, judges, leaderboard, quality, scales, scores, texts
 from crowdjury.analysis.results import Results
+from crowdjury.analysis.results.leaderboard import head_to_head
 from crowdjury.analysis.scorers import scorer_for
 from crowdjury.analysis.votes import Name
 from crowdjury.errors import InputError
@@ -101,12 +93,12 @@ class Report:
     @cached_property
     def elo(self) -> pd.DataFrame:
         """For choices, each system's `elo` and, where the texts are known, its `controlled_elo` at equal length."""
-        return self._gathered(lambda each: each.gathered(partial(leaderboard_tables.rating_rows, each)))
+        return self._gathered(lambda each: each.gathered(partial(leaderboard.rating_rows, each)))
 
     @cached_property
     def head_to_head(self) -> pd.DataFrame:
         """For choices, each `system`'s `wins`, `losses`, `ties` and `win_rate` against each `rival`."""
-        return self._of_questions(leaderboard.head_to_head)
+        return self._of_questions(head_to_head)
 
     @cached_property
     def drift(self) -> pd.DataFrame:
@@ -121,7 +113,7 @@ class Report:
     @cached_property
     def workers(self) -> pd.DataFrame:
         """Each worker's agreement with the others, and for a study their time and pay."""
-        return self._gathered(quality_tables.roster)
+        return self._gathered(quality.roster)
 
     @cached_property
     def position(self) -> pd.DataFrame:
@@ -136,7 +128,7 @@ class Report:
     @cached_property
     def disputed(self) -> pd.DataFrame:
         """The outputs whose votes lie furthest apart."""
-        return self._gathered(lambda each: each.gathered(partial(text_tables.disputed_rows, each)))
+        return self._gathered(lambda each: each.gathered(partial(texts.disputed_rows, each)))
 
     @cached_property
     def breakdown(self) -> pd.DataFrame:
@@ -146,12 +138,12 @@ class Report:
     @cached_property
     def comments(self) -> pd.DataFrame:
         """Each written `answer`, with its question (`criterion`), what it is about, and its `worker`."""
-        return self._gathered(text_tables.comment_rows)
+        return self._gathered(texts.comment_rows)
 
     @cached_property
     def fields(self) -> pd.DataFrame:
         """The extra fields that a custom template posted."""
-        return self._gathered(text_tables.field_rows)
+        return self._gathered(texts.field_rows)
 
     @cached_property
     def judges(self) -> pd.DataFrame:
@@ -182,38 +174,38 @@ class Report:
         """Return `tables` together with those that are only written as data, such as a row for each span."""
         found: dict[str, list[pd.DataFrame]] = {}
         for evaluation in self.evaluations:
-            for name, frame in scale_tables.frames(evaluation, only_shown=only_shown).items():
+            for name, frame in scales.frames(evaluation, only_shown=only_shown).items():
                 found.setdefault(name, []).append(frame.assign(**evaluation.provenance))
         return {name: stacked(frames) for name, frames in found.items()}
 
     @cached_property
     def scores(self) -> tuple[Sheet, ...]:
         """A table for each test set and question, Table 4 across several test sets, and any breakdowns."""
-        each = [sheet for evaluation in self.evaluations for sheet in score_tables.scores(evaluation)]
-        across = (replace(sheet, stamp=self.stamp) for sheet in score_tables.across(self.evaluations))
-        return (*each, *across, *self._sheets(score_tables.breakdowns))
+        each = [sheet for evaluation in self.evaluations for sheet in scores.scores(evaluation)]
+        across = (replace(sheet, stamp=self.stamp) for sheet in scores.across(self.evaluations))
+        return (*each, *across, *self._sheets(scores.breakdowns))
 
     @cached_property
     def details(self) -> tuple[Sheet, ...]:
         """Every other table: differences, agreement, metrics, position, exclusions, cost, workers and texts."""
         return self._sheets(
-            scale_tables.sheets,
-            leaderboard_tables.ratings,
-            leaderboard_tables.head_to_head,
-            leaderboard_tables.drift,
-            score_tables.differences,
-            quality_tables.agreement,
-            quality_tables.metric_intervals,
-            quality_tables.metrics,
-            judge_tables.main,
-            judge_tables.details,
-            quality_tables.position,
-            quality_tables.exclusions,
+            scales.sheets,
+            leaderboard.ratings,
+            leaderboard.head_to_head,
+            leaderboard.drift,
+            scores.differences,
+            quality.agreement,
+            quality.metric_intervals,
+            quality.metrics,
+            judges.main,
+            judges.details,
+            quality.position,
+            quality.exclusions,
             cost.cost,
-            quality_tables.workers,
-            text_tables.disputed,
-            text_tables.comments,
-            text_tables.fields,
+            quality.workers,
+            texts.disputed,
+            texts.comments,
+            texts.fields,
         )
 
     @cached_property
@@ -305,12 +297,12 @@ class Report:
 
     @cached_property
     def _main(self) -> list[Sheet]:
-        pairs = [score_tables.differences] if len(self.comparisons) <= _MOST_PRINTED_PAIRS else []
-        others = self._sheets(*pairs, quality_tables.agreement, quality_tables.exclusions, quality_tables.metrics)
-        small = partial(leaderboard_tables.head_to_head, only_small=True)
-        standings = self._sheets(leaderboard_tables.ratings, small, leaderboard_tables.drift)
-        own = self._sheets(partial(scale_tables.sheets, only_printed=True))
-        return [*self.scores, *own, *standings, *others, *self._sheets(judge_tables.main)]
+        pairs = [scores.differences] if len(self.comparisons) <= _MOST_PRINTED_PAIRS else []
+        others = self._sheets(*pairs, quality.agreement, quality.exclusions, quality.metrics)
+        small = partial(leaderboard.head_to_head, only_small=True)
+        standings = self._sheets(leaderboard.ratings, small, leaderboard.drift)
+        own = self._sheets(partial(scales.sheets, only_printed=True))
+        return [*self.scores, *own, *standings, *others, *self._sheets(judges.main)]
 
     def _sheets(self, *makers: Callable[[Evaluation], Iterator[Sheet]]) -> tuple[Sheet, ...]:
         """Return the makers' sheets for every evaluation, with those that differ only in their rows joined."""

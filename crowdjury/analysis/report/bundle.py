@@ -18,7 +18,7 @@ import pandas as pd
 from crowdjury import __version__
 from crowdjury.analysis.record import Measure, Record
 from crowdjury.analysis.report.build import build_report
-from crowdjury.analysis.report.text_tables import as_text
+from crowdjury.analysis.report.tables.texts import as_text
 from crowdjury.errors import InputError
 from crowdjury.files.tables import read_table
 from crowdjury.files.text import read_text

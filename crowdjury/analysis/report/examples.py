@@ -13,7 +13,7 @@ import pandas as pd
 from crowdjury.analysis.contributions import Mark
 from crowdjury.analysis.record import Record
 from crowdjury.analysis.report.evaluation import Evaluation
-from crowdjury.analysis.report.text_tables import with_texts
+from crowdjury.analysis.report.tables.texts import with_texts
 from crowdjury.analysis.results import Results
 
 _MEDIA_FORMATS = ("audio", "image", "video")

@@ -6,10 +6,12 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from crowdjury.analysis.report import page, plots, prose, score_tables
+from crowdjury.analysis.report import page, plots
 from crowdjury.analysis.report.build import Report
 from crowdjury.analysis.report.edits import write_sparing_edits
-from crowdjury.analysis.report.quality_tables import anonymous
+from crowdjury.analysis.report.prose import document
+from crowdjury.analysis.report.tables import scores
+from crowdjury.analysis.report.tables.quality import anonymous
 from crowdjury.files.text import read_bytes
 from crowdjury.files.writing import csv_bytes
 from crowdjury.progress import Tell, unheard
@@ -28,12 +30,10 @@ def write_report(report: Report, folder: str | PathLike[str], *, tell: Tell = un
     files: dict[str, str | bytes] = {
         "tables.md": report.markdown() + "\n",
         "tables.tex": report.latex() + "\n",
-        "methods.md": prose.markdown(report),
+        "methods.md": document.markdown(report),
     }
     seen: Counter[str] = Counter()
-    side_by_side = (
-        replace(sheet, stamp=report.stamp) for sheet in score_tables.across(report.evaluations, always=True)
-    )
+    side_by_side = (replace(sheet, stamp=report.stamp) for sheet in scores.across(report.evaluations, always=True))
     for sheet in (*(sheet for sheet in report.scores if sheet.key != "table4"), *side_by_side):
         seen[sheet.key] += 1
         suffix = f"-{seen[sheet.key]}" if seen[sheet.key] > 1 else ""

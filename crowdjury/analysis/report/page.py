@@ -9,11 +9,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from crowdjury import __version__
-from crowdjury.analysis.report import checklists, examples, scale_tables, sentences
+from crowdjury.analysis.report import examples
 from crowdjury.analysis.report.build import Report
-from crowdjury.analysis.report.phrases import BLANK
 from crowdjury.analysis.report.plots import Plot
+from crowdjury.analysis.report.prose import checklists, sentences
+from crowdjury.analysis.report.prose.phrases import BLANK
 from crowdjury.analysis.report.sheet import Sheet
+from crowdjury.analysis.report.tables import scales
 
 # Each section's anchor and heading, and the kinds of sheet that it holds.
 _SECTIONS = (
@@ -79,7 +81,7 @@ def _scale_sections(sheets: Sequence[Sheet]) -> list[Section]:
     """Return the sections that scorers bring of their own."""
     by_heading: dict[str, list[Sheet]] = {}
     for sheet in sheets:
-        if sheet.key == scale_tables.KEY:
+        if sheet.key == scales.KEY:
             by_heading.setdefault(sheet.section, []).append(sheet)
     return [Section(f"scale-{n}", heading, own) for n, (heading, own) in enumerate(by_heading.items(), 1)]
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from crowdjury.analysis.formatting import counted
 from crowdjury.analysis.record import Record
+from crowdjury.wording import counted
 
 BLANK = "TO FILL IN"
 

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from crowdjury.analysis.conduct import PageRewards, RecruitedPay
-from crowdjury.analysis.formatting import DASH, counted, figure
+from crowdjury.analysis.formatting import DASH, figure
 from crowdjury.analysis.record import Record
 from crowdjury.analysis.report.evaluation import Evaluation
 from crowdjury.analysis.report.sheet import Sheet
 from crowdjury.money import Money
+from crowdjury.wording import counted
 
 _PAGE_TIME = "Time runs from accepting a page to submitting it."
 _BREAKS = "Pages held at once share their time, and a page counts for at most five times the usual."

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from crowdjury.analysis.conduct import Protocol
-from crowdjury.analysis.formatting import DASH, counted, figure, listed, span
-from crowdjury.analysis.report import participants
+from crowdjury.analysis.formatting import DASH, figure, span
 from crowdjury.analysis.report.evaluation import Evaluation, panel_names, panels
-from crowdjury.analysis.report.phrases import between, either, joined, language_name
+from crowdjury.analysis.report.prose import participants
+from crowdjury.analysis.report.prose.phrases import between, either, joined, language_name
 from crowdjury.analysis.results import Results
+from crowdjury.wording import counted, listed
 
 _BASES = {
     "paired": "on shared items",

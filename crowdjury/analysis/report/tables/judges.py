@@ -5,11 +5,12 @@ from operator import itemgetter
 
 import pandas as pd
 
-from crowdjury.analysis.formatting import DASH, Column, estimate, figure, listed, number, p_text, with_interval
+from crowdjury.analysis.formatting import DASH, Column, estimate, figure, number, p_text, with_interval
 from crowdjury.analysis.judges.judge import Judge
 from crowdjury.analysis.report.evaluation import Evaluation, panel_names
 from crowdjury.analysis.report.sheet import Sheet, tabulate
 from crowdjury.analysis.votes import Name
+from crowdjury.wording import listed
 
 _VERDICTS = {"can": "yes", "cannot": "no", "more votes": "more votes needed"}
 

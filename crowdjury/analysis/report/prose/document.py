@@ -1,8 +1,8 @@
 """What a paper must say about its human evaluation, written from what happened."""
 
 from crowdjury.analysis.report.build import Report
-from crowdjury.analysis.report.checklists import acl_section_d, datasheet
-from crowdjury.analysis.report.sentences import methods
+from crowdjury.analysis.report.prose.checklists import acl_section_d, datasheet
+from crowdjury.analysis.report.prose.sentences import methods
 from crowdjury.analysis.report.sheet import markdown_text
 
 

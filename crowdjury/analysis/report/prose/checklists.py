@@ -2,14 +2,14 @@
 
 import pandas as pd
 
-from crowdjury.analysis.formatting import counted, listed
 from crowdjury.analysis.record import Record
-from crowdjury.analysis.report import participants, sentences
 from crowdjury.analysis.report.evaluation import Evaluation
-from crowdjury.analysis.report.phrases import between, blank, joined, setting
-from crowdjury.analysis.report.sentences import by_question
+from crowdjury.analysis.report.prose import participants, sentences
+from crowdjury.analysis.report.prose.phrases import between, blank, joined, setting
+from crowdjury.analysis.report.prose.sentences import by_question
 from crowdjury.analysis.report.sheet import Sheet
 from crowdjury.analysis.results import Results
+from crowdjury.wording import counted, listed
 
 _HEADER = ("Question", "Topic", "Answer")
 

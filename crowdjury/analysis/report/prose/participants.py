@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from crowdjury.analysis.conduct import LabFacts, PageRewards, RecruitedPay
-from crowdjury.analysis.formatting import counted, figure, listed
+from crowdjury.analysis.formatting import figure
 from crowdjury.analysis.record import Record
-from crowdjury.analysis.report.cost import fees_include_pay, reward_range
 from crowdjury.analysis.report.evaluation import Evaluation
-from crowdjury.analysis.report.phrases import blank, either, joined, people, were
+from crowdjury.analysis.report.prose.phrases import blank, either, joined, people, were
+from crowdjury.analysis.report.tables.cost import fees_include_pay, reward_range
+from crowdjury.wording import counted, listed
 
 _COUNTRIES = {"US": "the US", "GB": "the UK", "CA": "Canada", "AU": "Australia", "IE": "Ireland"}
 

@@ -5,11 +5,10 @@ from operator import itemgetter
 
 import pandas as pd
 
-from crowdjury.analysis import leaderboard
 from crowdjury.analysis.formatting import DASH, Column, figure, interval, number
 from crowdjury.analysis.report.evaluation import Evaluation, panels
 from crowdjury.analysis.report.sheet import Sheet, tabulate, titled
-from crowdjury.analysis.results import Results
+from crowdjury.analysis.results import Results, leaderboard
 
 _MOST_PRINTED, _MOST_SHOWN = 8, 20  # systems in a table of head-to-head results: in a terminal, and on the page
 

@@ -1,0 +1,1 @@
+"""The report's prose: the methods paragraph and the checklists that a paper needs."""
