@@ -1,6 +1,10 @@
 """The forms and wording of the presets `esa` (Kocmi et al. 2024) and `mqm` (Freitag et al. 2021)."""
 
+from typing import Any
+
 from crowdjury.hits.error_spans import MQM_WEIGHTS
+from crowdjury.hits.keys import Table, key
+from crowdjury.hits.questions.spans import KEY_HELP, SEVERITIES, MissingText, Names, Weights
 from crowdjury.language import default_wording
 
 _TITLE = default_wording("Mark errors in translations")
@@ -21,22 +25,31 @@ ESA_DEFAULTS = _DESIGN | {
         )
     }
 }
-ESA_QUESTIONS = (
-    {"kind": "spans", "name": "errors", "prompt": _PROMPT, "weights": {}, "decides": False},
-    {
-        "kind": "rating",
-        "name": "score",
-        "prompt": default_wording("How good is the translation?"),
-        "low": 0,
-        "high": 100,
-        "points": {
-            0: default_wording("No meaning is kept"),
-            33: default_wording("Some meaning is kept"),
-            66: default_wording("Most meaning is kept, with few slips"),
-            100: default_wording("Perfect meaning and grammar"),
-        },
+_ESA_SCORE = {
+    "kind": "rating",
+    "name": "score",
+    "prompt": default_wording("How good is the translation?"),
+    "low": 0,
+    "high": 100,
+    "points": {
+        0: default_wording("No meaning is kept"),
+        33: default_wording("Some meaning is kept"),
+        66: default_wording("Most meaning is kept, with few slips"),
+        100: default_wording("Perfect meaning and grammar"),
     },
-)
+}
+
+
+class EsaTask(Table):
+    """Error span annotation: errors are marked, and then each segment gets a score from 0 to 100."""
+
+    severities: Names = key(SEVERITIES, KEY_HELP["severities"])
+    weights: Weights = key({}, "To rank the systems by their spans too, give penalties, as { minor = 1, major = 5 }.")
+
+    def questions(self) -> list[dict[str, Any]]:
+        errors = {"kind": "spans", "name": "errors", "prompt": _PROMPT, "decides": False, **self.model_dump()}
+        return [errors, _ESA_SCORE]
+
 
 # By group. The names are those of WMT's MQM files, so that tables from both can stand side by side.
 _MQM_CATEGORIES = {
@@ -87,18 +100,24 @@ MQM_DEFAULTS = _DESIGN | {
         )
     }
 }
-MQM_QUESTIONS = (
-    {
-        "kind": "spans",
-        "prompt": _PROMPT,
-        "categories": {
+
+
+class MqmTask(Table):
+    """Multidimensional quality metrics: each error gets a category and a severity, which give its penalty."""
+
+    severities: Names = key(SEVERITIES, KEY_HELP["severities"])
+    categories: Names = key(
+        {
             f"{group}/{name}".removeprefix("/"): meaning
             for group, categories in _MQM_CATEGORIES.items()
             for name, meaning in categories.items()
         },
-        "weights": MQM_WEIGHTS | {"Source error": 0.0},
-        "missing": "input",
-        "input_categories": ["Accuracy/Omission", "Source error"],
-        "max_spans": 5,
-    },
-)
+        KEY_HELP["categories"],
+    )
+    weights: Weights = key(MQM_WEIGHTS | {"Source error": 0.0}, KEY_HELP["weights"])
+    missing: MissingText = key("input", KEY_HELP["missing"])
+    input_categories: list[str] = key(["Accuracy/Omission", "Source error"], KEY_HELP["input_categories"])
+    max_spans: int = key(5, KEY_HELP["max_spans"])
+
+    def questions(self) -> list[dict[str, Any]]:
+        return [{"kind": "spans", "prompt": _PROMPT, **self.model_dump()}]

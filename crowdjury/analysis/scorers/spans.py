@@ -36,6 +36,7 @@ class SpansScorer(RatingScorer):
     adjudicable = True
     shows_examples = True
     heading = "Penalty"
+    agreement_heading = "Penalty correlation"
     reported_coefficients = (span_agreement.F1, "Krippendorff's alpha")
 
     @classmethod
@@ -198,6 +199,9 @@ class UnscoredSpansScorer(SpansScorer):
 
     def settled(self) -> np.ndarray:
         return np.zeros(0, bool)
+
+    def label_text(self, label: object) -> str:
+        return counted(int(float(str(label))), "error")
 
     @property
     def score_name(self) -> str:

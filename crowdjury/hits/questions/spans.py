@@ -17,11 +17,19 @@ from crowdjury.hits.questions.category import described_names
 from crowdjury.hits.units import Unit
 from crowdjury.language import default_wording
 
-_SEVERITIES = {
+SEVERITIES = {
     default_wording("minor"): default_wording(
         "The meaning is kept, but style, grammar or word choice could be better."
     ),
     default_wording("major"): default_wording("The meaning is changed, or the text is hard to understand."),
+}
+KEY_HELP = {
+    "severities": "The severities, from the mildest: a list of names, or a table of names and what they mean.",
+    "categories": 'The categories, if errors have any, as a list or a table. "A/B" is B in the group A.',
+    "weights": 'The penalty for each severity, and for any "category" or "severity/category". With {} there is none.',
+    "missing": "Where missing text is marked: token (after the output), input, or off.",
+    "input_categories": "The categories that are marked in the input, and only there. With [] all are offered in both.",
+    "max_spans": "The most errors that can be marked in one output.",
 }
 _WORD = re.compile(r"\w{1,12}")
 _SPARE_CHARACTERS = 30  # that an answer to a check may always mark beside the known errors
@@ -29,6 +37,8 @@ _TEST_STEP = 5  # characters; spans.js has the same figure
 _LONGEST_IN_TEST = 300
 
 Names = Annotated[dict[str, str], BeforeValidator(described_names)]
+Weights = dict[str, NonNegativeFloat]
+MissingText = Literal["token", "input", "off"]
 
 
 class Spans(Question):
@@ -39,19 +49,12 @@ class Spans(Question):
     reads_unit = True
     shows_output = True
 
-    severities: Names = key(
-        _SEVERITIES, "From the mildest: a list of names, or a table of names and meanings.", min_length=1, max_length=9
-    )
-    categories: Names = key({}, 'Likewise, if errors have categories. "A/B" is B in the group A.', max_length=200)
-    weights: dict[str, NonNegativeFloat] = key(
-        {"minor": 1.0, "major": 5.0},
-        'The penalty for each severity, and for any "category" or "severity/category". With {} spans give no score.',
-    )
-    missing: Literal["token", "input", "off"] = key(
-        "token", "How missing text is marked: on a token after the output, in the input, or off."
-    )
-    input_categories: list[str] = key([], "The categories that are marked in the input, and only there. Default: any.")
-    max_spans: int = key(50, "The most errors that can be marked in one output.", ge=1, le=200)
+    severities: Names = key(SEVERITIES, KEY_HELP["severities"], min_length=1, max_length=9)
+    categories: Names = key({}, KEY_HELP["categories"], max_length=200)
+    weights: Weights = key({"minor": 1.0, "major": 5.0}, KEY_HELP["weights"])
+    missing: MissingText = key("token", KEY_HELP["missing"])
+    input_categories: list[str] = key([], KEY_HELP["input_categories"])
+    max_spans: int = key(50, KEY_HELP["max_spans"], ge=1, le=200)
 
     _output: str = PrivateAttr("")
     _input: str = PrivateAttr("")
@@ -70,7 +73,7 @@ class Spans(Question):
         paths = [weight_key(name) for name in self.categories]
         groups = {(), *(path[:length] for path in paths for length in range(1, len(path) + 1))}
         usable = groups | {weight_key(severity) + group for severity in self.severities for group in groups}
-        if idle := [name for name in self.weights if weight_key(name) not in usable and name not in _SEVERITIES]:
+        if idle := [name for name in self.weights if weight_key(name) not in usable and name not in SEVERITIES]:
             raise ValueError(f"weights has {idle[0]!r}, which is no severity, category or severity/category.")
         return self
 
