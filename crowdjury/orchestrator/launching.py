@@ -26,7 +26,9 @@ def open_for_launch(study: Study, target: Target) -> Database:
     database = Database(study.folder, storage)
     if pinned and pinned != storage and (pinned.database or storage.database):
         # Where the new place holds paid work, the database was moved with its contents.
-        if not _holds_paid_work(database) and _holds_paid_work(Database(study.folder, pinned)):
+        with Database(study.folder, pinned) as earlier:
+            left_behind = _holds_paid_work(earlier) and not _holds_paid_work(database)
+        if left_behind:
             raise StudyError(
                 "[storage] in study.toml has changed, and the new place does not hold the study's runs, so it "
                 "would be bought again. Undo the edit, or copy the database there first."

@@ -133,7 +133,10 @@ def withdraw(store: Store, requester: Requester, worker: Worker) -> list[str]:
     showing = erasure.withdraw(store, worker)
     pairing.mark(store, requester)
     enforce_bars(store, requester)
-    publishing.expire(store, requester)
+    if store.design.settings.is_lab:
+        publishing.close(store, requester, store.rows(Hit, col(Hit.hit_id).in_(showing)))
+    else:
+        publishing.expire(store, requester)
     return showing
 
 

@@ -1,5 +1,6 @@
 """Fetching a lab study's new answers whenever someone looks at it, since nobody polls one."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from crowdjury.orchestrator.mturk.pairing import OutOfStepError
@@ -24,10 +25,8 @@ def up_to_date(folder: Path, *, run: str | None = None, live: bool = False, endp
     news = embedded.has_history_after(store.database.market_folder(target), store.run.history_read)
     if not (news or steps.is_unfinished(store)):
         return store
+    store.database.close()
     writable = open_run(folder, run=target)
-    try:
-        with reconnect(writable, silent) as connection, connection.turn(writable):
-            steps.advance(writable, connection.requester)
-    except OutOfStepError:
-        return store
+    with writable, suppress(OutOfStepError), reconnect(writable, silent) as connection, connection.turn(writable):
+        steps.advance(writable, connection.requester)
     return open_run(folder, run=target, read_only=True)

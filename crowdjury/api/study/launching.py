@@ -24,7 +24,7 @@ from crowdjury.market.pay import accounts
 from crowdjury.market.store import Market
 from crowdjury.orchestrator import steps
 from crowdjury.orchestrator.freeze import costs_more
-from crowdjury.orchestrator.growth import plan_growth
+from crowdjury.orchestrator.growth import Growth, plan_growth
 from crowdjury.orchestrator.launching import check_launch, existing_run, open_for_launch, quote_of, set_running
 from crowdjury.orchestrator.plan import Plan
 from crowdjury.orchestrator.store.database import Database
@@ -55,40 +55,53 @@ def launch(
     serving: Serving = AS_BEFORE,
 ) -> Iterator[Launch]:
     """Yield the study's run on `target`, running. `change` is to a lab study's colleagues."""
-    plan, database = priced(study, target), open_for_launch(study, target)
-    resumed = None if restart else existing_run(database, target, Clock())
-    check_launch(study, target, plan, resumed, restart=restart)
-    if study.settings.is_lab:
-        change = change or (Change() if target.origin == "live" else rehearsal_team(study.settings))
-        change.check(resumed)
-    growth = plan_growth(resumed, study) if resumed else None
-    added = priced_growth(resumed, study, growth) if resumed and growth else None
-    if resumed:
-        with resumed.turn():
-            check_own_market(resumed)
-        if study.settings.pay.cap is None:
-            least = plan.cap.cents if costs_more(resumed, study) else 0
-            plan = replace(plan, cap=resumed.money(max(added.cap.cents if added else resumed.run.cap, least)))
-    else:
-        refuse_orphaned_market(database, target)
-    quote = quote_of(plan, target, resumed)
-    if added:
-        quote += f"\n{added.text}"
-    recruits = target.origin == "live" and recruiting.uses_prolific(study.settings, target)
-    if (target.origin == "live" or target.endpoint) and not (recruits or study.settings.is_lab):
-        require_agreement(confirm, quote)
-    if restart:
-        _discard(database, target, progress)
-    with connect(database, target, study.settings, progress, serving) as connection:
-        if connection.market:
-            accounts.fund_to(connection.market, plan.cap.cents)
-            if recruits:
-                _recruit(study, plan, connection.market, resumed, confirm, quote)
-        store = set_running(database, study, target, connection.requester, connection.clock, plan.cap.cents, growth)
-        if change:
-            change.apply(store, connection)
-        study = replace(study, items=tuple(replace(item, outputs=()) for item in study.items))
-        yield Launch(study, plan, store, connection)
+    plan = priced(study, target)
+    with open_for_launch(study, target) as database:
+        resumed = None if restart else existing_run(database, target, Clock())
+        check_launch(study, target, plan, resumed, restart=restart)
+        if study.settings.is_lab:
+            change = change or (Change() if target.origin == "live" else rehearsal_team(study.settings))
+            change.check(resumed)
+        if resumed:
+            plan, growth, quote = _resuming(resumed, study, target, plan)
+        else:
+            refuse_orphaned_market(database, target)
+            growth, quote = None, quote_of(plan, target, None)
+        recruits = target.origin == "live" and recruiting.uses_prolific(study.settings, target)
+        if spends_money(study, target) and not recruits:  # a recruiter adds its own quote first
+            require_agreement(confirm, quote)
+        if restart:
+            _discard(database, target, progress)
+        with connect(database, target, study.settings, progress, serving) as connection:
+            if connection.market:
+                accounts.fund_to(connection.market, plan.cap.cents)
+                if recruits:
+                    _recruit(study, plan, connection.market, resumed, confirm, quote)
+            store = set_running(database, study, target, connection.requester, connection.clock, plan.cap.cents, growth)
+            if change:
+                change.apply(store, connection)
+            study = replace(study, items=tuple(replace(item, outputs=()) for item in study.items))
+            yield Launch(study, plan, store, connection)
+
+
+def spends_money(study: Study, target: Target) -> bool:
+    """Whether a run may spend real money, and so needs the user's agreement."""
+    return (target.origin == "live" or target.endpoint is not None) and not study.settings.is_lab
+
+
+def _resuming(store: Store, study: Study, target: Target, plan: Plan) -> tuple[Plan, Growth | None, str]:
+    """Return the plan with the cap that the run is to have, what the run lacks of the study, and the quote."""
+    growth = plan_growth(store, study)
+    added = priced_growth(store, study, growth) if growth else None
+    with store.turn():
+        check_own_market(store)
+    if study.settings.pay.cap is None:
+        cap = added.cap.cents if added else store.run.cap
+        if costs_more(store, study):
+            cap = max(cap, plan.cap.cents)
+        plan = replace(plan, cap=store.money(cap))
+    quote = quote_of(plan, target, store)
+    return plan, growth, f"{quote}\n{added.text}" if added else quote
 
 
 def _recruit(study: Study, plan: Plan, market: Market, resumed: Store | None, confirm: Confirm, quote: str) -> None:

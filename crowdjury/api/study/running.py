@@ -1,5 +1,6 @@
 """Publishing a study and seeing it through. Each operation can be killed and called again."""
 
+import shlex
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from os import PathLike
@@ -14,6 +15,7 @@ from crowdjury.confirmation import Confirm
 from crowdjury.errors import StudyError
 from crowdjury.hits.study import load_study
 from crowdjury.market import embedded, people
+from crowdjury.market.store import Market
 from crowdjury.orchestrator import steps
 from crowdjury.orchestrator.mturk.collecting import stalled
 from crowdjury.orchestrator.status import Status, status_of
@@ -55,7 +57,7 @@ def poll(
 ) -> Status:
     """Collect new answers, apply the quality rules and pay. It orders nothing new."""
     store = open_run(Path(folder), run=run, live=live, endpoint=endpoint)
-    with reconnect(store, progress) as connection, connection.turn(store):
+    with store, reconnect(store, progress) as connection, connection.turn(store):
         steps.poll(store, connection.requester)
         steps.notice_if_done(store)
         Recruiter(store, connection, tell).settle()
@@ -78,31 +80,36 @@ def run(
 
     When nobody takes the open work, `tell` hears why. With `give_up`, or a simulated crowd, that is an error.
     """
-    with (
-        _launch(Path(folder), live, endpoint, simulate, confirm, restart, progress) as launched,
-        _waiting(launched) as wait,
-    ):
-        store, connection, explained = launched.store, launched.connection, None
-        recruiter = Recruiter(store, connection, tell)
+    with _launch(Path(folder), live, endpoint, simulate, confirm, restart, progress) as launched:
         _say_how_to_join(launched, tell)
-        while True:
-            with connection.turn(store):
-                steps.poll(store, connection.requester)
-                if store.run.state == "running":
-                    steps.publish(store, connection.requester)
-                if store.run.state == "running":
-                    recruiter.watch()
-                status = status_of(store)
-                progress("Answers", status.assignments, status.assignments + status.awaited)
-                if store.run.state != "running" and not status.in_progress and not recruiter.settle():
-                    return current_status(store)
-                if store.run.state == "running" and explained != store.run.active_at and stalled(store):
-                    why = steps.explain_stall(store, connection.requester)
-                    if give_up or simulate:
-                        raise StudyError(why)
-                    tell(f"{why} Still waiting; Ctrl+C is safe.")
-                    explained = store.run.active_at
-            wait(status)
+        with _waiting(launched) as wait:
+            return _see_through(launched, wait, give_up=give_up or simulate, progress=progress, tell=tell)
+
+
+def _see_through(
+    launched: Launch, wait: Callable[[Status], None], *, give_up: bool, progress: Progress, tell: Tell
+) -> Status:
+    store, connection = launched.store, launched.connection
+    recruiter = Recruiter(store, connection, tell)
+    explained = None  # when the stall began that the user was last told of
+    while True:
+        with connection.turn(store):
+            steps.poll(store, connection.requester)
+            if store.run.state == "running":
+                steps.publish(store, connection.requester)
+            if store.run.state == "running":
+                recruiter.watch()
+            status = status_of(store)
+            progress("Answers", status.assignments, status.assignments + status.awaited)
+            if store.run.state != "running" and not status.in_progress and not recruiter.settle():
+                return current_status(store)
+            if store.run.state == "running" and explained != store.run.active_at and stalled(store):
+                why = steps.explain_stall(store, connection.requester)
+                if give_up:
+                    raise StudyError(why)
+                tell(f"{why} Still waiting; Ctrl+C is safe.")
+                explained = store.run.active_at
+        wait(status)
 
 
 def stop(
@@ -120,19 +127,19 @@ def stop(
     People at work on a page can still submit it. With `wait` this returns once they have; otherwise poll later.
     A lab study is closed: its answers can no longer be changed, and its pages are no longer served.
     """
-    store = open_run(Path(folder), run=run, live=live, endpoint=endpoint)
-    with reconnect(store, progress) as connection:
-        recruiter = Recruiter(store, connection, tell)
-        with connection.turn(store):
-            recruiter.stop()
-            steps.stop(store, connection.requester)
-        while wait and (status_of(store).in_progress or recruiter.settle()):
-            connection.clock.sleep(_SLOWEST_POLL)
+    with open_run(Path(folder), run=run, live=live, endpoint=endpoint) as store:
+        with reconnect(store, progress) as connection:
+            recruiter = Recruiter(store, connection, tell)
             with connection.turn(store):
-                steps.poll(store, connection.requester)
-    if store.design.settings.is_lab:
-        embedded.stop(store.database.market_folder(store.run.target))
-    return current_status(store)
+                recruiter.stop()
+                steps.stop(store, connection.requester)
+            while wait and (status_of(store).in_progress or recruiter.settle()):
+                connection.clock.sleep(_SLOWEST_POLL)
+                with connection.turn(store):
+                    steps.poll(store, connection.requester)
+        if store.design.settings.is_lab:
+            embedded.stop(store.database.market_folder(store.run.target))
+        return current_status(store)
 
 
 def _launch(
@@ -160,18 +167,23 @@ def _waiting(launched: Launch) -> AbstractContextManager[Callable[[Status], None
 
 def _say_how_to_join(launched: Launch, tell: Tell) -> None:
     market, settings, origin = launched.connection.market, launched.study.settings, launched.store.run.origin
+    if market is None or origin == "simulated":
+        return
     country = (settings.workers.countries or ["US"])[0]
-    if market and settings.is_lab:
-        for name, link in links_of(launched.store, market).items() if origin != "simulated" else ():
+    if settings.is_lab:
+        for name, link in links_of(launched.store, market).items():
             tell(f"{name}: {link}")
-    elif market and origin == "sandbox":
-        # A newcomer would not pass a floor on approved HITs, so then the link comes with a history.
-        history = (settings.workers.min_approved_hits, 0)
-        if history[0]:
-            invite = people.invite(market, country, history=history)
-        else:
-            shared = (invite for invite in people.invites(market) if invite.name == "sandbox")
-            invite = next(shared, None) or people.invite_group(market, country, name="sandbox")
-        tell(f"Try it as a worker, one browser profile to a person: {invite.link}")
-    elif market and origin == "live" and settings.live.recruiter == "invite":
-        tell(f"Invite workers with: crowdjury market invite {launched.study.folder} --live --country {country}")
+    elif origin == "sandbox":
+        link = _sandbox_link(market, country, settings.workers.min_approved_hits)
+        tell(f"Try it as a worker, one browser profile to a person: {link}")
+    elif settings.live.recruiter == "invite":
+        folder = shlex.quote(str(launched.study.folder))
+        tell(f"Invite workers with: crowdjury market invite {folder} --live --country {country}")
+
+
+def _sandbox_link(market: Market, country: str, approved_hits: int) -> str:
+    """A newcomer would not pass a floor on approved HITs, so then the link is one person's, with such a history."""
+    if approved_hits:
+        return people.invite(market, country, history=(approved_hits, 0)).link
+    shared = (invite for invite in people.invites(market) if invite.name == "sandbox")
+    return (next(shared, None) or people.invite_group(market, country, name="sandbox")).link

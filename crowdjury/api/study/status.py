@@ -22,24 +22,28 @@ def status(
 
     It changes nothing, except that a lab study's new answers are fetched.
     """
-    store = up_to_date(Path(folder), run=run, live=live, endpoint=endpoint)
-    try:
+    with up_to_date(Path(folder), run=run, live=live, endpoint=endpoint) as store:
+        if not _out_of_step(store):
+            return _checked_status(store)
+    # A command that is at work may have moved on between the reading of the study and that of its market.
+    with open_run(Path(folder), run=store.run.target, read_only=True) as store:
+        if why := _out_of_step(store):
+            return replace(status_of(store).halted(why, ""), reconciled=False)
         return _checked_status(store)
-    finally:
-        store.database.engine.dispose()  # the dashboard asks every few seconds
 
 
-def _checked_status(store: Store) -> Status:
+def _out_of_step(store: Store) -> str | None:
+    """Say how the study and its own market disagree, if they do."""
     from crowdjury.api.study.connection import check_own_market
 
     try:
         check_own_market(store)
-    except OutOfStepError:
-        try:  # a command that is at work may have moved on between the two looks
-            store = open_run(store.database.study_folder, run=store.run.target, read_only=True)
-            check_own_market(store)
-        except OutOfStepError as error:
-            return replace(status_of(store).halted(str(error), ""), reconciled=False)
+    except OutOfStepError as error:
+        return str(error)
+    return None
+
+
+def _checked_status(store: Store) -> Status:
     found = current_status(store)
     if found.can_work and (why := _unreachable(store)):
         return found.halted(why, run_command(store))

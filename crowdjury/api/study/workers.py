@@ -12,12 +12,13 @@ from crowdjury.api.study.names import names_of, pseudonym_for
 from crowdjury.api.study.recruiting import Recruiter, books_of
 from crowdjury.confirmation import Confirm, require_agreement
 from crowdjury.errors import InputError, ServiceError
-from crowdjury.hits.study import load_study
+from crowdjury.hits.study import Study, load_study
 from crowdjury.market import people as market_people
 from crowdjury.market.pay import accounts, payouts
 from crowdjury.money import Money, to_cents
 from crowdjury.orchestrator import steps
 from crowdjury.orchestrator.freeze import accept_amendments, refuse_changes
+from crowdjury.orchestrator.lab.reservations import erase_from_design, erase_from_study_file
 from crowdjury.orchestrator.pay.wages import cost_of, earnings, top_up_bonuses
 from crowdjury.orchestrator.quality import erasure, people
 from crowdjury.orchestrator.record.frames import Frames
@@ -26,8 +27,10 @@ from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import Bonus, Worker
 from crowdjury.orchestrator.targets import open_run
 from crowdjury.progress import Progress, silent, unheard
+from crowdjury.wording import counted
 
 Folder = str | PathLike[str]
+_SETTLING_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -71,24 +74,34 @@ def review(
 
     A worker is given by their name, their pseudonym or their id.
     """
-    store = open_run(Path(folder), run=run, live=live, endpoint=endpoint)
-    is_lab = store.design.settings.is_lab
-    if keep or exclude or store.run.state != "done" or is_lab:  # a finished study's market may be long gone
-        with reconnect(store, progress) as connection, connection.turn(store):
-            if keep or exclude:
-                steps.fetch(store, connection.requester)  # they may be known by no other work yet
-                _overrule(store, keep, exclude, reason)
-            steps.poll(store, connection.requester)
-            steps.notice_if_done(store)
-    tallies, shown = tallies_so_far(store), people.names(store, worker_ids=worker_ids)
-    roster = people.roster(store, tallies, earnings(store, books_of(store)), worker_ids=worker_ids)
+    with open_run(Path(folder), run=run, live=live, endpoint=endpoint) as store:
+        # A finished study's market may be long gone, so it is asked only if there is a reason.
+        if keep or exclude or store.run.state != "done" or store.design.settings.is_lab:
+            with reconnect(store, progress) as connection, connection.turn(store):
+                if keep or exclude:
+                    steps.fetch(store, connection.requester)  # they may be known by no other work yet
+                    _overrule(store, keep, exclude, reason)
+                steps.poll(store, connection.requester)
+                steps.notice_if_done(store)
+        return _review_of(store, worker, worker_ids=worker_ids)
+
+
+def _review_of(store: Store, worker: str | None, *, worker_ids: bool) -> Review:
+    tallies = tallies_so_far(store)
+    shown = people.names(store, worker_ids=worker_ids)
     names = {shown[row]: name for row, name in names_of(store).items()}
-    roster["name"] = [names.get(listed, "") for listed in roster["worker"]]
-    pages = people.work_of(store, pseudonym_for(store, worker)) if worker else None
-    notes = Frames(store, tallies, shown).notes() if is_lab else None
-    if notes is not None:
-        notes["name"] = [names.get(listed, "") for listed in notes["worker"]]
-    return Review(store.run.target, store.run.state, roster, people.unreadable(store), pages, notes)
+
+    def with_names(table: pd.DataFrame) -> pd.DataFrame:
+        return table.assign(name=[names.get(listed, "") for listed in table["worker"]])
+
+    return Review(
+        run=store.run.target,
+        state=store.run.state,
+        workers=with_names(people.roster(store, tallies, earnings(store, books_of(store)), worker_ids=worker_ids)),
+        unreadable=people.unreadable(store),
+        pages=people.work_of(store, pseudonym_for(store, worker)) if worker else None,
+        notes=with_names(Frames(store, tallies, shown).notes()) if store.design.settings.is_lab else None,
+    )
 
 
 def _overrule(store: Store, keep: Sequence[str], exclude: Sequence[str], reason: str) -> None:
@@ -110,34 +123,39 @@ def top_up(
     progress: Progress = silent,
 ) -> TopUp:
     """Bring each worker's measured wage up to `pay.hourly_target` by bonus. Repeating it pays nothing more."""
-    store = open_run(Path(folder), run=run, live=live, endpoint=endpoint)
-    if store.design.settings.is_lab:
-        raise InputError("A lab study has nothing to top up.")
-    if store.run.origin == "live" and not live:
-        raise InputError("Topping up the live run spends real money. Add --live.")
-    study = load_study(Path(folder))
-    refuse_changes(store, study)
-    with reconnect(store, progress) as connection:
-        with connection.turn(store):
-            accept_amendments(store, study)
-            if connection.market:
-                accounts.fund_to(connection.market, store.run.cap)
-            steps.poll(store, connection.requester)
-            quoted = _top_up_of(store, _bonuses(store))
-        if quoted.workers:
-            quote = f"Bonuses of {quoted.total} bring {quoted.workers:,} workers up to {quoted.target} an hour."
-            if study.settings.live.recruiter == "prolific":
-                quote += " Prolific adds its fee and VAT, within the cap."
-            require_agreement(confirm, quote)
-        with connection.turn(store):
-            # Another command may have paid while the question stood, and no more than was agreed is paid now.
-            if cost_of(bonuses := _bonuses(store)) > quoted.total.cents:
-                raise InputError("More work arrived since the quote, so nothing was paid. Run the command again.")
-            store.save(bonuses)
-            steps.poll(store, connection.requester)
-        while store.run.state == "done" and Recruiter(store, connection, unheard).settle():
-            connection.clock.sleep(5)
-        return _top_up_of(store, bonuses)
+    with open_run(Path(folder), run=run, live=live, endpoint=endpoint) as store:
+        if store.design.settings.is_lab:
+            raise InputError("A lab study has nothing to top up.")
+        if store.run.origin == "live" and not live:
+            raise InputError("Topping up the live run spends real money. Add --live.")
+        study = load_study(Path(folder))
+        refuse_changes(store, study)
+        with reconnect(store, progress) as connection:
+            return _top_up(store, study, connection, confirm)
+
+
+def _top_up(store: Store, study: Study, connection: Connection, confirm: Confirm) -> TopUp:
+    with connection.turn(store):
+        accept_amendments(store, study)
+        if connection.market:
+            accounts.fund_to(connection.market, store.run.cap)
+        steps.poll(store, connection.requester)
+        quoted = _top_up_of(store, _bonuses(store))
+    if quoted.workers:
+        quote = f"Bonuses of {quoted.total} bring {counted(quoted.workers, 'worker')} up to {quoted.target} an hour."
+        if study.settings.live.recruiter == "prolific":
+            quote += " Prolific adds its fee and VAT, within the cap."
+        require_agreement(confirm, quote)
+    with connection.turn(store):
+        # Another command may have paid while the question stood, and no more than was agreed is paid now.
+        bonuses = _bonuses(store)
+        if cost_of(bonuses) > quoted.total.cents:
+            raise InputError("More work arrived since the quote, so nothing was paid. Run the command again.")
+        store.save(bonuses)
+        steps.poll(store, connection.requester)
+    while store.run.state == "done" and Recruiter(store, connection, unheard).settle():
+        connection.clock.sleep(_SETTLING_SECONDS)
+    return _top_up_of(store, bonuses)
 
 
 def erase(folder: Folder, worker: str, *, confirm: Confirm = False, progress: Progress = silent) -> list[str]:
@@ -146,25 +164,44 @@ def erase(folder: Folder, worker: str, *, confirm: Confirm = False, progress: Pr
     Someone who is still owed real money is erased only with `confirm`. What they were paid stays in the accounts.
     Files already written by `report` or `export` are not touched.
     """
-    first, erased = open_run(Path(folder)), []
-    for run in first.database.runs():
-        store = Store(first.database, run, first.clock)
-        if (found := people.find_worker(store, pseudonym_for(store, worker))) is None:
-            continue
-        erased.append(run.target)
-        if found.worker_id is None:
-            continue
-        try:
-            with reconnect(store, progress) as connection:
-                _erase(store, connection, found, confirm)
-        except ServiceError:
-            if not (run.endpoint and run.state == "done"):  # all is paid, and a remote market may be gone for good
-                raise
-            with store.turn():
-                erasure.erase(store, found)
-    if not erased:
-        raise InputError(f"No run of {folder} has a worker {worker!r}. `crowdjury review --worker-ids` lists them.")
-    return erased
+    with open_run(Path(folder)) as latest:
+        stores = [Store(latest.database, run, latest.clock) for run in latest.database.runs()]
+        found = _in_every_run(stores, worker)
+        if not found:
+            raise InputError(f"No run of {folder} has a worker {worker!r}. `crowdjury review --worker-ids` lists them.")
+        # The name goes first, since a command that is killed and run again must still be able to look it up.
+        for name in {row.name for row in found.values() if row.name}:
+            erase_from_study_file(Path(folder), name)
+            for store in stores:
+                with store.turn():
+                    erase_from_design(store, name)
+        for store, row in found.items():
+            if row.worker_id is not None:
+                _erase_from_run(store, row, confirm, progress)
+    return [store.run.target for store in found]
+
+
+def _in_every_run(stores: Sequence[Store], worker: str) -> dict[Store, Worker]:
+    """Find a worker in each run that has them. A colleague has one name in all, but a pseudonym in only one."""
+
+    def called(given: str) -> dict[Store, Worker]:
+        return {store: row for store in stores if (row := people.find_worker(store, pseudonym_for(store, given)))}
+
+    found = called(worker)
+    for name in {row.name for row in found.values() if row.name}:
+        found |= called(name)
+    return found
+
+
+def _erase_from_run(store: Store, worker: Worker, confirm: Confirm, progress: Progress) -> None:
+    try:
+        with reconnect(store, progress) as connection:
+            _erase(store, connection, worker, confirm)
+    except ServiceError:
+        if not (store.run.endpoint and store.run.state == "done"):  # all is paid, and its market may be gone for good
+            raise
+        with store.turn():
+            erasure.erase(store, worker)
 
 
 def _erase(store: Store, connection: Connection, worker: Worker, confirm: Confirm) -> None:

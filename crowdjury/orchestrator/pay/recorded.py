@@ -22,4 +22,5 @@ def recorded_rewards(folder: Path) -> list[tuple[str, str, int]]:
     query = sa.select(col(Assignment.assignment_id), col(Worker.worker_id), col(Hit.reward)).where(
         col(Assignment.hit) == Hit.id, col(Assignment.worker) == Worker.id, col(Hit.run_id) == store.run.id, ~REJECTED
     )
-    return [(assignment, worker, cents) for assignment, worker, cents in store.select(query) if worker]
+    with store:
+        return [(assignment, worker, cents) for assignment, worker, cents in store.select(query) if worker]

@@ -1,7 +1,9 @@
 """How a run's workers were chosen, what they were shown, and why some were excluded."""
 
+import itertools
 from collections import Counter
 
+import numpy as np
 import sqlalchemy as sa
 from sqlmodel import col
 
@@ -12,6 +14,8 @@ from crowdjury.orchestrator.pay.budget import Recruitment
 from crowdjury.orchestrator.quality.rules import rules
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import Hit, StoredItem, StoredUnit, Worker
+
+_NO_ITEM = -1  # in place of a check's item
 
 
 def protocol_of(store: Store, recruitment: Recruitment | None) -> Protocol:
@@ -65,13 +69,17 @@ def _ground(worker: Worker) -> str:
 
 
 def _page_shapes(store: Store) -> PageShapes | None:
-    units = sa.select(col(StoredUnit.id), col(StoredUnit.item)).where(col(StoredUnit.run_id) == store.run.id)
-    item_of = dict(store.select(units.where(col(StoredUnit.stage) == JUDGE, col(StoredUnit.item).is_not(None))))
+    """Return the range of items, checks and minutes on the judging pages that someone has answered."""
+    of_stage = (col(StoredUnit.run_id) == store.run.id, col(StoredUnit.stage) == JUDGE)
+    units = sa.select(col(StoredUnit.id), sa.func.coalesce(StoredUnit.item, _NO_ITEM)).where(*of_stage)
+    # There may be millions of units, so they are kept in an array, sorted by id.
+    rows = store.select(units.order_by(col(StoredUnit.id)))
+    ids, items = np.fromiter(itertools.chain.from_iterable(rows), np.int64).reshape(-1, 2).T.copy()
     pages = sa.select(col(Hit.units), col(Hit.minutes)).where(col(Hit.run_id) == store.run.id)
-    shapes = {
-        (len({item_of[row] for row in rows if row in item_of}), sum(row not in item_of for row in rows), minutes)
-        for rows, minutes in store.select(pages.where(col(Hit.stage) == JUDGE, col(Hit.taken) > 0))
-    }
+    shapes = set()
+    for shown, minutes in store.select(pages.where(col(Hit.stage) == JUDGE, col(Hit.taken) > 0)):
+        on_page = items[ids.searchsorted(shown)].tolist()
+        shapes.add((len(set(on_page) - {_NO_ITEM}), on_page.count(_NO_ITEM), minutes))
     if not shapes:
         return None
     return PageShapes(*((min(values), max(values)) for values in zip(*shapes, strict=True)))

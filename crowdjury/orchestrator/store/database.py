@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Self
 
 import sqlalchemy as sa
 from sqlmodel import Session, col, select
@@ -37,7 +38,10 @@ def make_state_folder(folder: Path) -> Path:
 
 
 class Database:
-    """With `read_only`, nothing is written, in the database or in the study's folder."""
+    """A study's database. With `read_only`, nothing is written, in it or in the study's folder.
+
+    Leaving a `with` block closes its connections.
+    """
 
     def __init__(self, folder: Path, storage: Storage, *, read_only: bool = False) -> None:
         self.study_folder, self.folder, self.storage = folder, folder / STATE_FOLDER, storage
@@ -45,6 +49,15 @@ class Database:
         if not (read_only or storage.database):
             make_state_folder(folder)
         self.engine = open_database(storage.database or self.folder / FILE, SCHEMA, read_only=read_only)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.engine.dispose()
 
     def market_folder(self, target: str) -> Path:
         """Return where a target's embedded market lives."""

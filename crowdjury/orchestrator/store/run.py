@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, TypeVar, TypeVarTuple
+from typing import Any, Self, TypeVar, TypeVarTuple
 
 import sqlalchemy as sa
 from sqlmodel import Session, col, select
@@ -24,12 +24,19 @@ Condition = sa.ColumnExpressionArgument[bool] | bool
 class Store:
     """Reads and writes the rows of one run. Each call commits, unless it is inside `transaction`.
 
-    Rows are plain objects that hold no connection: change their fields, and then `save` them.
+    Rows are plain objects that hold no connection: change their fields, and then `save` them. Leaving a `with` block
+    closes the database.
     """
 
     def __init__(self, database: Database, run: Run, clock: Clock) -> None:
         self.database, self.run, self.clock = database, run, clock
         self._connection: sa.Connection | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self.database.close()
 
     @cached_property
     def design(self) -> Design:
