@@ -18,8 +18,8 @@ import numpy as np
 import pandas as pd
 
 import crowdjury
-from crowdjury.analysis.drift import with_anchors
 from crowdjury.analysis.results import evaluate
+from crowdjury.analysis.results.drift import with_anchors
 from crowdjury.hits.study import load_study
 from crowdjury.rehearsal.response_model import ResponseModel, as_ratings, good_or_bad, graded
 

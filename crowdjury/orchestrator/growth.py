@@ -7,10 +7,10 @@ import sqlalchemy as sa
 from sqlmodel import col
 
 from crowdjury.errors import StudyError
+from crowdjury.hits.comparisons import with_added_comparisons
 from crowdjury.hits.design import WRITE
 from crowdjury.hits.items import Item, Output, seeded
 from crowdjury.hits.pages.layout import Layout
-from crowdjury.hits.pairs import budget_rate, with_added_pairs
 from crowdjury.hits.study import Study
 from crowdjury.hits.units import Credit, Unit, units_of
 from crowdjury.money import Money, hourly_wage, to_cents
@@ -25,7 +25,14 @@ from crowdjury.orchestrator.rejudging import (
 )
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import Hit, StoredItem, StoredUnit
-from crowdjury.orchestrator.store.units import digest, item_ranks, load_units, store_items, store_pages
+from crowdjury.orchestrator.store.units import (
+    digest,
+    item_ranks,
+    load_units,
+    store_items,
+    store_pages,
+    stored_comparisons,
+)
 from crowdjury.wording import counted, listed
 
 
@@ -177,8 +184,8 @@ def _new_units(
     if comparisons:
         written = _written(store)
         whole = [replace(item, outputs=(*item.outputs, *written.get(rank, ()))) for rank, item in items.items()]
-        rate = budget_rate(study.as_of(0).items, settings)
-        paired = with_added_pairs(whole, [newcomers[item.name] for item in whole], settings, rate)
+        joining, first = [newcomers[item.name] for item in whole], study.as_of(0).items
+        paired = with_added_comparisons(whole, joining, settings, first_items=first, earlier=stored_comparisons(store))
         items = dict(zip(items, paired, strict=True))
     units: dict[int, list[Unit]] = {}
     shared = {}

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING
 
 from crowdjury.analysis.planning.size import StudySize
 from crowdjury.errors import StudyError
+from crowdjury.hits.comparisons import with_comparisons
 from crowdjury.hits.content import PlainText
 from crowdjury.hits.design import Design, Stage
 from crowdjury.hits.items import Output
 from crowdjury.hits.pages.layout import Layout
 from crowdjury.hits.pages.pay import minutes_allowed, page_reward, page_seconds
 from crowdjury.hits.pages.practice import count_practice_pages, practice_seconds
-from crowdjury.hits.pairs import MANY_SYSTEMS, with_pairs
+from crowdjury.hits.pairs import MANY_SYSTEMS
 from crowdjury.hits.study import Study
 from crowdjury.hits.units import Subject, Unit
 from crowdjury.language.catalogue import untranslated
@@ -108,7 +109,7 @@ def first_pages(study: Study, stage: Stage) -> Iterator[Sequence[Unit]]:
     writers = range(1, writing.collect.votes + 1) if writing.system else ()
     unwritten = tuple(Output(writing.system or "", n, PlainText(f"(what writer {n} will write)")) for n in writers)
     items = [replace(item, outputs=item.outputs + unwritten) for item in study.items]
-    return layout.full_pages(items if stage.system else with_pairs(items, study.settings))
+    return layout.full_pages(items if stage.system else with_comparisons(items, study.settings))
 
 
 def estimate(study: Study) -> list[Round]:

@@ -7,7 +7,7 @@ found while most of the money is unspent. Every round also adds a vote to the mo
 import numpy as np
 import pandas as pd
 
-from crowdjury.analysis.model import fit
+from crowdjury.analysis.quality.worker_model import fit
 from crowdjury.orchestrator.policies.frames import answers_to, item_places
 from crowdjury.orchestrator.policies.settings import Decision, Policy
 

@@ -9,11 +9,11 @@ from typing import TypeVar
 import sqlalchemy as sa
 from sqlmodel import col
 
+from crowdjury.hits.comparisons import with_comparisons
 from crowdjury.hits.content import Content, content_of
 from crowdjury.hits.design import Stage
 from crowdjury.hits.items import Document, Item, Output
 from crowdjury.hits.pages.layout import Layout
-from crowdjury.hits.pairs import with_pairs
 from crowdjury.hits.units import Credit, Unit
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import StoredContent, StoredDocument, StoredItem, StoredUnit
@@ -63,7 +63,7 @@ def store_units(store: Store, stage: Stage, items: Sequence[Item]) -> None:
     layout = Layout(store.design, stage)
     checks = {check.unit.id: check.unit for check in stage.checks}
     store.insert_many(StoredUnit, [_unit_row(stage, check, None, None) for check in checks.values()])
-    paired = items if stage.system else with_pairs(items, store.design.settings)
+    paired = items if stage.system else with_comparisons(items, store.design.settings)
     store_pages(store, stage, layout.full_pages(paired))
 
 
@@ -81,6 +81,21 @@ def item_ranks(store: Store) -> dict[str, int]:
     """Return each stored item's place in the publishing order, by its name."""
     query = sa.select(col(StoredItem.name), col(StoredItem.rank)).where(col(StoredItem.run_id) == store.run.id)
     return dict(store.select(query))
+
+
+def stored_comparisons(store: Store) -> dict[str, list[tuple[str, ...]]]:
+    """Return the systems of each pair and set that the run has, by their item's name."""
+    query = sa.select(col(StoredItem.name), col(StoredUnit.credits)).where(
+        col(StoredItem.run_id) == store.run.id,
+        col(StoredUnit.run_id) == store.run.id,
+        col(StoredUnit.item) == StoredItem.rank,
+        col(StoredUnit.about).in_(("pair", "set")),
+        ~col(StoredUnit.erased),
+    )
+    found: dict[str, dict[tuple[str, ...], None]] = {}
+    for name, credits in store.select(query.order_by(col(StoredUnit.id))):
+        found.setdefault(name, {})[tuple(sorted(side[0][0] for side in credits))] = None
+    return {name: list(compared) for name, compared in found.items()}
 
 
 def load_items(store: Store, rows: Sequence[StoredItem]) -> dict[int, Item]:
