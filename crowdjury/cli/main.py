@@ -21,9 +21,11 @@ from crowdjury.cli import (
     study,
     workers,
 )
+from crowdjury.cli.help_sections import CompoundsCommands, MainCommands, MarketCommands
 from crowdjury.errors import CrowdjuryError
 
 app = typer.Typer(
+    cls=MainCommands,
     help="Human evaluation of language systems: outputs go in, people judge them, a paper's table comes out.",
     no_args_is_help=True,
     add_completion=False,
@@ -32,8 +34,8 @@ app = typer.Typer(
 )
 for group in (study, lab, running, dashboard, workers, backup, judge, report, analyze, score, overlap):
     app.add_typer(group.app)
-app.add_typer(compounds.app, name="compounds")
-app.add_typer(market.app, name="market")
+app.add_typer(compounds.app, name="compounds", cls=CompoundsCommands)
+app.add_typer(market.app, name="market", cls=MarketCommands)
 
 
 def _show_version(asked: bool) -> None:
