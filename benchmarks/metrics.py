@@ -24,8 +24,9 @@ def ours(metric, model):
 
     if metric == "bertscore":
         from crowdjury.metrics.bertscore import BertScore
+        from crowdjury.metrics.interface import ModelChoice
 
-        return BertScore(model, device="cpu").best
+        return BertScore(ModelChoice(model, device="cpu")).score
 
     def best(groups):
         outputs = [(str(n), "s", text) for n, (texts, _) in enumerate(groups) for text in texts]
@@ -86,14 +87,14 @@ def measure(python, *job):
 def workloads(data, items, sentences):
     """Return the oracle's texts; the same with a word added so that no text repeats; and one-to-one sentences."""
     from crowdjury.files.outputs import read_outputs, read_references
-    from crowdjury.metrics.wordnet import location
+    from crowdjury.metrics.english.wordnet import location
 
     outputs = read_outputs(data / "oracles/standin_system.csv").groupby("item", sort=False)["output"].agg(list)
     references = read_references(data / "compounds/test_df.csv").groupby("item")["reference"].agg(list)
     oracle = {item: (texts, references[item]) for item, texts in outputs.iloc[:items].items()}
 
-    with location().join("data.noun").open() as file:
-        glosses = sorted({line.partition("| ")[2].strip() for line in file.read().decode().splitlines()})
+    synsets = (location() / "data.noun").read_text(encoding="utf-8").splitlines()
+    glosses = sorted({line.partition("| ")[2].strip() for line in synsets})
     chance = random.Random(0)
     vocabulary = sorted({word for gloss in glosses for word in gloss.split() if word.isalpha() and word.islower()})
     unused = chance.sample(vocabulary, len(vocabulary))

@@ -1,4 +1,4 @@
-"""How long operations tell their caller how far they are."""
+"""The callbacks through which a long operation reports its progress and its remarks."""
 
 from collections.abc import Callable
 

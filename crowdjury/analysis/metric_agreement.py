@@ -38,13 +38,14 @@ def agreement(scores: Scores, verdicts: pd.DataFrame) -> pd.DataFrame:
     judged = decided.merge(scores.outputs.drop_duplicates(_UNIT), on=_UNIT)
     label = judged["label"].to_numpy()
     human = judged.groupby("system")["label"].mean()
-    people = np.subtract.outer(human.to_numpy(), human.to_numpy()) > 1e-9
+    preferred = np.subtract.outer(human.to_numpy(), human.to_numpy()) > 1e-9  # people put the row above the column
     rows = []
     for metric in (column for column in scores.columns if column in judged):
         overall = scores.systems.set_index("system").loc[human.index, metric].to_numpy()
-        agreeing = people & (np.subtract.outer(overall, overall) > 0)
-        fit = *_correlation(judged[metric].to_numpy(), label, judged["item"]), _auc(judged[metric], label)
-        rows.append((metric, scores.titles[metric], len(judged), *fit, int(people.sum()), int(agreeing.sum())))
+        agreeing = preferred & (np.subtract.outer(overall, overall) > 0)
+        correlation = _correlation(judged[metric].to_numpy(), label, judged["item"])
+        pairs = int(preferred.sum()), int(agreeing.sum())
+        rows.append((metric, scores.titles[metric], len(judged), *correlation, _auc(judged[metric], label), *pairs))
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 

@@ -1,25 +1,30 @@
-"""Table 3's automatic columns: the mean over items of the mean over outputs of the best reference."""
+"""Systems' automatic scores: the mean over items of the mean over outputs, each against its best reference."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from crowdjury import __version__
-from crowdjury.analysis.formatting import counted
 from crowdjury.analysis.intervals import clustered_mean
 from crowdjury.errors import InputError, MissingExtraError
 from crowdjury.files.values import one_spelling
-from crowdjury.metrics import rouge, semeval
-from crowdjury.metrics.groups import Group
-from crowdjury.metrics.names import ISOMORPHIC, LEXICAL, TITLES, checked
+from crowdjury.metrics import semeval
+from crowdjury.metrics.interface import ItemTexts, Metric, ModelChoice
+from crowdjury.metrics.loading import LOADERS
+from crowdjury.metrics.names import ISOMORPHIC, LEXICAL, TITLES, metric_names
 from crowdjury.progress import Progress, silent
+from crowdjury.wording import counted
 
 _EXAMPLES = 3
 _LONGEST_TEXT = 100_000  # characters; aligning two texts takes time in the square of their length
+_USUAL_MODEL = ModelChoice()
+
+Key = TypeVar("Key", bound=Hashable)
+Entry = TypeVar("Entry")
 
 
 @dataclass(frozen=True)
@@ -54,9 +59,7 @@ def score_systems(
     references: pd.DataFrame,
     metrics: Iterable[str] = LEXICAL,
     *,
-    model: str | None = None,
-    layer: int | None = None,
-    device: str | None = None,
+    model: ModelChoice = _USUAL_MODEL,
     skip_unavailable: bool = False,
     progress: Progress = silent,
 ) -> Scores:
@@ -65,69 +68,60 @@ def score_systems(
     A system is scored on the items that have both its outputs and references. SemEval instead counts an item without
     outputs as 0, as its task did. With `skip_unavailable`, a metric that is not installed is left out with a note.
     """
-    metrics = checked(metrics)
+    metrics = metric_names(metrics)
     items = one_spelling(pd.concat([outputs["item"], references["item"]], ignore_index=True)).array
     outputs, references = outputs.assign(item=items[: len(outputs)]), references.assign(item=items[len(outputs) :])
     wanted = _listed_by(references["item"].tolist(), references["reference"].tolist())
     scored = outputs.loc[outputs["item"].isin(list(wanted)), ["item", "system", "text"]].reset_index(drop=True)
-    if scored.empty:
-        raise InputError(
-            f"No item has both outputs and references. The outputs are for {_some(outputs['item'])}; "
-            f"the references are for {_some(references['item'])}. Name each item the same way in both."
-        )
-    for kind, texts, items in (
-        ("An output", scored["text"], scored["item"]),
-        ("A reference", references["reference"], references["item"]),
-    ):
-        if (long := texts.str.len() > _LONGEST_TEXT).any():
-            raise InputError(f"{kind} of {_some(items[long])} is over {_LONGEST_TEXT:,} characters. Shorten it.")
+    _check_texts(outputs, scored, references)
     missing = _missing(outputs, list(wanted))
     notes = _notes(outputs, scored, missing, metrics)
 
-    # Systems often write the same text for an item, which is then scored once.
-    pairs = list(zip(scored["item"].tolist(), scored["text"].tolist(), strict=True))
-    distinct = _listed_by(*zip(*dict.fromkeys(pairs), strict=True))
-    groups = [(texts, list(dict.fromkeys(wanted[item]))) for item, texts in distinct.items()]
     settings: dict[str, str] = {}
     by_item = {}
-    for metric in metrics:
-        if metric == "semeval":
-            scored[metric], by_item[ISOMORPHIC], by_item[metric] = _semeval(scored, references, wanted, progress)
-            settings |= dict.fromkeys((ISOMORPHIC, metric), semeval.SETTINGS)
+    for name in metrics:
+        if name == "semeval":
+            scored[name], by_item[ISOMORPHIC], by_item[name] = _semeval(scored, references, wanted, progress)
+            settings |= dict.fromkeys((ISOMORPHIC, name), semeval.SETTINGS)
             continue
         try:
-            values, settings[metric], remarks = _best(metric, groups, model, layer, device, progress)
+            metric = LOADERS[name](model)
         except MissingExtraError as error:
             if not skip_unavailable:
                 raise
-            notes.append(f"{TITLES[metric]} is left out. {error}")
+            notes.append(f"{TITLES[name]} is left out. {error}")
             continue
-        of_pair = dict(zip(((item, text) for item, texts in distinct.items() for text in texts), values, strict=True))
-        scored[metric] = 100 * np.array([of_pair[pair] for pair in pairs])
-        by_item[metric] = scored.groupby(["system", "item"], sort=False)[metric].mean()
-        notes += remarks
+        scored[name] = _score_outputs(metric, scored, wanted, progress)
+        by_item[name] = scored.groupby(["system", "item"], sort=False)[name].mean()
+        settings[name] = metric.settings
+        notes += metric.notes()
 
     signatures = {name: _signature(name, own) for name, own in settings.items()}
     return Scores(_systems(outputs["system"].unique(), scored, by_item), scored, missing, signatures, tuple(notes))
 
 
-def _best(
-    metric: str, groups: Sequence[Group], model: str | None, layer: int | None, device: str | None, progress: Progress
-) -> tuple[list[float], str, list[str]]:
-    """Return a metric's value for each output, its settings, and what the user should know about the values."""
-    if metric == "rouge-l":
-        return rouge.best(groups), rouge.SETTINGS, []
-    if metric == "meteor":
-        from crowdjury.metrics import meteor  # NLTK takes a second to import
+def _check_texts(outputs: pd.DataFrame, scored: pd.DataFrame, references: pd.DataFrame) -> None:
+    if scored.empty:
+        raise InputError(
+            f"No item has both outputs and references. The outputs are for {_examples_of(outputs['item'])}; "
+            f"the references are for {_examples_of(references['item'])}. Name each item the same way in both."
+        )
+    for kind, table, column in (("An output", scored, "text"), ("A reference", references, "reference")):
+        too_long = table.loc[table[column].str.len() > _LONGEST_TEXT, "item"]
+        if len(too_long):
+            raise InputError(f"{kind} of {_examples_of(too_long)} is over {_LONGEST_TEXT:,} characters. Shorten it.")
 
-        settings = meteor.settings()
-        return meteor.best(groups, progress), settings, []
-    from crowdjury.metrics.bertscore import BertScore
 
-    scorer = BertScore(model, layer, device)
-    values = scorer.best(groups, progress)
-    remark = f"BERTScore read only the first {scorer.limit} tokens of {counted(scorer.cut_short, 'text')}."
-    return values, scorer.settings, [remark] if scorer.cut_short else []
+def _score_outputs(
+    metric: Metric, scored: pd.DataFrame, wanted: dict[str, list[str]], progress: Progress
+) -> np.ndarray:
+    """Return each row's score from 0 to 100. A text that several systems wrote for an item is scored once."""
+    distinct = scored.drop_duplicates(["item", "text"])
+    texts = _listed_by(distinct["item"].tolist(), distinct["text"].tolist())
+    values = metric.score([ItemTexts(own, list(dict.fromkeys(wanted[item]))) for item, own in texts.items()], progress)
+    value_of = dict(zip([(item, text) for item, own in texts.items() for text in own], values, strict=True))
+    rows = zip(scored["item"].tolist(), scored["text"].tolist(), strict=True)
+    return 100 * np.array([value_of[row] for row in rows])
 
 
 def _semeval(
@@ -176,25 +170,27 @@ def _missing(outputs: pd.DataFrame, referenced: list[str]) -> pd.DataFrame:
 def _notes(outputs: pd.DataFrame, scored: pd.DataFrame, missing: pd.DataFrame, metrics: Sequence[str]) -> list[str]:
     notes = []
     if len(items := missing.loc[missing["lacks"] == "references", "item"].unique()):
-        notes.append(f"Left out for lack of references: {counted(len(items), 'item')} ({_some(items)}).")
+        notes.append(f"Left out for lack of references: {counted(len(items), 'item')} ({_examples_of(items)}).")
     gaps = missing[missing["lacks"] == "outputs"].groupby("system", sort=False)["item"].agg(tuple)
     outcome = "Scored 0 by SemEval and left out of any other metric" if "semeval" in metrics else "Left out"
     for absent, systems in _listed_by(gaps, gaps.index).items():
-        who = "any system" if 1 < len(systems) == outputs["system"].nunique() else _some(systems)
-        notes.append(f"{outcome} for lack of outputs from {who}: {counted(len(absent), 'item')} ({_some(absent)}).")
+        who = "any system" if 1 < len(systems) == outputs["system"].nunique() else _examples_of(systems)
+        notes.append(
+            f"{outcome} for lack of outputs from {who}: {counted(len(absent), 'item')} ({_examples_of(absent)})."
+        )
     if empty := int(scored["text"].str.strip().eq("").sum()):
         notes.append(f"Scored 0 for being empty: {counted(empty, 'output')}.")
     return notes
 
 
-def _listed_by(keys: Iterable[Hashable], values: Iterable[Any]) -> dict[Any, list[Any]]:
+def _listed_by(keys: Iterable[Key], values: Iterable[Entry]) -> dict[Key, list[Entry]]:
     listed = defaultdict(list)
     for key, value in zip(keys, values, strict=True):
         listed[key].append(value)
     return dict(listed)
 
 
-def _some(names: Iterable[str]) -> str:
+def _examples_of(names: Iterable[str]) -> str:
     distinct = list(dict.fromkeys(names))
     shown = ", ".join(repr(name[:60]) for name in distinct[:_EXAMPLES]) or "nothing"
     return shown + (f" and {len(distinct) - _EXAMPLES:,} more" if len(distinct) > _EXAMPLES else "")

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -73,12 +72,11 @@ def finish(
     return new_sets.finish(folder, candidates, decided, skip_undecided=skip_undecided)
 
 
-def _create_study(folder: Path, outputs: pd.DataFrame, settings: Mapping[str, Any]) -> None:
+def _create_study(folder: Path, outputs: pd.DataFrame, settings: Mapping[str, object]) -> None:
     init(folder, outputs, per_system="all", settings=settings)
 
 
 def _study_verdicts(folder: Path) -> new_sets.Verdicts:
     run = record(folder / new_sets.STUDY)
     judged = evaluate_run(run).verdicts.dropna(subset="label")
-    texts = zip(judged["item"], judged["text"], strict=True)
-    return str(run.origin), dict(zip(texts, judged["label"] == 1, strict=True))
+    return new_sets.Verdicts(run.origin, judged.set_index(["item", "text"])["label"].eq(1).to_dict())

@@ -10,7 +10,8 @@ from crowdjury.errors import InputError
 from crowdjury.files.outputs import Columns, Sources, check_aligned, listed_sources, read_outputs, read_references
 from crowdjury.files.tables import Source
 from crowdjury.files.writing import spare_inputs, write_table
-from crowdjury.metrics.names import LEXICAL, checked
+from crowdjury.metrics.interface import ModelChoice
+from crowdjury.metrics.names import LEXICAL, metric_names
 from crowdjury.progress import Progress, silent
 
 
@@ -34,7 +35,7 @@ def score(
     `outputs` and `references` are each a file, a DataFrame or a list of them. `system` lists the columns that
     together name a system. `model`, `layer` and `device` are BERTScore's. `per_output` names a table to write.
     """
-    metrics = checked(metrics) or LEXICAL
+    metrics = metric_names(metrics) or LEXICAL
     sources = list(outputs.values()) if isinstance(outputs, Mapping) else listed_sources(outputs)
     spare_inputs(per_output, [*sources, *listed_sources(references)])
     texts = read_outputs(outputs, system=system, optional=["test_set"], columns=columns, encoding=encoding)
@@ -44,14 +45,14 @@ def score(
         raise InputError(str(error).replace("pass --column ", "pass --reference-column ")) from None
     if not columns and not reference_columns and texts["item"].nunique() != wanted["item"].nunique():
         check_aligned(sources, listed_sources(references), encoding)
-    texts, wanted = _sets_apart(texts.rename(columns={"output": "text"}), wanted)
-    scores = score_systems(texts, wanted, metrics, model=model, layer=layer, device=device, progress=progress)
+    texts, wanted = _name_items_by_test_set(texts.rename(columns={"output": "text"}), wanted)
+    scores = score_systems(texts, wanted, metrics, model=ModelChoice(model, layer, device), progress=progress)
     if per_output:
         write_table(per_output, scores.outputs)
     return scores
 
 
-def _sets_apart(outputs: pd.DataFrame, references: pd.DataFrame) -> list[pd.DataFrame]:
+def _name_items_by_test_set(outputs: pd.DataFrame, references: pd.DataFrame) -> list[pd.DataFrame]:
     """Where test sets reuse ids, name each item by its set too, so that no output meets another set's references."""
     both = [outputs, references]
     if all("test_set" in side for side in both) and references.groupby("item")["test_set"].nunique().max() > 1:

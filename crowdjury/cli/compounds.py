@@ -1,7 +1,7 @@
 """The `compounds` commands, and those of them that prepare data."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -125,10 +125,19 @@ def mine(
     """Find rare compounds for a test set, for people to check."""
     from crowdjury.api import compounds_sets
 
-    counting: dict[str, Any] = {"field": field, "jobs": jobs, "scheduler": scheduler, "encoding": encoding}
     with progress() as show:
         mined = compounds_sets.mine(
-            candidates, folder, corpus, rarest=rarest, under=under, seed=seed, progress=show, **counting
+            candidates,
+            folder,
+            corpus,
+            rarest=rarest,
+            under=under,
+            seed=seed,
+            field=field,
+            jobs=jobs,
+            scheduler=scheduler,
+            encoding=encoding,
+            progress=show,
         )
     if json:
         say_json(vars(mined))

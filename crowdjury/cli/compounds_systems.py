@@ -163,9 +163,7 @@ def melodi(
     corpus: Annotated[
         list[Path] | None, typer.Argument(help="Text or JSON Lines for the word space. Without it: baselines only.")
     ] = None,
-    out: Annotated[Path, typer.Option(help="The .csv, .jsonl or .xlsx file for every system's paraphrases.")] = Path(
-        "melodi.csv"
-    ),
+    out: Annotated[Path, typer.Option(help="The .csv, .jsonl or .xlsx file for the paraphrases.")] = Path("melodi.csv"),
     field: Field = "text",
     seed: Seed = 0,
     cache: Cache = None,
@@ -187,7 +185,7 @@ def melodi(
     rows = ((system, *(f"{score:.3f}" for score in scores)) for system, *scores in found.table.itertuples(index=False))
     say_table(["Model (threshold)", "Isomorphic", "Non-isomorphic", "Published iso.", "Published non-iso."], rows)
     say(f"\n{len(found.labels)} labels. The scorer is a reconstruction, not the organisers' own.")
-    if space := found.settings.get("space"):
+    if isinstance(space := found.settings.get("space"), dict):
         say("The word space is {nouns:,} by {contexts:,}, from {words:,} words. MELODI used ukWaC.".format(**space))
     say(f"The paraphrases are in {out}.")
 

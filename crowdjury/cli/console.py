@@ -1,6 +1,8 @@
 """What every command shares: results on stdout; progress, notes and questions on stderr."""
 
+import dataclasses
 import json
+import math
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -10,6 +12,7 @@ from typing import Annotated, Any
 import typer
 
 from crowdjury.errors import InputError
+from crowdjury.money import Money
 from crowdjury.progress import Progress
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
@@ -18,7 +21,7 @@ Encoding = Annotated[str | None, typer.Option(help="The files' text encoding, su
 
 _PLAIN_PROGRESS_SECONDS = 5
 # Text from workers and files must not steer the terminal.
-_CONTROLS = dict.fromkeys((code for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"), "\ufffd")
+_CONTROLS = {code: "\ufffd" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"}
 
 
 def say(text: str = "") -> None:
@@ -31,7 +34,7 @@ def note(text: str) -> None:
     typer.echo(text.translate(_CONTROLS), err=True)
 
 
-def say_json(result: Mapping[str, Any]) -> None:
+def say_json(result: Mapping[str, object]) -> None:
     """Print strict JSON: money as a decimal string, a DataFrame as a list of rows, a missing number as null."""
     typer.echo(json.dumps(_plain(result), indent=2, allow_nan=False))
 
@@ -98,21 +101,22 @@ def progress() -> Iterator[Progress]:
             display.stop()
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any) -> object:
+    """Return a value as JSON holds it. NumPy and pandas are slow to import, so attributes tell their types."""
     if value is None or isinstance(value, str | bool | int):
         return value
     if isinstance(value, float):
-        return value if abs(value) < float("inf") else None
+        return value if math.isfinite(value) else None
     if isinstance(value, Mapping):
         return {str(key): _plain(entry) for key, entry in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(entry) for entry in value]
-    if hasattr(value, "cents"):
+    if isinstance(value, Money):
         return str(value.amount)
     if hasattr(value, "columns"):
         return _plain(value.astype(object).where(value.notna(), None).to_dict("records"))
-    if hasattr(value, "__dataclass_fields__"):
-        return _plain({name: getattr(value, name) for name in value.__dataclass_fields__})
+    if dataclasses.is_dataclass(value):
+        return _plain({field.name: getattr(value, field.name) for field in dataclasses.fields(value)})
     if hasattr(value, "isoformat"):
         return value.isoformat()
     return _plain(value.tolist()) if hasattr(value, "tolist") else str(value)

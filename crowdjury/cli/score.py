@@ -1,5 +1,6 @@
 """The `score` command."""
 
+from collections.abc import Hashable
 from math import isnan
 from pathlib import Path
 from typing import Annotated
@@ -82,6 +83,8 @@ def score(
         console.say(line)
 
 
-def _cell(row: dict, name: str) -> str:
+def _cell(row: dict[Hashable, float], name: str) -> str:
     value, low, high = (row[name + end] for end in ("", "_low", "_high"))
-    return "-" if isnan(value) else f"{value:.2f}" + ("" if isnan(low) else f" [{low:5.2f}, {high:5.2f}]")
+    if isnan(value):
+        return "-"
+    return f"{value:.2f}" if isnan(low) else f"{value:.2f} [{low:5.2f}, {high:5.2f}]"

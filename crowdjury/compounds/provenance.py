@@ -3,7 +3,6 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -18,7 +17,7 @@ def fingerprint(paraphrases: pd.DataFrame) -> str:
     return digest(paraphrases[["item", "reference"]].to_numpy().tolist())
 
 
-def write_settings(path: Path, settings: Mapping[str, Any]) -> Path:
+def write_settings(path: Path, settings: Mapping[str, object]) -> Path:
     return write_text(path, json.dumps({"crowdjury": __version__, **settings}, indent=2) + "\n")
 
 
@@ -30,7 +29,7 @@ def check_destination(out: Path) -> None:
         raise InputError(f"{out} exists and no generator wrote it, so it is left alone. Name another file.")
 
 
-def write_outputs(out: Path, outputs: pd.DataFrame, settings: Mapping[str, Any]) -> None:
+def write_outputs(out: Path, outputs: pd.DataFrame, settings: Mapping[str, object]) -> None:
     """Write `item`, `system` and `output` to the table NAME, and how they were made to NAME.settings.json."""
     write_settings(_settings_path(out), settings)
     write_table(out, outputs)

@@ -8,7 +8,7 @@ from crowdjury.files.names import plain
 METRICS = ("meteor", "rouge-l", "bertscore", "semeval")
 LEXICAL = ("meteor", "rouge-l")
 
-# A metric's column bears its name. SemEval has two scores; the one with its name is the one formed like the others.
+# A metric's column has the metric's name. SemEval has two scores, of which "semeval" is the non-isomorphic one.
 ISOMORPHIC = "semeval-isomorphic"
 TITLES = {
     "meteor": "METEOR",
@@ -19,7 +19,7 @@ TITLES = {
 }
 
 
-def checked(names: Iterable[str]) -> tuple[str, ...]:
+def metric_names(names: Iterable[str]) -> tuple[str, ...]:
     """Return each named metric once, under its own spelling: `rougeL` and `ROUGE_L` are `rouge-l`."""
     spellings = {plain(metric): metric for metric in METRICS}
     names = [names] if isinstance(names, str) else list(names)

@@ -7,35 +7,43 @@ from rapidfuzz.distance import LCSseq
 from rapidfuzz.process import cdist
 
 from crowdjury.metrics import scripts
-from crowdjury.metrics.groups import Group
+from crowdjury.metrics.interface import ItemTexts
+from crowdjury.progress import Progress, silent
 
-SETTINGS = "f1|tok:unicode-alnum,cjk-char|case:lower|stem:no"
-
-_KEPT = bytes(byte if byte in b"abcdefghijklmnopqrstuvwxyz0123456789" else 32 for byte in range(256))
+_OTHERS_TO_SPACES = bytes(byte if byte in b"abcdefghijklmnopqrstuvwxyz0123456789" else 32 for byte in range(256))
 _MATRIX_FROM_PAIRS = 16  # below this, setting up a matrix takes longer than comparing pair by pair
 
-
-def best(groups: Sequence[Group]) -> list[float]:
-    """Return every output's score against the best of its item's references."""
-    scores: list[float] = []
-    for outputs, references in groups:
-        wanted = list(map(tokens, references))
-        if len(outputs) * len(wanted) < _MATRIX_FROM_PAIRS:
-            for written in map(tokens, outputs):
-                top = 0.0
-                for reference in wanted:
-                    if common := LCSseq.similarity(written, reference):
-                        top = max(top, 2 * common / (len(written) + len(reference)))
-                scores.append(top)
-        else:
-            given = list(map(tokens, outputs))
-            lengths = np.add.outer(list(map(len, given)), list(map(len, wanted))).clip(1)
-            scores += (2 * cdist(given, wanted, scorer=LCSseq.similarity) / lengths).max(axis=1).tolist()
-    return scores
+Words = list[bytes]
 
 
-def tokens(text: str) -> list[bytes]:
+class RougeL:
+    settings = "f1|tok:unicode-alnum,cjk-char|case:lower|stem:no"
+
+    def score(self, items: Sequence[ItemTexts], progress: Progress = silent) -> list[float]:
+        scores: list[float] = []
+        for item in items:
+            outputs, references = list(map(tokenize, item.outputs)), list(map(tokenize, item.references))
+            if len(outputs) * len(references) < _MATRIX_FROM_PAIRS:
+                scores += [max([_f1(output, reference) for reference in references]) for output in outputs]
+            else:
+                scores += _f1_matrix(outputs, references).max(axis=1).tolist()
+        return scores
+
+    def notes(self) -> list[str]:
+        return []
+
+
+def tokenize(text: str) -> Words:
     """Split into runs of letters and digits. rouge-score does the same, but knows only a to z and 0 to 9."""
     if text.isascii():
-        return text.lower().encode().translate(_KEPT).split()
+        return text.lower().encode().translate(_OTHERS_TO_SPACES).split()
     return [word.encode() for word in scripts.words(text.lower())]
+
+
+def _f1(output: Words, reference: Words) -> float:
+    return 2 * LCSseq.similarity(output, reference) / max(len(output) + len(reference), 1)
+
+
+def _f1_matrix(outputs: list[Words], references: list[Words]) -> np.ndarray:
+    lengths = np.add.outer(list(map(len, outputs)), list(map(len, references)))
+    return 2 * cdist(outputs, references, scorer=LCSseq.similarity) / np.maximum(lengths, 1)

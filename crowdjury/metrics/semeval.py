@@ -5,7 +5,7 @@ This is a reconstruction, not the organisers' scorer. docs/score-outputs.md list
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import chain, count, takewhile
+from itertools import chain, takewhile
 
 import numpy as np
 
@@ -16,7 +16,7 @@ SETTINGS = "reconstruction|determiners:a,an,the,that,which|rank:8|gate:3"
 _DETERMINERS = frozenset({"a", "an", "the", "that", "which"})
 _RANK_DAMPING = 8
 _SHORTEST_PREFIX = 3
-_GATE_WORDS, _GATE_MATCH = 3, 0.1
+_GATE_WORDS, _GATE_MATCH = 3, 0.1  # a pair scores 0 unless so many words of the output match so well
 _LONGEST_REFERENCE = 100  # words; the work grows with the square of this
 _CELLS_AT_ONCE = 1 << 20
 
@@ -58,8 +58,7 @@ def _words(text: str) -> Words:
 
 def _similarities(outputs: Sequence[Words], references: Sequence[Words]) -> np.ndarray:
     """Return each pair's overlap, divided by the larger of the two phrases' overlaps with themselves."""
-    given = dict(zip(dict.fromkeys(chain(*outputs)), count()))
-    wanted = dict(zip(dict.fromkeys(chain(*references)), count()))
+    given, wanted = _numbered_words(outputs), _numbered_words(references)
     matches = _word_matches(given, wanted)
     lengths = np.array([len(reference) for reference in references])
     padded = np.full((max(lengths.max(), 1), len(references)), len(wanted))
@@ -73,12 +72,17 @@ def _similarities(outputs: Sequence[Words], references: Sequence[Words]) -> np.n
     similarities = np.zeros((len(outputs), len(references)))
     for length, rows in by_length.items():
         longer = np.maximum(length, lengths)
+        self_overlaps = longer * (longer + 1) * (longer + 2) / 6  # the total length of all a phrase's n-grams
         step = max(1, _CELLS_AT_ONCE // (length * padded.size))
         for some in (rows[start : start + step] for start in range(0, len(rows), step)):
             numbers = np.array([[given[word] for word in outputs[row]] for row in some])
             overlaps = _overlaps(matches[numbers.T[:, None, :, None], padded[None, :, None, :]])
-            similarities[some] = overlaps / (longer * (longer + 1) * (longer + 2) / 6)
+            similarities[some] = overlaps / self_overlaps
     return similarities
+
+
+def _numbered_words(phrases: Sequence[Words]) -> dict[str, int]:
+    return {word: number for number, word in enumerate(dict.fromkeys(chain(*phrases)))}
 
 
 def _word_matches(given: dict[str, int], wanted: dict[str, int]) -> np.ndarray:
@@ -104,6 +108,7 @@ def _overlaps(matches: np.ndarray) -> np.ndarray:
         unbroken = (shorter > 0) & (last > 0)
         if not unbroken.any():
             break
-        ngrams = (shorter + last) * unbroken
+        ngrams = np.where(unbroken, shorter + last, 0)
         overlaps += ngrams.max(axis=1).sum(axis=0)
-    return overlaps * ((best > _GATE_MATCH).sum(axis=0) >= _GATE_WORDS)
+    matching_words = (best > _GATE_MATCH).sum(axis=0)
+    return np.where(matching_words >= _GATE_WORDS, overlaps, 0)

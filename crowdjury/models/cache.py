@@ -7,20 +7,22 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from crowdjury.errors import InputError
 
 DEFAULT_FILE = "crowdjury-cache.db"
 
+Answer = TypeVar("Answer")
 
-def digest(value: Any) -> str:
+
+def digest(value: object) -> str:
     """The SHA-256 of a JSON value."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
 class Cache:
-    """Threads may share one. Each result is committed before it is returned, so a killed run loses none."""
+    """A store of results, which threads may share. Each result is committed at once, so a killed run loses none."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
@@ -28,26 +30,27 @@ class Cache:
         self.reused = 0
         self.computed = 0
 
-    def get(self, question: Any) -> Any:
+    def get(self, question: object) -> Any:
         """Return the stored answer to `question`, or None. Both are JSON values."""
         key = digest(question)
         with self._lock:
             row = self._connection.execute("SELECT answer FROM results WHERE key = ?", (key,)).fetchone()
         return json.loads(row[0]) if row else None
 
-    def put(self, question: Any, answer: Any) -> None:
+    def put(self, question: object, answer: object) -> None:
         """Store an answer, unless there is one."""
         row = digest(question), json.dumps(answer)
         with self._lock, self._connection:
             self._connection.execute("INSERT OR IGNORE INTO results VALUES (?, ?)", row)
 
-    def remember(self, question: Any, compute: Callable[[], Any]) -> Any:
+    def remember(self, question: object, compute: Callable[[], Answer]) -> Answer:
         """Return the stored answer to `question`, or compute and store it."""
         if (answer := self.get(question)) is not None:
             with self._lock:
                 self.reused += 1
             return answer
-        self.put(question, answer := compute())
+        answer = compute()
+        self.put(question, answer)
         with self._lock:
             self.computed += 1
         return answer

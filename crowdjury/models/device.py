@@ -8,7 +8,9 @@ def choose_device(asked: str | None = None) -> str:
     """Return the PyTorch device asked for, or else a GPU where there is one and the CPU where there is not."""
     torch = require("torch", extra="models")
     if asked is None:
-        return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+        if torch.cuda.is_available():
+            return "cuda"
+        return "mps" if torch.backends.mps.is_available() else "cpu"
     try:
         torch.zeros(1, device=asked).cpu()
     except (RuntimeError, AssertionError, ImportError) as error:  # PyTorch raises each, depending on the device

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from crowdjury.errors import InputError, ServiceError
 from crowdjury.extras import require
-from crowdjury.models.requests import Decoding, Message, Reply, RequestRefusedError, Schema
+from crowdjury.models.requests import ChatTurn, Decoding, Reply, RequestRefusedError, Schema
 
 # The client waits as long as Retry-After asks, or else from half a second up to eight: a minute in all.
 _RETRIES = 10
@@ -19,7 +19,7 @@ _REMEDIES = {
 
 
 class Endpoint:
-    """One reply is asked for in each request, since many servers ignore or refuse `n`. Threads may share it."""
+    """A model at a URL, which threads may share. Each request asks for one reply, as many servers ignore `n`."""
 
     def __init__(self, base_url: str, model: str, *, if_refused: str) -> None:
         """`if_refused` is the advice given when the server finds a request malformed."""
@@ -35,7 +35,7 @@ class Endpoint:
     def identity(self) -> dict[str, str]:
         return {"model": self._model, "base_url": self._base_url}
 
-    def chat(self, messages: Sequence[Message], decoding: Decoding, seed: int, schema: Schema | None = None) -> Reply:
+    def chat(self, messages: Sequence[ChatTurn], decoding: Decoding, seed: int, schema: Schema | None = None) -> Reply:
         # OpenAI's reasoning models refuse `stop` and `max_tokens`.
         options = self._options(decoding, seed) | {"max_completion_tokens": decoding.max_tokens}
         if schema is not None:

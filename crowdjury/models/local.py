@@ -4,17 +4,24 @@ import hashlib
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from jinja2 import TemplateError
 
 from crowdjury.errors import InputError
 from crowdjury.extras import require
 from crowdjury.models.device import choose_device
-from crowdjury.models.requests import Decoding, Message, Reply, RequestRefusedError, Schema
+from crowdjury.models.requests import ChatTurn, Decoding, Reply, RequestRefusedError, Schema
+
+if TYPE_CHECKING:
+    from llguidance import LLTokenizer
+    from torch import Tensor
+    from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+Loaded = tuple["PreTrainedModel", "PreTrainedTokenizerBase"]
 
 
-def load(name: str, device: str | None, *, only_seq2seq: bool) -> tuple[Any, Any]:
+def load(name: str, device: str | None, *, only_seq2seq: bool) -> Loaded:
     """Return the model and tokenizer in a folder or on the hub. Code that comes with a model is never run."""
     transformers = require("transformers", extra="models")
     device = choose_device(device)
@@ -36,13 +43,13 @@ def load(name: str, device: str | None, *, only_seq2seq: bool) -> tuple[Any, Any
 
 
 class LocalModel:
-    """The model is loaded only when a reply is first asked for. It takes one request at a time."""
+    """A model that is loaded when a reply is first asked for. It takes one request at a time."""
 
     def __init__(self, name: str, device: str | None, *, only_seq2seq: bool = False) -> None:
         self._name, self._device, self._only_seq2seq = name, device, only_seq2seq
 
     @cached_property
-    def _loaded(self) -> tuple[Any, Any]:
+    def _loaded(self) -> Loaded:
         return load(self._name, self._device, only_seq2seq=self._only_seq2seq)
 
     def identity(self) -> dict[str, str]:
@@ -66,10 +73,10 @@ class LocalModel:
             if model.config.is_encoder_decoder:
                 replies = model.generate(tokens.repeat(count, 1), **_options(decoding))
             else:
-                replies = _continue(model, tokenizer, tokens, count, _options(decoding))
+                replies = _continue(self._loaded, tokens, count, decoding)
         return tokenizer.batch_decode(replies, skip_special_tokens=True)
 
-    def chat(self, messages: Sequence[Message], decoding: Decoding, seed: int, schema: Schema | None = None) -> Reply:
+    def chat(self, messages: Sequence[ChatTurn], decoding: Decoding, seed: int, schema: Schema | None = None) -> Reply:
         """Answer through the model's chat template. With a `schema`, only tokens that keep to it can be drawn."""
         torch = require("torch", extra="models")
         model, tokenizer = self._loaded
@@ -90,14 +97,13 @@ class LocalModel:
         torch.manual_seed(seed)
         with torch.no_grad():
             mask = tokens.new_ones(tokens.shape)
-            new = model.generate(tokens, attention_mask=mask, pad_token_id=tokenizer.eos_token_id, **options)[
-                0, length:
-            ]
+            whole = model.generate(tokens, attention_mask=mask, pad_token_id=tokenizer.eos_token_id, **options)
+        new = whole[0, length:]
         cut_short = len(new) == options["max_new_tokens"] and int(new[-1]) != tokenizer.eos_token_id
         return Reply(tokenizer.decode(new, skip_special_tokens=True), length, len(new), cut_short)
 
     @cached_property
-    def _vocabulary(self) -> Any:
+    def _vocabulary(self) -> "LLTokenizer":
         model, tokenizer = self._loaded
         size = max(model.get_output_embeddings().weight.shape[0], len(tokenizer))
         return require("llguidance.hf", extra="models").from_tokenizer(tokenizer, n_vocab=size)
@@ -106,7 +112,7 @@ class LocalModel:
 class _SchemaMask:
     """A logits processor that rules out each token after which the reply could not follow the schema."""
 
-    def __init__(self, vocabulary: Any, schema: Schema, prompt_length: int) -> None:
+    def __init__(self, vocabulary: "LLTokenizer", schema: Schema, prompt_length: int) -> None:
         matcher = require("llguidance", extra="models").LLMatcher
         # With white space left free, a small model can fill its whole reply with it.
         spacing = {"whitespace_flexible": False, "key_separator": ": ", "item_separator": ", "}
@@ -115,7 +121,7 @@ class _SchemaMask:
         if self._matcher.is_error():
             raise InputError(f"The form's schema cannot be enforced ({self._matcher.get_error()}). Pass --no-schema.")
 
-    def __call__(self, tokens: Any, scores: Any) -> Any:
+    def __call__(self, tokens: "Tensor", scores: "Tensor") -> "Tensor":
         torch = require("torch", extra="models")
         self._matcher.consume_tokens(tokens[0, self._read :].tolist())
         self._read = tokens.shape[1]
@@ -123,8 +129,8 @@ class _SchemaMask:
         return scores.masked_fill(allowed[: scores.shape[1]].to(scores.device) == 0, float("-inf"))
 
 
-def _chat_tokens(tokenizer: Any, messages: Sequence[Message]) -> Any:
-    """A message that spells one of the model's control tokens must not end its turn, so such spellings are broken."""
+def _chat_tokens(tokenizer: "PreTrainedTokenizerBase", messages: Sequence[ChatTurn]) -> "Tensor":
+    """Return a conversation's tokens. A control token spelt within a message is broken up, so it ends no turn."""
     controls = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
     turns = []
     for message in messages:
@@ -140,26 +146,27 @@ def _chat_tokens(tokenizer: Any, messages: Sequence[Message]) -> Any:
         return tokenizer.apply_chat_template([joined], **options)["input_ids"]
 
 
-def _options(decoding: Decoding) -> dict[str, Any]:
+def _options(decoding: Decoding) -> dict[str, object]:
     """Sample by top-p and temperature alone: transformers would add a top-k of 50, and the model's own settings."""
-    options: dict[str, Any] = {"max_new_tokens": decoding.max_tokens, "num_beams": 1, "repetition_penalty": 1.0}
+    options: dict[str, object] = {"max_new_tokens": decoding.max_tokens, "num_beams": 1, "repetition_penalty": 1.0}
     options["do_sample"] = decoding.temperature > 0
     if options["do_sample"]:
         options |= {"temperature": decoding.temperature, "top_p": decoding.top_p, "top_k": 0}
     return options
 
 
-def _continue(model: Any, tokenizer: Any, tokens: Any, count: int, options: dict[str, Any]) -> Any:
+def _continue(loaded: Loaded, tokens: "Tensor", count: int, decoding: Decoding) -> "Tensor":
     """Continue a prompt `count` times to the end of the line, reading it only once."""
+    model, tokenizer = loaded
     length = tokens.shape[1]
     room = getattr(model.config, "max_position_embeddings", None)
-    if room and length + options["max_new_tokens"] > room:
+    if room and length + decoding.max_tokens > room:
         raise InputError(f"The prompt and its reply need more than the model's {room} tokens. Lower --shots.")
     read = model.base_model(tokens[:, :-1], use_cache=True).cache
     read.batch_repeat_interleave(count)
     batch = tokens.repeat(count, 1)
 
-    def line_ended(so_far: Any, _scores: Any) -> Any:
+    def line_ended(so_far: "Tensor", _scores: "Tensor") -> "Tensor":
         ended = ["\n" in text.lstrip() for text in tokenizer.batch_decode(so_far[:, length:])]
         return so_far.new_tensor(ended).bool()
 
@@ -169,5 +176,5 @@ def _continue(model: Any, tokenizer: Any, tokens: Any, count: int, options: dict
         cache=read,
         stopping_criteria=[line_ended],
         pad_token_id=tokenizer.eos_token_id,
-        **options,
+        **_options(decoding),
     )[:, length:]

@@ -21,11 +21,14 @@ class RequestRefusedError(ServiceError):
     """The model cannot take one request as it is, though it may take others: the prompt is too long, say."""
 
 
-class Message(TypedDict):
+class ChatTurn(TypedDict):
     """One turn of a conversation, as OpenAI's API and Hugging Face's chat templates both take it."""
 
     role: str
     content: str
+
+
+Message = ChatTurn
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ class ChatModel(Protocol):
         """Return what tells this model's replies from any other's. It holds no secret."""
         ...
 
-    def chat(self, messages: Sequence[Message], decoding: Decoding, seed: int, schema: Schema | None = None) -> Reply:
+    def chat(self, messages: Sequence[ChatTurn], decoding: Decoding, seed: int, schema: Schema | None = None) -> Reply:
         """Return the next turn: JSON of the `schema`, where one is given and the model can be held to it."""
         ...
 

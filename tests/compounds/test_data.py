@@ -11,7 +11,7 @@ from crowdjury.progress import silent
 
 CONTENT = b"nc\r\npebble soup\r\n"
 ORIGIN = sources.Origin("owner/project", "0" * 40, "data", "Made up for this test.")
-FILE = sources.Source("list.csv", ORIGIN, hashlib.sha256(CONTENT).hexdigest())
+FILE = sources.PublicFile("list.csv", ORIGIN, hashlib.sha256(CONTENT).hexdigest())
 
 
 def test_a_file_is_downloaded_once_from_its_pinned_commit_and_credited(serve, tmp_path):

@@ -4,6 +4,7 @@ import pytest
 import crowdjury
 from crowdjury.errors import InputError
 from crowdjury.metrics.bertscore import BertScore
+from crowdjury.metrics.interface import ModelChoice
 from crowdjury.models.device import choose_device
 
 pytestmark = pytest.mark.models
@@ -29,10 +30,10 @@ def test_scores_equal_the_bert_score_package_and_an_empty_output_scores_zero():
 
 
 def test_a_score_does_not_depend_on_the_texts_that_share_its_pass():
-    scorer = BertScore(MODEL, layer=1)
+    scorer = BertScore(ModelChoice(MODEL, layer=1))
     outputs = ["road " * length for length in range(58, 64)]
-    alone = [scorer.best([([output], REFERENCES)])[0] for output in outputs]
-    assert scorer.best([(outputs, REFERENCES)]) == pytest.approx(alone, abs=1e-5)
+    alone = [scorer.score([([output], REFERENCES)])[0] for output in outputs]
+    assert scorer.score([(outputs, REFERENCES)]) == pytest.approx(alone, abs=1e-5)
 
 
 def test_text_past_the_model_s_limit_is_reported():
@@ -43,11 +44,11 @@ def test_text_past_the_model_s_limit_is_reported():
 
 def test_unusable_models_and_devices_say_what_to_change(tmp_path):
     with pytest.raises(InputError, match="Choose one with --layer"):
-        BertScore(str(tmp_path))
+        BertScore(ModelChoice(str(tmp_path)))
     with pytest.raises(InputError, match="cannot be loaded"):
-        BertScore(str(tmp_path), layer=1)
+        BertScore(ModelChoice(str(tmp_path), layer=1))
     with pytest.raises(InputError, match="from 1 to 12"):
-        BertScore(MODEL, layer=13)
+        BertScore(ModelChoice(MODEL, layer=13))
     for device in ("gpu", "cuda:99"):
         with pytest.raises(InputError, match="leave --device out"):
             choose_device(device)

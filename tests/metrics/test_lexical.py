@@ -6,13 +6,17 @@ import pandas as pd
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from nltk.stem.porter import PorterStemmer
 from nltk.translate.meteor_score import meteor_score
 from rouge_score.rouge_scorer import RougeScorer
 
 import crowdjury
 from crowdjury.analysis.metric_scores import score_systems
 from crowdjury.errors import MissingExtraError
-from crowdjury.metrics import meteor, rouge, wordnet
+from crowdjury.metrics.english import porter, treebank, wordnet
+from crowdjury.metrics.interface import ItemTexts
+from crowdjury.metrics.meteor import Meteor
+from crowdjury.metrics.rouge import RougeL
 from tests.metrics.needs import needs_wordnet
 
 WORDS = "the a road roads way route path Car auto autos big large larger run runs ran go went gives give is be 3 café"
@@ -48,13 +52,26 @@ def test_rouge_l_equals_rouge_score_on_ascii(outputs, references):
         [text.encode("ascii", "replace").decode() for text in side] for side in (outputs, references)
     )
     expected = [RougeScorer(["rougeL"]).score_multi(references, output)["rougeL"].fmeasure for output in outputs]
-    assert rouge.best([(outputs, references)]) == pytest.approx(expected, abs=1e-12)
+    assert RougeL().score([ItemTexts(outputs, references)]) == pytest.approx(expected, abs=1e-12)
 
 
 @settings(max_examples=300)
 @given(odd_texts)
 def test_meteor_splits_text_as_nltk_does(text):
-    assert meteor.tokens(text) == [token.lower() for token in nltk_tokens(text)]
+    assert treebank.tokenize(text) == nltk_tokens(text)
+
+
+def test_stems_equal_nltk_s_for_every_suffix_and_pair_of_suffixes():
+    suffixes = (
+        "s sses ies ied eed ed ing y ational tional enci anci izer bli alli entli eli ousli fulli logi ization ation "
+        "ator alism iveness fulness ousness aliti iviti biliti icate ative alize iciti ical ful ness al ance ence er "
+        "ic able ible ant ement ment ent sion tion ion ou ism ate iti ous ive ize e ll at bl iz"
+    )
+    bases = ["", "t", "us", "hop", "hopp", "fall", "box", "toy", "syzyg", "control"]
+    words = [base + suffix for base in bases for suffix in suffixes.split()]
+    words += [word + suffix for word in words for suffix in ("s", "ed", "ing", "ly")]
+    words += ["skies", "sky", "dying", "news", "innings", "proceed", "is", "café", "3.5"]
+    assert list(map(porter.stem, words)) == list(map(PorterStemmer().stem, words))
 
 
 @needs_wordnet
@@ -62,12 +79,12 @@ def test_meteor_splits_text_as_nltk_does(text):
 @example(["a big auto ran the route"], ["the large car runs a road", "road path way"])
 def test_meteor_equals_nltk(outputs, references):
     expected = [meteor_score(list(map(nltk_tokens, references)), nltk_tokens(output)) for output in outputs]
-    assert meteor.best([(outputs, references)]) == pytest.approx(expected, abs=1e-12)
+    assert Meteor().score([ItemTexts(outputs, references)]) == pytest.approx(expected, abs=1e-12)
 
 
 @needs_wordnet
 def test_synonyms_are_those_that_nltk_finds():
-    listed = [word for pos in "nvar" for word in list(wordnet.part(pos).index)[::1500]]
+    listed = [word for part in wordnet.parts_of_speech() for word in list(part.index)[::1500]]
     for word in [*listed, *(word + "s" for word in listed), "geese", "better", "went", "galore", "wolves", "", "1"]:
         lemmas = {lemma.name() for synset in nltk.corpus.wordnet.synsets(word) for lemma in synset.lemmas()}
         assert wordnet.synonyms(word) == {lemma for lemma in lemmas if "_" not in lemma}, word
@@ -75,11 +92,11 @@ def test_synonyms_are_those_that_nltk_finds():
 
 @pytest.fixture
 def nltk_data(tmp_path, monkeypatch):
-    """An empty folder, as the only place where NLTK looks."""
+    """An empty folder, which NLTK_DATA names."""
     folder = tmp_path / "nltk_data"
-    folder.mkdir(mode=0o700)
-    monkeypatch.setattr(nltk.data, "path", [str(folder)])
-    caches = (wordnet.location, wordnet.part, wordnet.synonyms)
+    folder.mkdir()
+    monkeypatch.setenv("NLTK_DATA", str(folder))
+    caches = (wordnet.location, wordnet.part_of_speech, wordnet.synonyms)
     for cached in caches:
         cached.cache_clear()
     yield folder
@@ -87,7 +104,8 @@ def nltk_data(tmp_path, monkeypatch):
         cached.cache_clear()
 
 
-def test_meteor_is_never_computed_without_wordnet(nltk_data):
+def test_meteor_is_never_computed_without_wordnet(nltk_data, monkeypatch):
+    monkeypatch.setattr(wordnet, "search_path", list)  # as on a machine that has it nowhere
     with pytest.raises(MissingExtraError, match=r"python -m nltk\.downloader wordnet"):
         crowdjury.score(AUTO, CAR)
     partial = score_systems(AUTO, CAR, skip_unavailable=True)
@@ -100,12 +118,13 @@ def test_wordnet_is_read_from_an_archive_as_nltk_s_downloader_leaves_it(nltk_dat
     files |= {f"{part}.exc": "" for part in ("noun", "verb", "adj", "adv")}
     files["index.noun"] = "auto n 1 0 1 0 00000000  \n"
     files["data.noun"] = "00000000 06 n 02 car 0 auto 0 000 | a vehicle\n"
-    (nltk_data / "corpora").mkdir(mode=0o700)
+    (nltk_data / "corpora").mkdir()
     with zipfile.ZipFile(nltk_data / "corpora/wordnet.zip", "w") as archive:
         for name, text in files.items():
             archive.writestr(f"wordnet/{name}", text)
-    (nltk_data / "corpora/wordnet.zip").chmod(0o600)
-    assert crowdjury.score(AUTO, CAR).systems["meteor"].item() == 50
+    scores = crowdjury.score(AUTO, CAR)
+    assert scores.systems["meteor"].item() == 50
+    assert "wordnet:unknown" in scores.signatures["meteor"]  # so it was this archive
 
 
 @needs_wordnet
@@ -130,12 +149,12 @@ def test_every_output_scores_as_in_the_stored_oracle(shared):
     ],
 )
 def test_rouge_l_reads_every_script(output, reference, score):
-    assert rouge.best([([output], [reference])]) == [pytest.approx(score)]
+    assert RougeL().score([ItemTexts([output], [reference])]) == [pytest.approx(score)]
 
 
 @needs_wordnet
 def test_meteor_gives_part_credit_in_a_script_without_spaces():
-    copy, near, other = meteor.best([(["今天天气很好", "今天天气不错", "我喜欢喝茶"], ["今天天气很好"])])
+    copy, near, other = Meteor().score([ItemTexts(["今天天气很好", "今天天气不错", "我喜欢喝茶"], ["今天天气很好"])])
     assert copy > 0.99 > near > 0.5 > other == 0
 
 

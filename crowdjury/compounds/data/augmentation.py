@@ -67,14 +67,18 @@ def parse(compound: str, paraphrase: str) -> Clause | None:
     modifier, head = nouns(compound)
     opening = f"(?:(?:a|an|the) )?{re.escape(head)}(?:e?s)?{_BEFORE_THE_VERB}"
     found = re.fullmatch(rf"({opening}) ([a-z]+) (\S+) ?(.*)", paraphrase)
-    if not found or found[2] in _NOT_VERBS or found[2] in modifier.split() or not (verb := verbs.parse(found[2])):
+    if not found:
+        return None
+    before, word, link, rest = found.groups()
+    verb = verbs.parse(word)
+    if not verb or word in _NOT_VERBS or word in modifier.split():
         return None
     base, form = verb
-    if form == "base" and not found[1].endswith((" that", " which", " who", " can", " will")):
+    if form == "base" and not before.endswith((" that", " which", " who", " can", " will")):
         if verbs.inflect(base, "participle") != base:
             return None
         form = "participle"  # as in "train run by steam"
-    return Clause(found[1], base, form, found[3], found[4])
+    return Clause(before, base, form, link, rest)
 
 
 def _with_synonyms(clauses: Counter[Clause]) -> Iterator[tuple[Clause, int]]:
@@ -92,5 +96,6 @@ def _merged(clauses: Counter[Clause]) -> Iterator[tuple[Clause, int]]:
 def _ending(clause: Clause) -> tuple[bool, list[str]]:
     """Whether a preposition follows the verb, and the words after that, articles aside."""
     words = [word for word in f"{clause.link} {clause.rest}".split() if word not in ("a", "an", "the")]
-    linked = len(words) > 1 and words[0] in _LINKS
-    return linked, words[linked:]
+    if len(words) > 1 and words[0] in _LINKS:
+        return True, words[1:]
+    return False, words

@@ -10,8 +10,8 @@ import pandas as pd
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from crowdjury.metrics.english.wordnet import part_of_speech, parts_of_speech
 from crowdjury.metrics.overlap.phrases import PhraseCounter, words
-from crowdjury.metrics.wordnet import part
 from crowdjury.models.cache import digest
 
 _COMPANY_FORMS = {"co", "corp", "gmbh", "inc", "llc", "llp", "ltd", "plc"}
@@ -40,15 +40,22 @@ def rarest(occurrences: Mapping[str, int], *, most: int | None, under: int | Non
 
 
 def respellings(compounds: Iterable[str]) -> dict[str, list[str]]:
-    """For each word that WordNet lacks, the nouns one slip of the finger away."""
+    """For each word that WordNet lacks, return the nouns that are one edit away."""
     unknown = sorted({word for compound in compounds for word in words(compound) if not _listed_as(word)})
-    known = [name for name in part("n").index if name.isalpha()]
-    nearest = {word: process.extract(word, known, scorer=OSA.distance, score_cutoff=1, limit=None) for word in unknown}
-    return {word: [match for match, _, _ in matches] for word, matches in nearest.items()}
+    # An edit changes a word's length by one at most, which rules out most nouns before any is compared.
+    by_length = defaultdict(list)
+    for noun in filter(str.isalpha, part_of_speech("n").index):
+        for length in (len(noun) - 1, len(noun), len(noun) + 1):
+            by_length[length].append(noun)
+    found = {}
+    for word in unknown:
+        matches = process.extract(word, by_length[len(word)], scorer=OSA.distance, score_cutoff=1, limit=None)
+        found[word] = [noun for noun, _distance, _place in matches]
+    return found
 
 
 def usages(compounds: Iterable[str], documents: Iterable[str]) -> dict[str, Usage]:
-    """Look at each occurrence of the compounds whose words only spaces or hyphens part."""
+    """Return how the documents write each compound. Only spaces or hyphens may stand between its words."""
     phrases = {" ".join(words(compound)): compound for compound in compounds}
     found: dict[str, Usage] = defaultdict(Usage)
     if not phrases:
@@ -82,7 +89,8 @@ def flags(
             "misspelling": _misspelling(parts, spellings, occurrences),
             "part": _longer_expression(used),
         }
-        rows.append((compound, *next(((flag, reason) for flag, reason in reasons.items() if reason), ("", ""))))
+        flag = next((flag for flag, reason in reasons.items() if reason), "")
+        rows.append((compound, flag, reasons.get(flag, "")))
     return pd.DataFrame(rows, columns=["item", "flag", "reason"])
 
 
@@ -114,8 +122,11 @@ def _longer_expression(usage: Usage) -> str:
 
 def _listed_as(word: str) -> list[str]:
     """Return how WordNet writes a word's base forms, capitals included, once for each sense."""
-    bases = [(part(pos), base) for pos in "nvar" for base in part(pos).bases(word)]
-    return [name for files, base in bases for sense in files.senses(base) for name in sense if name.lower() == base]
+    names = []
+    for part in parts_of_speech():
+        for base in part.bases(word):
+            names += [name for sense in part.senses(base) for name in sense if name.lower() == base]
+    return names
 
 
 @cache

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -11,28 +11,31 @@ from crowdjury.compounds.data import augmentation, dataset, mining, revision, wo
 from crowdjury.compounds.provenance import fingerprint, write_settings
 from crowdjury.errors import InputError, StudyError
 from crowdjury.files.outputs import read_items
-from crowdjury.files.tables import Source, read_table
+from crowdjury.files.tables import Source, read_table, source_name
 from crowdjury.files.writing import write_csv
-from crowdjury.metrics.overlap.corpus import documents
+from crowdjury.metrics.overlap.corpus import documents, listed_paths
 from crowdjury.metrics.overlap.counting import count_phrases
 from crowdjury.metrics.overlap.phrases import words
 from crowdjury.progress import Progress
 
 STUDY = "study"
 _CANDIDATES, _NOVEL = "candidates.csv", "novel"
-_PER_PAGE = 10  # as on the paper's pages, so that its reward gives the same wage
 _RAREST = 500
 _REHEARSALS = ("simulated", "sandbox")
 
-CreateStudy = Callable[[Path, pd.DataFrame, Mapping[str, Any]], object]
+CreateStudy = Callable[[Path, pd.DataFrame, Mapping[str, object]], object]
 """Called with a folder, the outputs to judge and the study's settings."""
 
-Verdicts = tuple[str, dict[tuple[str, str], bool]]
-"""Where verdicts come from, and whether each item's text was accepted."""
+
+class Verdicts(NamedTuple):
+    origin: str  # "live", "sandbox", "simulated" or "file"
+    accepted: dict[tuple[str, str], bool]  # by item and text
 
 
 @dataclass(frozen=True)
 class Revised:
+    """The result of `revise`: what it changed, and what is left for people to judge."""
+
     changes: pd.DataFrame  # step, split, item, reference, becomes
     candidates: pd.DataFrame  # split, item, system ("original", "synonym" or "merge"), output
     study: Path
@@ -40,6 +43,8 @@ class Revised:
 
 @dataclass(frozen=True)
 class Mined:
+    """The result of `mine`: each candidate's count, and whether it was kept or flagged."""
+
     compounds: pd.DataFrame  # item, occurrences, rare, flag, reason; rarest first
     words: int  # in the corpus
     study: Path
@@ -47,6 +52,8 @@ class Mined:
 
 @dataclass(frozen=True)
 class Finished:
+    """The result of `finish`: how the candidates fared, and where the new set is."""
+
     tally: pd.DataFrame  # split, system, accepted, rejected, undecided
     origin: str  # of the verdicts: "live", "sandbox", "simulated" or "file"
     folder: Path
@@ -61,18 +68,23 @@ def revise(
         raise InputError(f"--additions must be 0 or more, not {additions}.")
     train, test = (dataset.read_split(Path(data), "original", split, encoding) for split in ("train", "test"))
     kept, changes = revision.revise(train, test, seed=seed)
-    found = [kept.assign(system="original"), *([augmentation.candidates(kept, most=additions)] if additions else [])]
+    found = [kept.assign(system="original")]
+    if additions:
+        found.append(augmentation.candidates(kept, most=additions))
     candidates = pd.concat(found).rename(columns={"reference": "output"})[["split", "item", "system", "output"]]
     candidates = candidates.sort_values(["split", "item"], kind="stable", ignore_index=True)
     write_csv(folder / "changes.csv", changes)
     dataset.write_revised(folder / "mechanical", kept)
-    settings: dict[str, Any] = {
+    settings = {
         "generator": "revise",
         "train_sha256": fingerprint(train),
         "test_sha256": fingerprint(test),
+        "additions": additions,
+        "dev_share": revision.DEV_SHARE,
+        "seed": seed,
     }
-    settings |= {"additions": additions, "dev_share": revision.DEV_SHARE, "seed": seed}
-    return Revised(changes, candidates, _write_study(folder, candidates, wording.REVISION, settings, create_study))
+    write_settings(folder / "settings.json", settings)
+    return Revised(changes, candidates, _write_study(folder, candidates, wording.REVISION, seed, create_study))
 
 
 def mine(
@@ -91,15 +103,11 @@ def mine(
     progress: Progress,
 ) -> Mined:
     """Count the candidates in the corpus, and write a study of those that are rare and unflagged."""
-    folder, corpus = _unused(folder), [corpus] if isinstance(corpus, str | Path) else corpus
+    folder, corpus = _unused(folder), listed_paths(corpus)
     if any(limit is not None and limit < 1 for limit in (rarest, under)):
         raise InputError("--rarest and --under must be 1 or more.")
     rarest = _RAREST if rarest is None and under is None else rarest
-    # Spellings that the counter cannot tell apart are one candidate.
-    items = list({" ".join(words(item)): item for item in read_items(candidates, encoding=encoding)["item"]}.values())
-    if lone := [item for item in items if len(words(item)) < 2]:
-        place = "The table" if isinstance(candidates, pd.DataFrame) else candidates
-        raise InputError(f"{place} lists {lone[0]!r}, which is not a compound. Give each a modifier and a head.")
+    items = _read_compounds(candidates, encoding)
     spellings = mining.respellings(items)
     phrases = [*items, *spellings, *(other for others in spellings.values() for other in others)]
     counts = count_phrases(
@@ -118,11 +126,12 @@ def mine(
     left = flags.loc[flags["flag"] == "", "item"]
     if left.empty:
         raise InputError(f"No candidate is both rare and unflagged; see {folder / 'counts.csv'}. Raise the limit.")
-    pages = [f"List {place // _PER_PAGE + 1}" for place in range(len(left))]
+    pages = [f"List {place // wording.PER_PAGE + 1}" for place in range(len(left))]
     asked = pd.DataFrame({"split": _NOVEL, "item": pages, "system": "mined", "output": left})
     settings = {"generator": "mine", "corpus": list(map(str, corpus)), "words": counts.words}
     settings |= {"rarest": rarest, "under": under, "seed": seed}
-    return Mined(table, counts.words, _write_study(folder, asked, wording.NOVELTY, settings, create_study))
+    write_settings(folder / "settings.json", settings)
+    return Mined(table, counts.words, _write_study(folder, asked, wording.NOVELTY, seed, create_study))
 
 
 def read_candidates(folder: Path) -> pd.DataFrame:
@@ -136,9 +145,8 @@ def finish(folder: Path, candidates: pd.DataFrame, verdicts: Verdicts, *, skip_u
     """Write the accepted candidates as a data set, in a folder named for where the verdicts come from."""
     origin, decided = verdicts
     names = {True: "accepted", False: "rejected", None: "undecided"}
-    candidates["verdict"] = [
-        names[decided.get(key)] for key in zip(candidates["item"], candidates["output"], strict=True)
-    ]
+    texts = zip(candidates["item"], candidates["output"], strict=True)
+    candidates = candidates.assign(verdict=[names[decided.get(text)] for text in texts])
     if (waiting := candidates["verdict"].eq("undecided").sum()) and not skip_undecided:
         raise StudyError(
             f"{waiting:,} of {len(candidates):,} candidates in {folder} have no verdict yet. "
@@ -157,6 +165,14 @@ def finish(folder: Path, candidates: pd.DataFrame, verdicts: Verdicts, *, skip_u
     return Finished(tally, origin, target)
 
 
+def _read_compounds(source: Source, encoding: str | None) -> list[str]:
+    """Read the candidates. Spellings that the counter cannot tell apart are one candidate."""
+    by_words = {tuple(words(item)): item for item in read_items(source, encoding=encoding)["item"]}
+    if lone := [item for split, item in by_words.items() if len(split) < 2]:
+        raise InputError(f"{lone[0]!r} in {source_name(source)} is not a compound. Give each a modifier and a head.")
+    return list(by_words.values())
+
+
 def _unused(folder: str | Path) -> Path:
     if Path(folder, STUDY, "study.toml").exists():
         raise InputError(f"{folder} already holds a study, and perhaps its votes. Name a new folder.")
@@ -164,21 +180,15 @@ def _unused(folder: str | Path) -> Path:
 
 
 def _write_study(
-    folder: Path,
-    candidates: pd.DataFrame,
-    study: Mapping[str, Any],
-    settings: Mapping[str, Any],
-    create_study: CreateStudy,
+    folder: Path, candidates: pd.DataFrame, settings: Mapping[str, object], seed: int, create_study: CreateStudy
 ) -> Path:
-    write_settings(folder / "settings.json", settings)
     write_csv(folder / _CANDIDATES, candidates)
-    design = {**study, "seed": settings["seed"], "page": {**study["page"], "max_outputs": _PER_PAGE}}
-    create_study(folder / STUDY, candidates[["item", "system", "output"]], design)
+    create_study(folder / STUDY, candidates[["item", "system", "output"]], {**settings, "seed": seed})
     return folder / STUDY
 
 
 def read_verdicts(source: Source, encoding: str | None) -> Verdicts:
-    """Return where a file's verdicts come from, and each by its item and text. An empty label is no verdict."""
+    """Read a file of verdicts. An empty label is no verdict."""
     table = read_table(source, ["item", "output", "label"], ["text", "origin"], encoding=encoding)
     table = replace(table, frame=table.frame[table.frame["label"] != ""])
     rows = table.frame.assign(label=table.yes_no("label"))
@@ -187,4 +197,4 @@ def read_verdicts(source: Source, encoding: str | None) -> Verdicts:
     if (contrary := rows.duplicated(["item", text])).any():
         raise table.error(contrary.idxmax(), "an earlier row gives this text the opposite label. Keep one of them.")
     origin = next((origin for origin in _REHEARSALS if origin in set(rows.get("origin", ()))), "file")
-    return origin, dict(zip(zip(rows["item"], rows[text], strict=True), rows["label"], strict=True))
+    return Verdicts(origin, rows.set_index(["item", text])["label"].to_dict())

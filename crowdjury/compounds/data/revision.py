@@ -13,17 +13,18 @@ DEV_SHARE = 0.2
 _DETERMINER = "(?:(?:a|an|the) )?"
 _PREPOSITIONS = "of|for|in|on|with|from|by|at|to|about"
 _GENERIC_VERBS = "based on|involv(?:ing|es?)|associated with|concerned with|com(?:ing|es?) from"
-# With the two nouns taken out, all that is left of a catch-all paraphrase.
+_HEAD, _MODIFIER = "\0", "\1"  # stand-ins for the two nouns, which no text holds
 _CATCH_ALL = re.compile(
-    f"{_DETERMINER}\0(?:e?s)? (?:(?:that|which) )?(?:(?:is|are) )?(?:{_PREPOSITIONS}|{_GENERIC_VERBS}) "
-    f"{_DETERMINER}\1(?:e?s)?"
+    f"{_DETERMINER}{_HEAD}(?:e?s)? (?:(?:that|which) )?(?:(?:is|are) )?(?:{_PREPOSITIONS}|{_GENERIC_VERBS}) "
+    f"{_DETERMINER}{_MODIFIER}(?:e?s)?"
 )
 
 
 def tidy(text: str) -> str:
     """Drop stray control characters, spaces and punctuation. No word changes, and "workers'" keeps its apostrophe."""
     text = " ".join("".join(char for char in text if char.isprintable() or char.isspace()).replace("\\", " ").split())
-    text = re.sub(r" (?=[,;:)])|(?<=\() ", "", text)
+    text = re.sub(r" (?=[,;:)])|(?<=\() ", "", text)  # a space before a comma, or just inside a bracket
+    # A space is missing before a bracket, other than "(s)", or after a comma.
     text = re.sub(r"(?<=[a-z])(?=\((?!e?s\)))|(?<=[a-z][,;)])(?=[a-z])", " ", text)
     text = text.lstrip(" .,;:!?'")
     while (trimmed := text.rstrip(" .,;:!?")).endswith("'") and not trimmed.endswith("s'"):
@@ -35,7 +36,7 @@ def is_catch_all(compound: str, paraphrase: str) -> bool:
     """Whether only a common preposition, or one of the paper's five generic verbs, links the two nouns."""
     modifier, head = nouns(compound)
     before, _, after = paraphrase.lower().rpartition(modifier)
-    return bool(_CATCH_ALL.fullmatch(before.replace(head, "\0", 1) + "\1" + after))
+    return bool(_CATCH_ALL.fullmatch(before.replace(head, _HEAD, 1) + _MODIFIER + after))
 
 
 def revise(train: pd.DataFrame, test: pd.DataFrame, *, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:

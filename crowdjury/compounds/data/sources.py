@@ -17,6 +17,8 @@ _LARGEST_BYTES = 5_000_000  # ten times the largest file
 
 @dataclass(frozen=True)
 class Origin:
+    """A folder of a GitHub repository at one commit, and whom to credit for its files."""
+
     repository: str
     commit: str
     folder: str
@@ -24,7 +26,7 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Source:
+class PublicFile:
     name: str  # as we save it
     origin: Origin
     sha256: str
@@ -49,17 +51,21 @@ _REVISED = Origin(
     "The revised set and the novel compounds: Coil and Shwartz 2023. They state no licence, so do not redistribute.",
 )
 SOURCES = (
-    Source("semeval2013_train_gold.txt", _SEMEVAL, "aa7c0e8bade1d4b8059a08d0138edfb4262f47886832a7f743a35763f7a77e53"),
-    Source("semeval2013_test_gold.txt", _SEMEVAL, "b563bf3d6483e81404724716cbb263abf7ba1d20c845bebb163d6a2ca90523aa"),
-    Source("train_gold.csv", _REVISED, "cd04ddc307872aa3e023f66e0d116860799c2089dcda0bf2546fa905e2d75c0b"),
-    Source("valid_df.csv", _REVISED, "3aa7a216ba5be85b238caa24fb54519ed2f8dd3cfa1fd6ec42299698395236a2"),
-    Source("test_df.csv", _REVISED, "1d5aa2aa11489837c7d431bddc7d4562679fcab850e42fb41e53bc554f41a0e1"),
-    Source("test_gold.csv", _REVISED, "9855a42ade0ac6e910e79127212ec75fed9cbd394cada29310a2d7aaef30120d"),
-    Source("NCC_set.csv", _REVISED, "446172e53394e146694fc6f4ec4a979ddbbdc21c5dc7f3257dc2efe03bca9bc8"),
+    PublicFile(
+        "semeval2013_train_gold.txt", _SEMEVAL, "aa7c0e8bade1d4b8059a08d0138edfb4262f47886832a7f743a35763f7a77e53"
+    ),
+    PublicFile(
+        "semeval2013_test_gold.txt", _SEMEVAL, "b563bf3d6483e81404724716cbb263abf7ba1d20c845bebb163d6a2ca90523aa"
+    ),
+    PublicFile("train_gold.csv", _REVISED, "cd04ddc307872aa3e023f66e0d116860799c2089dcda0bf2546fa905e2d75c0b"),
+    PublicFile("valid_df.csv", _REVISED, "3aa7a216ba5be85b238caa24fb54519ed2f8dd3cfa1fd6ec42299698395236a2"),
+    PublicFile("test_df.csv", _REVISED, "1d5aa2aa11489837c7d431bddc7d4562679fcab850e42fb41e53bc554f41a0e1"),
+    PublicFile("test_gold.csv", _REVISED, "9855a42ade0ac6e910e79127212ec75fed9cbd394cada29310a2d7aaef30120d"),
+    PublicFile("NCC_set.csv", _REVISED, "446172e53394e146694fc6f4ec4a979ddbbdc21c5dc7f3257dc2efe03bca9bc8"),
 )
 
 
-def fetch(sources: Sequence[Source], folder: Path, location: str, progress: Progress) -> list[str]:
+def fetch(sources: Sequence[PublicFile], folder: Path, location: str, progress: Progress) -> list[str]:
     """Put verified copies in `folder`, from a host laid out as GitHub's or from a local folder.
 
     Returns the names of the files that were not there yet. A file with other content is never overwritten.
@@ -77,7 +83,7 @@ def fetch(sources: Sequence[Source], folder: Path, location: str, progress: Prog
     return new
 
 
-def credits(sources: Sequence[Source]) -> str:
+def credits(sources: Sequence[PublicFile]) -> str:
     """Who made the files and where the copies come from."""
     return "\n".join(
         f"{origin.credit}\n  {', '.join(source.name for source in sources if source.origin == origin)}\n"
@@ -86,7 +92,7 @@ def credits(sources: Sequence[Source]) -> str:
     )
 
 
-def _obtain(source: Source, location: str) -> bytes:
+def _obtain(source: PublicFile, location: str) -> bytes:
     if location.startswith(("http://", "https://")):
         url = f"{location.rstrip('/')}/{source.address}"
         return _verified(_download(url), source, url, "Try again, or name another place with --from.")
@@ -110,7 +116,7 @@ def _download(url: str) -> bytes:
     return bytes(content)
 
 
-def _verified(content: bytes, source: Source, place: object, remedy: str) -> bytes:
+def _verified(content: bytes, source: PublicFile, place: object, remedy: str) -> bytes:
     found = hashlib.sha256(content).hexdigest()
     if found != source.sha256:
         raise InputError(f"{place} is not the published file: its SHA-256 is {found}, not {source.sha256}. {remedy}")

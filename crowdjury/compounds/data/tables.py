@@ -15,6 +15,8 @@ from crowdjury.progress import Progress, silent
 
 @dataclass(frozen=True)
 class Fetched:
+    """The result of `fetch`."""
+
     files: list[str]
     new: list[str]  # those that were not there yet
     credits: str
@@ -22,6 +24,8 @@ class Fetched:
 
 @dataclass(frozen=True)
 class Stats:
+    """The result of `stats`."""
+
     table: pd.DataFrame  # version ("original" or "revised"), split, compounds, paraphrases
     overlap: dict[str, list[str]]  # for each version, the training compounds that dev or test holds too
     novel: int | None  # compounds in the novel test set, if the folder has one

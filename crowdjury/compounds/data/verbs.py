@@ -5,7 +5,7 @@ from collections import defaultdict
 from functools import cache
 from typing import Literal
 
-from crowdjury.metrics.wordnet import part
+from crowdjury.metrics.english.wordnet import part_of_speech
 
 Form = Literal["base", "s", "ing", "participle"]
 
@@ -21,9 +21,9 @@ _ARCHAIC = {"wrought", "clad", "blest", "curst", "girt", "past", "pled", "stove"
 @cache
 def parse(word: str) -> tuple[str, Form] | None:
     """Return a verb's base and form, or None for a word that is no verb. "made" counts as a participle."""
-    bases = part("v").bases(word)
+    bases, form = part_of_speech("v").bases(word), _form(word)
     for base in bases:
-        if base != word and word in (inflect(base, form := _form(word)), _regular(base, form)):
+        if base != word and word in (inflect(base, form), _regular(base, form)):
             return base, form
     return (word, "base") if word in bases else None
 
@@ -40,7 +40,7 @@ def inflect(base: str, form: Form) -> str:
 @cache
 def synonyms(base: str) -> tuple[str, ...]:
     """Return the one-word synonyms of a verb's commonest senses."""
-    names = dict.fromkeys(name for sense in part("v").senses(base)[:_SENSES] for name in sense)
+    names = dict.fromkeys(name for sense in part_of_speech("v").senses(base)[:_SENSES] for name in sense)
     return tuple(name for name in names if name.isalpha() and name.islower() and name not in (base, "be"))
 
 
@@ -54,13 +54,15 @@ def _regular(base: str, form: Form) -> str:
 
 
 def _form(inflected: str) -> Form:
-    return "ing" if inflected.endswith("ing") else "s" if inflected.endswith("s") else "participle"
+    if inflected.endswith("ing"):
+        return "ing"
+    return "s" if inflected.endswith("s") else "participle"
 
 
 @cache
 def _irregular() -> dict[str, list[str]]:
     forms = defaultdict(list)
-    for word, bases in part("v").irregular.items():
+    for word, bases in part_of_speech("v").irregular.items():
         for base in bases:
             if word != base and word not in _ARCHAIC:
                 forms[base].append(word)

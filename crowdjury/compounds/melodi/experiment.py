@@ -3,28 +3,38 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from crowdjury.analysis.metric_scores import score_systems
+from crowdjury.analysis.metric_scores import Scores, score_systems
 from crowdjury.compounds.data.dataset import nouns, read_split
 from crowdjury.compounds.melodi import word_space
-from crowdjury.compounds.melodi.labels import COMPOSITIONS, PUBLISHED, baselines, classify, induce_labels, paraphrase
+from crowdjury.compounds.melodi.labels import (
+    COMPOSITIONS,
+    PUBLISHED,
+    Choices,
+    baselines,
+    classify,
+    induce_labels,
+    paraphrase,
+)
 from crowdjury.compounds.provenance import check_destination, fingerprint, write_outputs
 from crowdjury.errors import InputError
-from crowdjury.metrics.overlap.corpus import documents, shards
+from crowdjury.metrics.names import ISOMORPHIC
+from crowdjury.metrics.overlap.corpus import documents, listed_paths, shards
 from crowdjury.models.cache import DEFAULT_FILE, Cache, open_cache
 from crowdjury.progress import Progress, silent
 
 
 @dataclass(frozen=True)
 class Melodi:
+    """The result of `melodi`."""
+
     table: pd.DataFrame  # system, then isomorphic and non_isomorphic (0 to 1), each with its published value
     outputs: pd.DataFrame  # item, system, output; best first
     labels: list[str]
-    settings: dict[str, Any]
+    settings: dict[str, object]
     notes: tuple[str, ...]
 
 
@@ -50,51 +60,57 @@ def melodi(
     if not labels:
         raise InputError(f"No two training paraphrases in {data} share a pattern, so there is no label. Add more.")
     systems, notes = baselines(labels, compounds), []
-    settings = {"generator": "melodi", "labels": len(labels), "train_sha256": fingerprint(train), "seed": seed}
+    settings: dict[str, object] = {"generator": "melodi", "labels": len(labels), "seed": seed}
+    settings["train_sha256"] = fingerprint(train)
     if corpus:
-        corpus = [corpus] if isinstance(corpus, str | Path) else corpus
         needed = {noun for item in {*train["item"], *compounds} for noun in nouns(item)}
         with open_cache(Path(cache or out.parent / DEFAULT_FILE)) as kept:
-            vectors, settings["space"] = _vectors(needed, corpus, field, kept, progress)
+            vectors, settings["space"] = _vectors(needed, listed_paths(corpus), field, kept, progress)
         if absent := [noun for noun, vector in vectors.items() if not vector.any()]:
             notes.append(
                 f"The corpus gives no context for {len(absent)} of {len(needed)} nouns, such as {absent[0]!r}."
             )
-        variances = settings["prior_variance"] = {}
+        variances = {}
         for done, composition in enumerate(COMPOSITIONS):
             progress("Classifiers", done, len(COMPOSITIONS))
             choices, variances[composition] = classify(composition, vectors, train, labels, compounds, seed=seed)
             systems |= choices
+        settings["prior_variance"] = variances
     else:
         notes.append("No corpus was named, so only the baselines ran.")
 
-    rows = [
-        (item, system, paraphrase(item, label))
-        for system, choices in systems.items()
-        for item, chosen in choices.items()
-        for label in chosen
-    ]
-    outputs = pd.DataFrame(rows, columns=["item", "system", "output"])
+    outputs = _paraphrases(systems)
     write_outputs(out, outputs, settings)
     scores = score_systems(outputs.rename(columns={"output": "text"}), test, ["semeval"], progress=progress)
-    found = scores.systems.set_index("system").reindex(list(systems), fill_value=0)
-    table = pd.DataFrame([(system, *PUBLISHED[system]) for system in systems])
-    table.columns = pd.Index(["system", "published_isomorphic", "published_non_isomorphic"])
-    table.insert(1, "isomorphic", found["semeval-isomorphic"].to_numpy() / 100)
-    table.insert(2, "non_isomorphic", found["semeval"].to_numpy() / 100)
-    return Melodi(table, outputs, labels, settings, (*notes, *scores.notes))
+    return Melodi(_table(scores, list(systems)), outputs, labels, settings, (*notes, *scores.notes))
+
+
+def _paraphrases(systems: dict[str, Choices]) -> pd.DataFrame:
+    rows = []
+    for system, choices in systems.items():
+        for item, chosen in choices.items():
+            rows += [(item, system, paraphrase(item, label)) for label in chosen]
+    return pd.DataFrame(rows, columns=["item", "system", "output"])
+
+
+def _table(scores: Scores, systems: list[str]) -> pd.DataFrame:
+    """Put each system's two scores, from 0 to 1, beside the published ones."""
+    found = scores.systems.set_index("system")[[ISOMORPHIC, "semeval"]].reindex(systems, fill_value=0) / 100
+    rows = [(system, *found.loc[system], *PUBLISHED[system]) for system in systems]
+    names = ["isomorphic", "non_isomorphic", "published_isomorphic", "published_non_isomorphic"]
+    return pd.DataFrame(rows, columns=["system", *names])
 
 
 def _vectors(
     needed: Collection[str], corpus: Sequence[str | Path], field: str, cache: Cache, progress: Progress
-) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+) -> tuple[dict[str, np.ndarray], dict[str, object]]:
     """Return the needed nouns' vectors, and a description of the space."""
     files = [(repr(shard), shard.path.stat().st_mtime_ns) for shard in shards(corpus, field=field)]
 
     def read(what: str) -> Iterator[str]:
         return documents(corpus, field=field, progress=lambda _, done, total: progress(f"{what}, MB", done, total))
 
-    def choose() -> dict[str, Any]:
+    def choose() -> dict[str, object]:
         return asdict(word_space.choose_vocabulary(word_space.count_words(read("Counting words")), needed))
 
     vocabulary = word_space.Vocabulary(**cache.remember(["vocabulary", files, sorted(needed)], choose))
@@ -108,6 +124,10 @@ def _vectors(
         return word_space.positive_pmi(counts)[: len(needed)].tolist()
 
     rows = np.array(cache.remember(["vectors", files, asdict(vocabulary)], weigh))
-    space = {"corpus": list(map(str, corpus)), "words": vocabulary.words, "window": word_space.WINDOW}
+    space: dict[str, object] = {
+        "corpus": list(map(str, corpus)),
+        "words": vocabulary.words,
+        "window": word_space.WINDOW,
+    }
     space |= {"nouns": len(vocabulary.nouns), "contexts": len(vocabulary.contexts)}
     return dict(zip(vocabulary.nouns, rows, strict=False)), space

@@ -7,8 +7,8 @@ from itertools import islice, repeat
 
 import numpy as np
 
+from crowdjury.metrics.english.wordnet import parts_of_speech
 from crowdjury.metrics.overlap.phrases import words
-from crowdjury.metrics.wordnet import part
 
 NOUNS, CONTEXTS, STOP_WORDS, WINDOW = 5000, 2000, 50, 5
 _FORMS = 50_000  # rarer word forms add next to nothing to the counts of frequent lemmas
@@ -38,7 +38,7 @@ def choose_vocabulary(counts: Counter[str], needed: Collection[str]) -> Vocabula
     lemmas has the most senses, and as a noun if that is one.
     """
     frequent = [form for form, _ in counts.most_common(_FORMS) if form.isalpha()]
-    readings = {form: _reading(form) for form in frequent}
+    readings = {form: _likeliest_lemma(form) for form in frequent}
     lemmas = {form: lemma for form, (lemma, _) in readings.items()}
     lemmas |= {_plural(noun): noun for noun in sorted(needed)}
     lemmas |= {noun: noun for noun in sorted(needed)}
@@ -86,12 +86,10 @@ def positive_pmi(counts: np.ndarray) -> np.ndarray:
     return np.log(np.divide(counts, expected, out=np.ones(counts.shape), where=counts > expected))
 
 
-def _reading(form: str) -> tuple[str, str]:
+def _likeliest_lemma(form: str) -> tuple[str, str]:
     """Return the likeliest lemma of a word form, and its part of speech."""
-    readings = [(base, pos) for pos in "nvar" for base in part(pos).bases(form)] or [(form, "")]
-    if len(readings) == 1:
-        return readings[0]
-    return max(readings, key=lambda reading: len(part(reading[1]).senses(reading[0])))
+    senses = {(base, part.tag): len(part.senses(base)) for part in parts_of_speech() for base in part.bases(form)}
+    return max(senses, key=senses.__getitem__, default=(form, ""))
 
 
 def _plural(noun: str) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -16,7 +15,7 @@ from crowdjury.compounds.systems.samplers import endpoint_sampler, local_sampler
 from crowdjury.compounds.systems.training import Schedule, fine_tune, stopped_improving
 from crowdjury.errors import InputError
 from crowdjury.files.outputs import read_items, read_references
-from crowdjury.files.tables import HeaderError, Source
+from crowdjury.files.tables import HeaderError, Source, source_name
 from crowdjury.models import local
 from crowdjury.models.cache import DEFAULT_FILE, open_cache
 from crowdjury.models.requests import Decoding, check_jobs
@@ -27,6 +26,8 @@ _MOST_PER_COMPOUND = 10_000
 
 @dataclass(frozen=True)
 class Trained:
+    """The result of `train`."""
+
     losses: list[float]  # on the validation set: before training, then after each epoch
     best_epoch: int  # the one whose model is kept
     converged: bool  # False if it was still improving at `max_epochs`
@@ -34,8 +35,10 @@ class Trained:
 
 @dataclass(frozen=True)
 class Generated:
+    """The result of `t5` or `few_shot`."""
+
     outputs: pd.DataFrame  # item, system, output
-    settings: dict[str, Any]
+    settings: dict[str, object]
     requests: int  # made in this run
     cached: int  # answered from the cache
     notes: tuple[str, ...]
@@ -98,8 +101,8 @@ def t5(
     """Sample paraphrases from the model that `train` made: `outputs` for each compound, or one per reference."""
     wanted = _wanted(compounds, outputs, encoding)
     sampler = local_sampler(str(model), Decoding(top_p, temperature, max_tokens), device, only_seq2seq=True)
-    settings = {"generator": "t5", "model": str(model), "outputs": outputs or "one per reference"}
-    return _run(sampler, wanted, str, settings, Path(out), system, seed, cache, progress)
+    settings = _settings("t5", str(model), system, outputs)
+    return _generate_file(sampler, wanted, str, settings, Path(out), seed, cache, progress)
 
 
 def few_shot(
@@ -135,19 +138,21 @@ def few_shot(
         sampler = local_sampler(model, decoding, device, only_seq2seq=False)
     else:
         sampler = endpoint_sampler(base_url, model, decoding, completions=completions, jobs=jobs)
-    settings = {"generator": "few-shot", "model": model, "outputs": outputs or "one per reference", "shots": shots}
-    return _run(
-        sampler, wanted, ask, settings | {"prompt": ask("<compound>")}, Path(out), system, seed, cache, progress
-    )
+    settings = _settings("few-shot", model, system, outputs) | {"shots": shots, "prompt": ask("<compound>")}
+    return _generate_file(sampler, wanted, ask, settings, Path(out), seed, cache, progress)
 
 
-def _run(
+def _settings(generator: str, model: str, system: str | None, outputs: int | None) -> dict[str, object]:
+    system = system or Path(model).absolute().name
+    return {"generator": generator, "model": model, "system": system, "outputs": outputs or "one per reference"}
+
+
+def _generate_file(
     sampler: Sampler,
     wanted: Mapping[str, int],
     ask: Callable[[str], str],
-    settings: dict[str, Any],
+    settings: dict[str, object],
     out: Path,
-    system: str | None,
     seed: int,
     cache: str | Path | None,
     progress: Progress,
@@ -155,19 +160,19 @@ def _run(
     check_destination(out)
     with open_cache(Path(cache or out.parent / DEFAULT_FILE)) as kept:
         texts = generate(sampler, wanted, ask, seed=seed, cache=kept, progress=progress)
-    system = system or Path(settings["model"]).absolute().name
-    rows = [(item, system, text) for item, own in texts.items() for text in own]
+    rows = [(item, settings["system"], text) for item, own in texts.items() for text in own]
     outputs = pd.DataFrame(rows, columns=["item", "system", "output"])
-    settings = {**settings, "system": system, **sampler.settings, "seed": seed}
+    settings = {**settings, **sampler.settings, "seed": seed}
     write_outputs(out, outputs, settings)
-    greedy = settings["temperature"] > 0 and len(outputs.drop_duplicates()) == len(texts) < len(outputs)
+    never_varied = len(outputs) > len(texts) and len(outputs.drop_duplicates()) == len(texts)
     notes = []
-    if greedy:
+    if never_varied and settings["temperature"] != 0:
         notes.append("Each compound got the same text every time. The server may be set to ignore the temperature.")
     return Generated(outputs, settings, kept.computed, kept.reused, tuple(notes))
 
 
 def _wanted(compounds: Source, outputs: int | None, encoding: str | None) -> dict[str, int]:
+    """Return how many paraphrases to draw for each compound."""
     items = read_items(compounds, encoding=encoding)["item"]
     if outputs is not None:
         if not 1 <= outputs <= _MOST_PER_COMPOUND:
@@ -178,7 +183,9 @@ def _wanted(compounds: Source, outputs: int | None, encoding: str | None) -> dic
     except HeaderError:
         counts = pd.Series()
     if bare := [item for item in items if item not in counts]:
-        raise InputError(f"{_name(compounds)} has no reference for {bare[0]!r}. Say how many you want, as --outputs 5.")
+        raise InputError(
+            f"{source_name(compounds)} has no reference for {bare[0]!r}. Say how many you want, as --outputs 5."
+        )
     return {item: int(counts[item]) for item in items}
 
 
@@ -186,15 +193,13 @@ def _paraphrases(source: Source, encoding: str | None) -> pd.DataFrame:
     paraphrases = read_references(source, encoding=encoding)
     # A text file without a header is read as references alone, whose items are line numbers.
     if paraphrases["item"].str.isdigit().all():
-        raise InputError(f"{_name(source)} holds no compound with a paraphrase. Give it the columns nc and paraphrase.")
+        raise InputError(
+            f"{source_name(source)} holds no compound with a paraphrase. Give it the columns nc and paraphrase."
+        )
     return paraphrases
 
 
-def _name(source: Source) -> str:
-    return "The table" if isinstance(source, pd.DataFrame) else str(source)
-
-
-def _check_same_run(record: Path, settings: Mapping[str, Any]) -> None:
+def _check_same_run(record: Path, settings: Mapping[str, object]) -> None:
     folder = record.parent
     if not folder.exists() or not any(folder.iterdir()):
         return

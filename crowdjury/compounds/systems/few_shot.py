@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from crowdjury.errors import InputError
-from crowdjury.models.requests import Message
+from crowdjury.models.requests import ChatTurn
 
 Example = tuple[str, str]
 
@@ -28,7 +28,7 @@ def prompt(examples: Sequence[Example], shots: int, compound: str) -> str:
     return "\n\n".join(f"Q: what is the meaning of {asked}?\nA:{answer}" for asked, answer in lines)
 
 
-def conversation(prompt: str) -> list[Message]:
+def conversation(prompt: str) -> list[ChatTurn]:
     """Give each line of a prompt to its speaker. Given all at once, a chat model may only comment on it."""
     lines = filter(None, prompt.split("\n")[:-1])
     return [{"role": "user" if line.startswith("Q:") else "assistant", "content": line} for line in lines]

@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from crowdjury.errors import ServiceError
 from crowdjury.models.cache import Cache, digest
@@ -16,10 +15,10 @@ _MOST_EMPTY_IN_A_ROW = 10
 
 @dataclass(frozen=True)
 class Sampler:
-    """A model that `draw`s replies, given a prompt, how many to draw and a seed."""
+    """A source of replies. `draw` takes a prompt, how many replies to give, and a seed."""
 
     draw: Callable[[str, int, int], list[str]]
-    settings: Mapping[str, Any]  # all else that the replies depend on
+    settings: Mapping[str, object]  # all else that the replies depend on
     per_request: int
     jobs: int = 1
 
@@ -41,7 +40,7 @@ def generate(
     def paraphrases(compound: str, stopping: threading.Event) -> list[str]:
         question = prompt(compound)
         found: list[str] = []
-        drawn = fruitless = 0
+        drawn = empty_in_a_row = 0
         while len(found) < wanted[compound] and not stopping.is_set():
             count = min(sampler.per_request, wanted[compound] - len(found))
             # Seven hex digits, since some servers hold a seed in 32 signed bits.
@@ -50,10 +49,10 @@ def generate(
             new = list(filter(None, map(_paraphrase, replies)))
             found += new
             drawn += count
-            fruitless = 0 if new else fruitless + 1
-            if fruitless == _MOST_EMPTY_IN_A_ROW:
+            empty_in_a_row = 0 if new else empty_in_a_row + 1
+            if empty_in_a_row == _MOST_EMPTY_IN_A_ROW:
                 raise ServiceError(
-                    f"The model gave an empty reply {fruitless} times in a row for {compound!r}. "
+                    f"The model gave an empty reply {empty_in_a_row} times in a row for {compound!r}. "
                     "One that reasons before it answers needs a higher --max-tokens."
                 )
         return found

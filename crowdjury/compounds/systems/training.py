@@ -5,13 +5,16 @@ import random
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from crowdjury.errors import InputError
 from crowdjury.extras import require
 from crowdjury.progress import Progress
+
+if TYPE_CHECKING:
+    from transformers import BatchEncoding, PreTrainedModel, PreTrainedTokenizerBase
 
 CHECKPOINT = "checkpoint.pt"
 _SECONDS_BETWEEN_CHECKPOINTS = 300
@@ -35,8 +38,8 @@ def stopped_improving(losses: list[float]) -> bool:
 
 
 def fine_tune(
-    model: Any,
-    tokenizer: Any,
+    model: "PreTrainedModel",
+    tokenizer: "PreTrainedTokenizerBase",
     train: pd.DataFrame,
     dev: pd.DataFrame,
     folder: Path,
@@ -58,6 +61,7 @@ def fine_tune(
     examples, held_out = (list(zip(frame["item"], frame["reference"], strict=True)) for frame in (train, dev))
 
     def save(step: int) -> float:
+        """Write the checkpoint, and return the time."""
         state = {"model": model.state_dict(), "optimizer": optimizer.state_dict(), "losses": losses, "step": step}
         unfinished = folder / f"{CHECKPOINT}.part"
         torch.save(state, unfinished)
@@ -81,7 +85,7 @@ def fine_tune(
         model.train()
         for step in range(first_step, len(batches)):
             torch.manual_seed(dropout_seeds[step])
-            model(**_encode(tokenizer, batches[step], model.device)).loss.backward()
+            model(**_encode(tokenizer, batches[step], model)).loss.backward()
             torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
             optimizer.step()
             optimizer.zero_grad()
@@ -99,7 +103,13 @@ def fine_tune(
     return losses
 
 
-def _validation_loss(model: Any, tokenizer: Any, examples: Examples, batch_size: int, progress: Progress) -> float:
+def _validation_loss(
+    model: "PreTrainedModel",
+    tokenizer: "PreTrainedTokenizerBase",
+    examples: Examples,
+    batch_size: int,
+    progress: Progress,
+) -> float:
     torch = require("torch", extra="models")
     # Order is free here, and examples of like length need the least padding.
     batches = _batches(sorted(examples, key=lambda example: len(example[1])), 4 * batch_size)
@@ -107,7 +117,7 @@ def _validation_loss(model: Any, tokenizer: Any, examples: Examples, batch_size:
     model.eval()
     with torch.no_grad():
         for done, batch in enumerate(batches, 1):
-            inputs = _encode(tokenizer, batch, model.device)
+            inputs = _encode(tokenizer, batch, model)
             counted = (inputs["labels"] != _IGNORED_BY_THE_LOSS).sum().item()
             total += model(**inputs).loss.item() * counted
             tokens += counted
@@ -119,8 +129,8 @@ def _batches(examples: Examples, size: int) -> list[Examples]:
     return [examples[start : start + size] for start in range(0, len(examples), size)]
 
 
-def _encode(tokenizer: Any, batch: Examples, device: Any) -> Any:
+def _encode(tokenizer: "PreTrainedTokenizerBase", batch: Examples, model: "PreTrainedModel") -> "BatchEncoding":
     compounds, paraphrases = map(list, zip(*batch, strict=True))
     inputs = tokenizer(compounds, text_target=paraphrases, padding=True, truncation=True, return_tensors="pt")
     inputs["labels"][inputs["labels"] == tokenizer.pad_token_id] = _IGNORED_BY_THE_LOSS
-    return inputs.to(device)
+    return inputs.to(model.device)

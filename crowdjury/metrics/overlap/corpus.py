@@ -8,13 +8,14 @@ import json
 import lzma
 import sys
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from glob import glob
 from itertools import chain, pairwise
+from os import PathLike
 from pathlib import Path
-from typing import Any, BinaryIO, NoReturn
+from typing import BinaryIO, NoReturn
 
 from crowdjury.errors import InputError
 from crowdjury.progress import Progress, silent
@@ -29,7 +30,7 @@ BLOCK_BYTES = 256 << 10  # small enough for the counter's arrays to stay in the 
 _LONGEST_RECORD = 128 << 20
 _LONGEST_WORD = 4 << 20
 _JSON_LINES = {".jsonl", ".json", ".ndjson"}
-_DECOMPRESSORS: dict[str, Callable[[BinaryIO], Any]] = {
+_DECOMPRESSORS: dict[str, Callable[[BinaryIO], io.BufferedIOBase]] = {
     ".gz": gzip.open,
     ".dz": gzip.open,
     ".bz2": bz2.open,
@@ -55,6 +56,11 @@ class Shard:
         return self.stop - self.start
 
 
+def listed_paths(corpus: str | Path | Sequence[str | Path]) -> list[str | Path]:
+    """Return a corpus that was given as one path or as several, as a list."""
+    return [corpus] if isinstance(corpus, str | PathLike) else list(corpus)
+
+
 def shards(sources: Iterable[str | Path], *, field: str = "text", document: str = "line") -> list[Shard]:
     """Divide files, folders and wildcard patterns into shards. A file named twice is read once.
 
@@ -64,10 +70,12 @@ def shards(sources: Iterable[str | Path], *, field: str = "text", document: str 
         raise InputError(f"A document of a text file is a 'line' or the 'file', not {document!r}.")
     found = []
     # A link keeps its own name: in the Hugging Face cache, its target has no ending to tell the format by.
-    for path in {path.resolve(): path.absolute() for source in sources for path in _files(source)}.values():
+    distinct = {path.resolve(): path.absolute() for source in sources for path in _files(source)}
+    for path in distinct.values():
         one_document = document == "file" and not _holds_json(path)
         whole = one_document or path.suffix.lower() in _DECOMPRESSORS
-        cuts = [0, *([] if whole else _line_starts(path)), path.stat().st_size]
+        inner_cuts = () if whole else _line_starts(path)
+        cuts = [0, *inner_cuts, path.stat().st_size]
         found += [Shard(path, start, stop, field, one_document) for start, stop in pairwise(cuts) if stop > start]
     if not found:
         raise InputError("The corpus is empty. Name at least one file that holds text or JSON Lines.")
@@ -82,8 +90,8 @@ def blocks(shard: Shard, advance: Callable[[int], None] = lambda _: None) -> Ite
     """
     try:
         with shard.path.open("rb") as file:
-            data = _bytes(shard, file)
-            for block in _json_blocks(shard, data) if _holds_json(shard.path) else _text_blocks(shard, data):
+            to_blocks = _json_blocks if _holds_json(shard.path) else _text_blocks
+            for block in to_blocks(shard, _bytes(shard, file)):
                 yield block
                 advance(file.tell() - shard.start)
     except (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError) as error:
@@ -94,7 +102,7 @@ def documents(sources: Iterable[str | Path], *, field: str = "text", progress: P
     """Yield each document that is not blank, in order: a line of a text file, or the `field` of a JSON record."""
     parts = shards(sources, field=field)
     unfinished: list[str] = []
-    for shard, advance in metered(parts, progress):
+    for shard, advance in with_progress(parts, progress):
         for block in blocks(shard, advance):
             *finished, rest = block.split("\n")
             if finished:
@@ -103,7 +111,7 @@ def documents(sources: Iterable[str | Path], *, field: str = "text", progress: P
             yield from filter(str.strip, finished)
 
 
-def metered(parts: list[Shard], progress: Progress) -> Iterator[tuple[Shard, Callable[[int], None]]]:
+def with_progress(parts: list[Shard], progress: Progress) -> Iterator[tuple[Shard, Callable[[int], None]]]:
     """Pair each shard with an `advance` that reports progress through all of them."""
     total, before = sum(shard.size for shard in parts), 0
     for shard in parts:

@@ -13,18 +13,18 @@ from pathlib import Path
 from crowdjury import __version__
 from crowdjury.errors import InputError, ServiceError
 from crowdjury.extras import require
-from crowdjury.metrics.overlap.corpus import Shard, blocks, metered, shards
-from crowdjury.metrics.overlap.phrases import PhraseCounter, Tally, words
+from crowdjury.metrics.overlap.corpus import Shard, blocks, shards, with_progress
+from crowdjury.metrics.overlap.phrases import PhraseCounter, PhraseCounts, words
 from crowdjury.progress import Progress, silent
 
 _PARALLEL_FROM_BYTES = 16 << 20  # below this, starting processes takes longer than counting
 _CONNECT_SECONDS = 10
 
-Finished = Iterator[tuple[Shard, Tally]]
+CountedShards = Iterator[tuple[Shard, PhraseCounts]]
 
 
 @dataclass(frozen=True)
-class Counts:
+class CorpusCounts:
     """How often each phrase occurs, and in how much text."""
 
     occurrences: dict[str, int]
@@ -45,7 +45,7 @@ def count_phrases(
     scheduler: str | None = None,
     resume: Path | None = None,
     progress: Progress = silent,
-) -> Counts:
+) -> CorpusCounts:
     """Count every occurrence of each phrase within a document, ignoring case and punctuation.
 
     The work goes to `jobs` processes (default: one per core), or to the workers of the Dask `scheduler`. The folder
@@ -57,68 +57,75 @@ def count_phrases(
     wanted = sorted(set(folded.values()) - {""})
     if not wanted:
         raise InputError("There is nothing to count: no phrase holds a word.")
-    listing = "\n".join(wanted)
+    listing = "\n".join(wanted)  # one string is quick to hash, and to send to a worker
     parts = shards(sources, field=field, document=document)
-    kept = _kept_files(resume, listing, parts) if resume else {}
+    checkpoints = _checkpoint_files(resume, listing, parts) if resume else {}
 
-    total, waiting = Tally(Counter()), []
+    total, waiting = PhraseCounts(Counter()), []
     for shard in parts:
-        if earlier := _load(kept.get(shard)):
+        if earlier := _load(checkpoints.get(shard)):
             total.add(earlier)
         else:
             waiting.append(shard)
-    for shard, tally in _run(listing, waiting, jobs, scheduler, progress):
-        total.add(tally)
-        if shard in kept:
-            kept[shard].write_text(json.dumps(vars(tally)), encoding="utf-8")
+    for shard, counts in _count_shards(listing, waiting, jobs, scheduler, progress):
+        total.add(counts)
+        if shard in checkpoints:
+            checkpoints[shard].write_text(json.dumps(vars(counts)), encoding="utf-8")
 
     places = {phrase: place for place, phrase in enumerate(wanted)}
     occurrences = {phrase: total.found[places[key]] if key else 0 for phrase, key in folded.items()}
-    return Counts(occurrences, total.documents, total.words, total.unreadable, len(parts), len(parts) - len(waiting))
+    return CorpusCounts(
+        occurrences, total.documents, total.words, total.unreadable, len(parts), len(parts) - len(waiting)
+    )
 
 
-def _kept_files(folder: Path, listing: str, parts: list[Shard]) -> dict[Shard, Path]:
+def _checkpoint_files(folder: Path, listing: str, parts: list[Shard]) -> dict[Shard, Path]:
     folder.mkdir(parents=True, exist_ok=True)
     job = hashlib.sha256(f"{__version__}\n{listing}".encode()).hexdigest()
     keys = {shard: f"{job} {shard!r} {shard.path.stat().st_mtime_ns}" for shard in parts}
     return {shard: folder / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json" for shard, key in keys.items()}
 
 
-def _load(path: Path | None) -> Tally | None:
+def _load(path: Path | None) -> PhraseCounts | None:
     if path is None or not path.exists():
         return None
     try:
         stored = json.loads(path.read_bytes())
     except ValueError:  # the run that wrote it was killed halfway
         return None
-    return Tally(**stored | {"found": Counter({int(place): times for place, times in stored["found"].items()})})
+    found = Counter({int(place): times for place, times in stored.pop("found").items()})
+    return PhraseCounts(found, **stored)
 
 
-def _run(listing: str, parts: list[Shard], jobs: int | None, scheduler: str | None, progress: Progress) -> Finished:
+def _count_shards(
+    listing: str, parts: list[Shard], jobs: int | None, scheduler: str | None, progress: Progress
+) -> CountedShards:
     size = sum(shard.size for shard in parts)
-    if not parts or (not scheduler and (jobs == 1 or len(parts) == 1 or (not jobs and size < _PARALLEL_FROM_BYTES))):
-        for shard, advance in metered(parts, progress):
+    one_process = jobs == 1 or len(parts) == 1 or (jobs is None and size < _PARALLEL_FROM_BYTES)
+    if not parts or (one_process and not scheduler):
+        for shard, advance in with_progress(parts, progress):
             yield shard, _counter(listing).count(blocks(shard, advance))
         return
     done = 0
     progress("Corpus, MB", 0, size // 10**6)
-    for shard, tally in _on_cluster(listing, parts, scheduler) if scheduler else _on_cores(listing, parts, jobs):
-        yield shard, tally
+    counted = _on_cluster(listing, parts, scheduler) if scheduler else _on_cores(listing, parts, jobs)
+    for shard, counts in counted:
+        yield shard, counts
         done += shard.size
         progress("Corpus, MB", done // 10**6, size // 10**6)
 
 
-def _on_cores(listing: str, parts: list[Shard], jobs: int | None) -> Finished:
+def _on_cores(listing: str, parts: list[Shard], jobs: int | None) -> CountedShards:
     # Unlike the standard library's pool, joblib's needs no `__main__` guard in the caller's script.
     from joblib import Parallel, cpu_count, delayed
 
     # Ctrl-C reaches the workers too. They leave it to this process, which ends them.
-    calm = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
-    pool = Parallel(n_jobs=min(jobs or cpu_count(), len(parts)), return_as="generator_unordered", **calm)
+    ignore_ctrl_c = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+    pool = Parallel(n_jobs=min(jobs or cpu_count(), len(parts)), return_as="generator_unordered", **ignore_ctrl_c)
     return pool(delayed(_count)(listing, shard) for shard in parts)
 
 
-def _on_cluster(listing: str, parts: list[Shard], scheduler: str) -> Finished:
+def _on_cluster(listing: str, parts: list[Shard], scheduler: str) -> CountedShards:
     distributed = require("distributed", extra="dask")
     try:
         client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -143,7 +150,7 @@ def _on_cluster(listing: str, parts: list[Shard], scheduler: str) -> Finished:
             ) from error
 
 
-def _count(listing: str, shard: Shard) -> tuple[Shard, Tally]:
+def _count(listing: str, shard: Shard) -> tuple[Shard, PhraseCounts]:
     return shard, _counter(listing).count(blocks(shard))
 
 

@@ -1,6 +1,7 @@
 """Figure 2: how often the corpus holds the n-grams of correct and of incorrect outputs."""
 
 import io
+import math
 import textwrap
 from pathlib import Path
 
@@ -42,11 +43,12 @@ def draw(bands: pd.DataFrame, warning: str) -> Figure:
         bands = _pooled(bands)
     panels = list(bands.groupby(["system", "test_set"], sort=False))
     across = 3 if bands["test_set"].nunique() == 3 else min(len(panels), 2)
-    down = -(-len(panels) // across)
+    down = math.ceil(len(panels) / across)
     figure = Figure(figsize=(0.6 + 4.6 * across, 0.7 + 2.9 * down), layout="constrained")
     for place, (names, rows) in enumerate(panels):
         axes = figure.add_subplot(down, across, place + 1)
-        axes.set_title(textwrap.fill(": ".join(dict.fromkeys(filter(None, map(str, names)))), 55, max_lines=2))
+        title = ": ".join(str(name) for name in dict.fromkeys(names) if name)
+        axes.set_title(textwrap.fill(title, 55, max_lines=2))
         _panel(axes, rows)
         if place % across == 0:
             axes.set_ylabel("% of n-grams")

@@ -9,14 +9,14 @@ import pandas as pd
 
 from crowdjury.errors import InputError
 from crowdjury.files.outputs import Columns, Sources, listed_sources, read_outputs
-from crowdjury.files.tables import HeaderError, Source, Table, read_table
+from crowdjury.files.tables import HeaderError, Source, Table, read_table, source_name
 from crowdjury.files.values import to_yes_no
 
 _REHEARSALS = ("sandbox", "simulated")
 
 
 @dataclass(frozen=True)
-class Judged:
+class LabelledOutputs:
     """`outputs` has `item`, `system`, `test_set`, `text` and `label`: 1, 0, or NaN without a verdict."""
 
     outputs: pd.DataFrame
@@ -24,9 +24,9 @@ class Judged:
     notes: tuple[str, ...]
 
 
-def read_judged(
+def read_labelled(
     files: Sources, verdicts: Sources | None, system: Sequence[str], columns: Columns, encoding: str | None
-) -> Judged:
+) -> LabelledOutputs:
     """Read files of outputs, which may hold their own verdicts, and lay the files of `verdicts` over them."""
     notes: list[str] = []
     sources = listed_sources(files)
@@ -41,7 +41,7 @@ def read_judged(
         notes.append(f"Outputs without a verdict count only under 'all': {unjudged:,} of {len(outputs):,}.")
     rehearsals = " and ".join(origin for origin in _REHEARSALS if outputs["origin"].eq(origin).any())
     warning = f"The verdicts come from a {rehearsals} run. They are not results." if rehearsals else ""
-    return Judged(outputs, warning, tuple(notes))
+    return LabelledOutputs(outputs, warning, tuple(notes))
 
 
 def _outputs(
@@ -52,32 +52,32 @@ def _outputs(
         return read_outputs(source, system=system, optional=optional, columns=chosen, encoding=encoding)
 
     frame = read(columns)
-    _refuse_votes(frame, _name(source))
+    _refuse_votes(frame, source_name(source))
     if _numbered(frame["output"]):  # as in a file of verdicts, which keeps the words in `text`
         try:
             frame = read({**(columns or {}), "output": "text"})
         except HeaderError as error:
             raise InputError(
-                f"{_name(source)} numbers its outputs but lacks their text. "
+                f"{source_name(source)} numbers its outputs but lacks their text. "
                 "Give the file that holds the text first, and this one with --verdicts."
             ) from error
     frame = frame.reindex(columns=["item", "system", "test_set", "output", "label", "origin"], fill_value="")
     label = to_yes_no(frame["label"])
     if (label.isna() & frame["label"].ne("")).any():
-        notes.append(f"The labels in {_name(source)} are not all yes or no, so they are not used as verdicts.")
+        notes.append(f"The labels in {source_name(source)} are not all yes or no, so they are not used as verdicts.")
         label[:] = np.nan
     return frame.rename(columns={"output": "text"}).assign(label=label)
 
 
 def _as_test_sets(frames: list[pd.DataFrame], sources: Sequence[Source]) -> list[pd.DataFrame]:
     """Make each file that names no test set one of its own, unless the files are systems that share their items."""
-    if set.intersection(*(set(frame["item"]) for frame in frames)) and (
-        sum(frame["system"].nunique() for frame in frames) == pd.concat(frames)["system"].nunique()
-    ):
+    shared_items = set.intersection(*(set(frame["item"]) for frame in frames))
+    systems_differ = sum(frame["system"].nunique() for frame in frames) == pd.concat(frames)["system"].nunique()
+    if shared_items and systems_differ:
         return frames
-    names = [Path(_name(source)).stem for source in sources]
+    names = [Path(source_name(source)).stem for source in sources]
     if len(set(names)) < len(names):
-        names = [f"{_name(source)} ({number})" for number, source in enumerate(sources, 1)]
+        names = [f"{source_name(source)} ({number})" for number, source in enumerate(sources, 1)]
     return [f.assign(test_set=f["test_set"].replace("", name)) for f, name in zip(frames, names, strict=True)]
 
 
@@ -87,7 +87,7 @@ def _with_verdicts(outputs: pd.DataFrame, source: Source, encoding: str | None, 
     given = table.frame
     _refuse_votes(given, table.name)
     label = replace(table, frame=given[given["label"] != ""]).yes_no("label").astype(float).reindex(given.index)
-    place = _places(outputs, table, notes)
+    place = _verdict_rows(outputs, table, notes)
     if len(place) < len(given):
         notes.append(f"Verdicts in {table.name} that match no output: {len(given) - len(place):,} of {len(given):,}.")
     outputs = outputs.copy()
@@ -100,8 +100,8 @@ def _with_verdicts(outputs: pd.DataFrame, source: Source, encoding: str | None, 
     return outputs
 
 
-def _places(outputs: pd.DataFrame, verdicts: Table, notes: list[str]) -> pd.Series:
-    """Return the place of its verdict for each output that has one."""
+def _verdict_rows(outputs: pd.DataFrame, verdicts: Table, notes: list[str]) -> pd.Series:
+    """Return the row of its verdict for each output that has one."""
     given = verdicts.frame
     if "text" not in given and "output" in given and not _numbered(given["output"]):
         given = given.rename(columns={"output": "text"})
@@ -137,7 +137,3 @@ def _refuse_votes(frame: pd.DataFrame, name: str) -> None:
 
 def _numbered(outputs: pd.Series) -> bool:
     return bool(outputs.str.fullmatch("[0-9]+").all())
-
-
-def _name(source: Source) -> str:
-    return "the DataFrame" if isinstance(source, pd.DataFrame) else str(source)

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 
 from crowdjury import __version__
 from crowdjury.errors import InputError
 from crowdjury.files.outputs import Columns, Sources
 from crowdjury.files.writing import write_csv
+from crowdjury.metrics.overlap.corpus import listed_paths
 from crowdjury.metrics.overlap.counting import count_phrases
-from crowdjury.metrics.overlap.inputs import read_judged
+from crowdjury.metrics.overlap.inputs import read_labelled
 from crowdjury.metrics.overlap.ngrams import SIZES, Overlap, ngrams_of, tables
 from crowdjury.progress import Progress, silent
 
@@ -36,15 +36,15 @@ def overlap(
     The folder `out` gets Figure 2, the tables, and the counts of finished shards, from which a stopped run goes on.
     The work uses `jobs` processes (default: one per core), or the cluster of the Dask `scheduler`.
     """
-    sources = [corpus] if isinstance(corpus, str | PathLike) else list(corpus)
+    sources = listed_paths(corpus)
     folder = None if out is None else Path(out)
     for source in sources:
         if folder and folder.resolve().is_relative_to(Path(source).resolve()):
             raise InputError(
                 f"Results in {folder} would be counted as part of the corpus {source}. Pass another --out."
             )
-    judged = read_judged(outputs, verdicts, system, columns, encoding)
-    ngrams = ngrams_of(judged.outputs)
+    labelled = read_labelled(outputs, verdicts, system, columns, encoding)
+    ngrams = ngrams_of(labelled.outputs)
     if ngrams.empty:
         raise InputError(f"No output has {SIZES[0]} words, so there is no n-gram to count. Check the output column.")
     counts = count_phrases(
@@ -54,11 +54,11 @@ def overlap(
         document=document,
         jobs=jobs,
         scheduler=scheduler,
-        resume=folder and folder / ".shards",
+        resume=folder / ".shards" if folder else None,
         progress=progress,
     )
 
-    notes = [judged.warning, *judged.notes]
+    notes = [labelled.warning, *labelled.notes]
     if counts.resumed:
         notes.append(f"Shards counted by an earlier run: {counts.resumed:,} of {counts.shards:,}.")
     if counts.unreadable:
@@ -67,7 +67,7 @@ def overlap(
     signature = f"overlap|n:{sizes}|case:folded|punctuation:dropped|document:{document}|crowdjury:{__version__}"
     found = tables(ngrams, counts.occurrences)
     result = Overlap(*found, counts.documents, counts.words, signature, tuple(filter(None, notes)))
-    return replace(result, files=_write(result, judged.warning, folder)) if folder else result
+    return replace(result, files=_write(result, labelled.warning, folder)) if folder else result
 
 
 def _write(result: Overlap, warning: str, folder: Path) -> tuple[Path, ...]:

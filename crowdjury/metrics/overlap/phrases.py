@@ -14,16 +14,14 @@ import numpy as np
 from crowdjury.metrics.overlap.corpus import BLOCK_BYTES
 
 _SPACE, _NEWLINE = 32, 10
-_ASCII_FOLD = bytes(
-    byte if byte > 127 or byte == _NEWLINE else ord(chr(byte).lower()) if chr(byte).isalnum() else _SPACE
-    for byte in range(256)
-)
-_FIRST_BYTES = np.array([(1 << 8 * n) - 1 for n in range(9)], dtype=np.uint64)
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_SEPARATORS = bytes(byte for byte in range(128) if byte != _NEWLINE and not chr(byte).isalnum())
+_ASCII_FOLD = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS)).lower()
+_FIRST_BYTES = np.array([(1 << 8 * n) - 1 for n in range(9)], dtype=np.uint64)  # masks for 0 to 8 bytes
+_MIXER = np.uint64(0x9E3779B97F4A7C15)  # the multiplier of Fibonacci hashing
 
 
 @dataclass
-class Tally:
+class PhraseCounts:
     """How often each phrase was found, by its place in the counter's list, and in how much text."""
 
     found: Counter[int]
@@ -31,7 +29,7 @@ class Tally:
     words: int = 0
     unreadable: int = 0  # characters that were not valid UTF-8
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: "PhraseCounts") -> None:
         self.found.update(other.found)
         self.documents += other.documents
         self.words += other.words
@@ -62,26 +60,26 @@ class PhraseCounter:
         self._sieve[openings >> self._shift] = True
         self._known = {size: np.sort(_hashes(keys, size)[firsts[sizes == size]]) for size in set(sizes.tolist())}
 
-    def count(self, blocks: Iterable[str]) -> Tally:
+    def count(self, blocks: Iterable[str]) -> PhraseCounts:
         """Count every occurrence, overlapping ones too, in blocks of text where a newline ends each document."""
-        tally = Tally(Counter())
+        counts = PhraseCounts(Counter())
         carried: list[bytes] = []  # the last words of a document that goes on in the next block
         for block in blocks:
             data = b" ".join([*carried, _fold(block)])
             starts, ends, keys = _scan(data)
             for size, firsts in self._candidates(keys):
                 new = firsts[firsts + size > len(carried)]
-                self._confirm(data, starts[new], ends[new + size - 1], tally.found)
+                self._confirm(data, starts[new], ends[new + size - 1], counts.found)
 
             # A document counts when a newline follows some words of it.
             words_before = starts.searchsorted(np.flatnonzero(np.frombuffer(data, np.uint8) == _NEWLINE))
-            tally.documents += int(np.count_nonzero(np.diff(words_before, prepend=0)))
-            tally.words += len(starts) - len(carried)
-            tally.unreadable += block.count("\ufffd")
+            counts.documents += int(np.count_nonzero(np.diff(words_before, prepend=0)))
+            counts.words += len(starts) - len(carried)
+            counts.unreadable += block.count("\ufffd")
             open_words = len(starts) - (words_before[-1] if len(words_before) else 0)
             kept = min(open_words, self._longest)
             carried = data[starts[-kept] :].split() if kept else []
-        return tally
+        return counts
 
     def find(self, documents: Iterable[str]) -> Iterator[tuple[str, str]]:
         """Yield each document with each phrase that it holds, once."""

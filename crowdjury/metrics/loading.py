@@ -1,0 +1,14 @@
+"""The table of metrics that score each output on its own. SemEval, which scores an item's list of them, is apart."""
+
+from collections.abc import Callable, Mapping
+
+from crowdjury.metrics.bertscore import BertScore
+from crowdjury.metrics.interface import Metric, ModelChoice
+from crowdjury.metrics.meteor import Meteor
+from crowdjury.metrics.rouge import RougeL
+
+LOADERS: Mapping[str, Callable[[ModelChoice], Metric]] = {
+    "meteor": lambda _model: Meteor(),
+    "rouge-l": lambda _model: RougeL(),
+    "bertscore": BertScore,
+}
