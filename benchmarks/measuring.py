@@ -10,13 +10,14 @@ from contextlib import contextmanager
 
 from sqlmodel import select
 
+from benchmarks.market_crowd import market_process
 from crowdjury.market import people
 from crowdjury.market.pay import accounts
 from crowdjury.market.questions import answers
 from crowdjury.market.store import open_market
 from crowdjury.market.tables import HIT
 from crowdjury.market.work import assignments
-from tests.market.load import market_process
+
 
 # A child's rusage starts from its parent's peak, so the child reports its own.
 _MEASURED = """
