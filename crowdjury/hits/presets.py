@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from crowdjury.hits.translation_presets import ESA_DEFAULTS, MQM_DEFAULTS
 from crowdjury.language import default_wording
 
 
@@ -104,6 +105,8 @@ PRESETS = {
         },
         table="best_worst",
     ),
+    "esa": Preset(ESA_DEFAULTS, table="esa"),
+    "mqm": Preset(MQM_DEFAULTS, table="mqm"),
 }
 
 # A preset's wording speaks of its own question, so a form of the user's own gets this in its place.

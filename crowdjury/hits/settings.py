@@ -15,6 +15,7 @@ from crowdjury.hits.questions import Question
 from crowdjury.hits.questions.category import CategoryTable
 from crowdjury.hits.questions.rank import TIES_HELP
 from crowdjury.hits.questions.set_question import LARGEST_SET, SETS_HELP, SIZE_HELP
+from crowdjury.hits.translation_presets import EsaTask, MqmTask
 from crowdjury.hits.units import SMALLEST_SET
 from crowdjury.hits.wording import Example, Holds
 from crowdjury.language import default_wording
@@ -397,6 +398,8 @@ class Settings(Table):
     category: CategoryTask
     rank: RankTask
     best_worst: BestWorstTask
+    esa: EsaTask
+    mqm: MqmTask
     write: Write
     page: Page
     add: Add

@@ -100,13 +100,21 @@ def write_settings(settings: Settings) -> str:
             if value is None and field.examples:
                 lines.append(f"# {key} = {toml_value(field.examples[0])}")
             else:
-                lines.append(f"{key} = {toml_value(value)}")
+                lines += _assignments(key, value)
     for question in settings.questions:
         given = question.model_dump(mode="json", exclude_unset=True)
         lines += ["", "[[questions]]", *(f"{key} = {toml_value(value)}" for key, value in given.items())]
     if not settings.questions:
         lines += ["", _OWN_FORM]
     return "\n".join(lines) + "\n"
+
+
+def _assignments(key: str, value: Any) -> list[str]:
+    """Write a key. A table that is too long for one line gets a dotted key for each of its entries."""
+    line = f"{key} = {toml_value(value)}"
+    if isinstance(value, dict) and len(line) > 120:
+        return [f"{key}.{toml_value({name: entry})[2:-2]}" for name, entry in value.items()]
+    return [line]
 
 
 def toml_value(value: Any) -> str:

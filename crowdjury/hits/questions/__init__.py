@@ -7,6 +7,7 @@ from crowdjury.hits.questions.category import Category
 from crowdjury.hits.questions.choice import Choice
 from crowdjury.hits.questions.rank import Rank
 from crowdjury.hits.questions.rating import Rating
+from crowdjury.hits.questions.spans import Spans
 from crowdjury.hits.questions.text import Text
 from crowdjury.hits.questions.yes_no import YesNo
 
@@ -20,5 +21,6 @@ KINDS: dict[str, type[Question]] = {
     "choice": Choice,
     "rank": Rank,
     "best_worst": BestWorst,
+    "spans": Spans,
     "text": Text,
 }

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator
+from pydantic import AfterValidator, BeforeValidator
 
 from crowdjury.hits.keys import key
 from crowdjury.hits.questions.base import Option, SingleOptionQuestion, Value
@@ -11,21 +11,26 @@ from crowdjury.hits.questions.base import Option, SingleOptionQuestion, Value
 _MOST_SHORTCUTS = 9
 
 
-def _described(categories: Any) -> Any:
+def described_names(categories: Any) -> Any:
     """Take a list of names, or a table of names and what they mean."""
     if isinstance(categories, list):
         if len({str(name) for name in categories}) < len(categories):
             raise ValueError("A category is listed twice.")
         categories = dict.fromkeys(map(str, categories), "")
     if isinstance(categories, dict):
-        if len(categories) < 2:
-            raise ValueError('Name at least two, as ["fluency", "accuracy"].')
-        if bad := [name for name in categories if not name.isprintable() or not name or name != name.strip()]:
-            raise ValueError(f"{bad[0]!r} cannot name a category. Use one line of text, with no space at its ends.")
+        for name in categories:
+            if not name.isprintable() or not name or name != name.strip():
+                raise ValueError(f"{name!r} cannot name a category. Use one line of text, with no space at its ends.")
     return categories
 
 
-CategoryTable = Annotated[dict[str, str], BeforeValidator(_described)]
+def _at_least_two(categories: dict[str, str]) -> dict[str, str]:
+    if len(categories) < 2:
+        raise ValueError('Name at least two, as ["fluency", "accuracy"].')
+    return categories
+
+
+CategoryTable = Annotated[dict[str, str], BeforeValidator(described_names), AfterValidator(_at_least_two)]
 
 
 def categories_key() -> Any:
