@@ -5,7 +5,7 @@ planned looks at once. So they are valid whichever look it stops at, and whichev
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from math import comb, isfinite, nan
 
 import numpy as np
@@ -15,7 +15,6 @@ from crowdjury.analysis.inference.fixed import Fixed
 from crowdjury.analysis.inference.interface import Estimate
 from crowdjury.analysis.inference.looks import level_at
 from crowdjury.analysis.inference.quantities import Bounds, Family, Quantity
-from crowdjury.analysis.inference.regression import Effect
 from crowdjury.analysis.intervals import LEVEL, mean_interval
 from crowdjury.analysis.scorers.choice import ChoiceFamily
 
@@ -30,6 +29,7 @@ class GroupSequential(Fixed):
     until: str
     looks: tuple[int, ...]
     items: int
+    comparative: bool  # its votes compare outputs, so that a model of them allows for the rivals met
     pairwise: bool
     left_after: Mapping[str, int] = field(default_factory=dict)
     history: str = ""  # how the study was set to stop, and how it ended
@@ -40,7 +40,7 @@ class GroupSequential(Fixed):
 
     @property
     def uses_models(self) -> bool:
-        return self.pairwise
+        return self.comparative
 
     @property
     def signature(self) -> str:
@@ -77,7 +77,7 @@ class GroupSequential(Fixed):
     def scores(self, family: Family) -> list[Estimate]:
         scores = family.scores
         if self.until == "best" and isinstance(family, ChoiceFamily):
-            scores = _against_all_rivals(family)
+            scores = family.against_all_rivals()  # those who stay meet ever stronger rivals
         estimates = []
         for score in scores:
             extra = {"left_after": self.left_after.get(score.systems[0], nan)} if self.until == "best" else {}
@@ -139,23 +139,3 @@ class GroupSequential(Fixed):
             return 1.0
         items = min(self.left_after.get(system, self.items) for system in quantity.systems)
         return level_at(items, self.looks, ALPHA / tests) / (ALPHA / tests)
-
-
-def _against_all_rivals(family: ChoiceFamily) -> Sequence[Quantity]:
-    """Return the best-worst scores of a full round robin, as the strengths predict them, by the delta method.
-
-    Those who stay in a race meet ever stronger rivals, which would pull their plain scores down.
-    """
-    fitted, rivals = family.regression, len(family.scores) - 1
-    games = np.array([np.bincount(met, minlength=rivals + 1) for met in family.rivals])
-    if fitted is None or np.ptp(games[np.triu_indices(rivals + 1, 1)]) == 0:
-        return family.scores
-    net = np.tanh((fitted.effect[:, None] - fitted.effect) / 2)
-    slopes = 50 * (1 - net**2) / rivals
-    jacobian = np.diag(slopes.sum(1)) - slopes
-    least = None if fitted.least is None else jacobian @ fitted.least @ jacobian.T
-    scores = replace(fitted, effect=100 * net.sum(1) / rivals, loadings=fitted.loadings @ jacobian.T, least=least)
-    return [
-        Effect(score.systems, (), family.bounds, regression=scores, positions=(position,))
-        for position, score in enumerate(family.scores)
-    ]

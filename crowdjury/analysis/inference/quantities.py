@@ -216,6 +216,11 @@ class Family:
     rank_by: str = ""
     rank_if_reversed: str = ""  # a companion to rank by only if a test shows the plain scores' order to be wrong
 
+    @property
+    def difference_bounds(self) -> Bounds:
+        span = self.bounds[1] - self.bounds[0]
+        return -span, span
+
     def contrast(self, a: int, b: int) -> Quantity | None:
         """Return score `a` less score `b`, on their shared items if they have enough. None if nothing links them."""
         (first,), (second,) = self.scores[a].terms, self.scores[b].terms
@@ -225,9 +230,8 @@ class Family:
         if paired:
             first, second = (term.where(np.isin(term.item, shared)) for term in (first, second))
         items = len(shared) if paired else len(first.items) + len(second.items) - len(shared)
-        span = self.bounds[1] - self.bounds[0]
         facts = {"items": items, "basis": "paired" if paired else "unpaired"}
-        return Quantity(self.names(a, b), (first, second), (-span, span), paired=paired, facts=facts)
+        return Quantity(self.names(a, b), (first, second), self.difference_bounds, paired=paired, facts=facts)
 
     def best_contrast(self, a: int, b: int) -> Quantity | None:
         """Return the same difference as `contrast`, from a model of all the votes where that is the sounder way."""

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from crowdjury.analysis.inference.claims import Claim, Clustered
-from crowdjury.analysis.inference.quantities import Quantity
+from crowdjury.analysis.inference.quantities import UNBOUNDED, Bounds, Quantity
 from crowdjury.analysis.intervals import Variance
 from crowdjury.analysis.votes import number_codes
 
@@ -30,6 +30,12 @@ class Regression:
     plain: Sequence[Quantity]
     least: np.ndarray | None = None
     _covariances: dict[Claim, list[list[list[float]]]] = field(default_factory=dict, init=False, repr=False)
+
+    def effects(self, bounds: Bounds = UNBOUNDED) -> list[Quantity]:
+        """Return each system's effect."""
+        return [
+            Effect(score.systems, (), bounds, regression=self, positions=(n,)) for n, score in enumerate(self.plain)
+        ]
 
     def variance(self, claim: Claim, a: int, b: int | None = None) -> Variance:
         """Return the variance of effect `a`, or of `a` less `b` (Cameron, Gelbach and Miller 2011)."""

@@ -26,7 +26,7 @@ def deciding_questions(questions: Sequence[Measure], until: str) -> list[Measure
     found = []
     for question in questions:
         scorer = scorer_for(question.scale)
-        ranks = question.about == "output" or scorer.pairwise
+        ranks = question.about == "output" or scorer.comparative
         if scorer.scored and question.decides and question.about != "page" and (ranks or until == "width"):
             found.append(question)
     return found
@@ -66,7 +66,8 @@ class StoppingPlan:
         `results` are those of the deciding questions, and `order` holds the items in the order of publishing.
         """
         families = [(family, order.get_indexer(each.coded.item_names)) for each in results for family in each.families]
-        if self.until != "best" or not families:
+        # A set is bought whole, so no system can leave a study that has sets.
+        if self.until != "best" or not families or any(each.question.about == "set" for each in results):
             return {}
         systems = pd.Index(sorted({score.systems[0] for family, _ in families for score in family.scores}))
         contests = [race.contest_of(family, places, systems) for family, places in families]
@@ -85,6 +86,7 @@ class StoppingPlan:
             until=self.until,
             looks=self.looks,
             items=items,
+            comparative=results.scorer.comparative,
             pairwise=results.scorer.pairwise,
             left_after=left_after,
             history=history,

@@ -6,6 +6,8 @@ from crowdjury.analysis.scorers.categorical import CategoricalScorer
 from crowdjury.analysis.scorers.choice import ChoiceScorer
 from crowdjury.analysis.scorers.multiple import MultipleScorer
 from crowdjury.analysis.scorers.rating import RatingScorer
+from crowdjury.analysis.scorers.sets.best_worst import BestWorstScorer
+from crowdjury.analysis.scorers.sets.ranking import RankingScorer
 from crowdjury.analysis.scorers.text import TextScorer
 from crowdjury.errors import InputError
 
@@ -13,7 +15,16 @@ __all__ = ["SCORERS", "Rules", "Scorer", "register", "scorer_for"]
 
 SCORERS: dict[str, type[Scorer]] = {
     scorer.scale: scorer
-    for scorer in (BinaryScorer, CategoricalScorer, MultipleScorer, RatingScorer, ChoiceScorer, TextScorer)
+    for scorer in (
+        BinaryScorer,
+        CategoricalScorer,
+        MultipleScorer,
+        RatingScorer,
+        ChoiceScorer,
+        RankingScorer,
+        BestWorstScorer,
+        TextScorer,
+    )
 }
 
 

@@ -1,14 +1,12 @@
 """Choices between two outputs: wins, best-worst scores and Bradley-Terry strengths."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import nan, tanh
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.special import expit
 
 from crowdjury.analysis import position
 from crowdjury.analysis.coding import both_sides
@@ -17,8 +15,9 @@ from crowdjury.analysis.inference.claims import Claim
 from crowdjury.analysis.inference.quantities import Bounds, Family, Quantity, Sample
 from crowdjury.analysis.inference.regression import Effect, Regression
 from crowdjury.analysis.record import Measure
+from crowdjury.analysis.scorers import bradley_terry
 from crowdjury.analysis.scorers.base import Headline, sizes
-from crowdjury.analysis.scorers.bradley_terry import fit_strengths, laplacian_inverse
+from crowdjury.analysis.scorers.bradley_terry import Games, laplacian_inverse
 from crowdjury.analysis.scorers.voted import VotedScorer
 from crowdjury.analysis.votes import PANEL, Name, Votes, members
 
@@ -58,6 +57,14 @@ class ChoiceFamily(Family):
             return self.contrast(a, b)
         facts = {"items": self._tallies[a][b][3], "basis": "Bradley-Terry", **self.record(a, b)}
         return ModelledPreference(self.names(a, b), (), facts=facts, regression=self.regression, positions=(a, b))
+
+    def against_all_rivals(self) -> Sequence[Quantity]:
+        """Return the best-worst scores of a full round robin: the plain ones, or else what the strengths predict."""
+        size = len(self.scores)
+        games = np.array([np.bincount(met, minlength=size) for met in self.rivals])
+        if self.regression is None or np.ptp(games[np.triu_indices(size, 1)]) == 0:
+            return self.scores
+        return bradley_terry.against_all_rivals(self.regression, *NET_PERCENT).effects(self.bounds)
 
     def record(self, a: int, b: int) -> Name:
         """Return the `wins`, `losses` and `ties` of system `a` against `b`."""
@@ -185,12 +192,12 @@ class ChoiceScorer(VotedScorer):
             facts = {"n": n, **sizes(sample), **record}
             scores.append(Quantity((system,), (sample,), NET_PERCENT, share=True, facts=facts))
             rivals.append(np.where(is_b, a[played], b[played]))
-        regression = _regression(votes, a, b, earned / 200 + 0.5, scores)
+        regression = bradley_terry.regression(Games(np.arange(len(votes)), a, b, earned / 200 + 0.5), votes, scores)
         if regression is None:
             unknown = Sample.of(votes.where(np.zeros(0, int)), np.zeros(0), np.zeros(0))
             strengths = [Quantity(score.systems, (unknown,)) for score in scores]
         else:
-            strengths = [Effect(s.systems, (), regression=regression, positions=(n,)) for n, s in enumerate(scores)]
+            strengths = regression.effects()
         return ChoiceFamily(
             name,
             scores,
@@ -201,20 +208,6 @@ class ChoiceScorer(VotedScorer):
             rivals=rivals,
             regression=regression,
         )
-
-
-def _regression(
-    votes: Votes, a: np.ndarray, b: np.ndarray, earned: np.ndarray, scores: list[Quantity]
-) -> Regression | None:
-    if (fitted := fit_strengths(a, b, earned, len(scores))) is None:
-        return None
-    strength, covariance = fitted
-    surprise = earned - expit(strength[a] - strength[b])
-    entries = np.column_stack([surprise, -surprise]).ravel(), np.column_stack([a, b]).ravel()
-    residuals = sparse.csr_array((*entries, 2 * np.arange(len(votes) + 1)), (len(votes), len(scores)))
-    # Votes that all agree show no spread, so the model's own variance is the least that is claimed. Ties lower that.
-    decisive = np.mean(earned != 0.5) or 1
-    return Regression(strength, residuals, covariance, votes, scores, least=decisive * covariance)
 
 
 def _met_different_rivals(rows: pd.DataFrame) -> bool:

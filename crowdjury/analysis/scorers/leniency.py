@@ -28,8 +28,8 @@ class AdjustedFamily(Family):
         items = len(first.items) + len(second.items) - int(np.isin(first.items, second.items).sum())
         shared = len(first.items) + len(second.items) - items
         facts = {"items": shared or items, "basis": "leniency removed" if shared else "unpaired, leniency removed"}
-        span = self.bounds[1] - self.bounds[0]
-        return Effect(self.names(a, b), (), (-span, span), facts=facts, regression=self.regression, positions=(a, b))
+        bounds = self.difference_bounds
+        return Effect(self.names(a, b), (), bounds, facts=facts, regression=self.regression, positions=(a, b))
 
 
 def with_leniency_removed(family: Family) -> Family:
@@ -51,10 +51,7 @@ def with_leniency_removed(family: Family) -> Family:
     regression = _fit(votes, system, [votes.worker, votes.item], family) or _fit(votes, system, [votes.worker], family)
     if regression is None:
         return family
-    adjusted = [
-        Effect(score.systems, (), family.bounds, regression=regression, positions=(position,))
-        for position, score in enumerate(family.scores)
-    ]
+    adjusted = regression.effects(family.bounds)
     family = replace(family, companions={"adjusted": adjusted, **family.companions}, rank_if_reversed="adjusted")
     return AdjustedFamily(**vars(family), regression=regression)
 
