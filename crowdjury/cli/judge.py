@@ -47,8 +47,8 @@ def judge(
     json: Json = False,
 ) -> None:
     """Have a language model answer the study's form, for the report to check against people."""
-    from crowdjury.analysis.formatting import counted
     from crowdjury.api.judge import judge
+    from crowdjury.wording import counted
 
     with console.progress() as progress:
         done = judge(

@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 
 from crowdjury import __version__
-from crowdjury.analysis.formatting import counted
 from crowdjury.confirmation import Confirm, require_agreement
 from crowdjury.errors import InputError, ServiceError, StudyError
 from crowdjury.hits.study import Study
@@ -22,6 +21,7 @@ from crowdjury.judging.store import Replies, Setup
 from crowdjury.models.cache import digest
 from crowdjury.models.requests import ChatModel, Decoding, Message, Reply, RequestRefusedError, run_concurrently
 from crowdjury.progress import Progress
+from crowdjury.wording import counted
 
 _MOST_FAILURES_AT_FIRST = 20  # refused or unreadable, before one reply has been of use
 _CHARACTERS_A_TOKEN = 3  # of ASCII: prose has more, code and tags fewer. Any other character is about a token

@@ -5,10 +5,10 @@ from typing import Protocol, get_args
 
 import numpy as np
 
-from crowdjury.analysis.formatting import counted, listed
 from crowdjury.analysis.intervals import Variance, variance
 from crowdjury.analysis.record import ClaimSetting
 from crowdjury.errors import InputError
+from crowdjury.wording import counted, listed
 
 FEW = 10  # fewer raters or documents than this say little about others
 

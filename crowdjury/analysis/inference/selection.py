@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from crowdjury.analysis.formatting import counted
 from crowdjury.analysis.inference.sequential import StoppingPlan, deciding_questions
 from crowdjury.analysis.judges.assistance import assisted
 from crowdjury.analysis.record import Measure, Record
 from crowdjury.analysis.results import Results, evaluate_question
 from crowdjury.analysis.scorers import scorer_for
+from crowdjury.wording import counted
 
 
 def results_for(record: Record, question: Measure, method: str | None = None) -> Results:

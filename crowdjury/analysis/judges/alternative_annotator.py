@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
-from crowdjury.analysis.formatting import counted
 from crowdjury.analysis.judges.distances import Distances
+from crowdjury.wording import counted
 
 FEWEST_UNITS = 30  # for one person's t test
 _FALSE_DISCOVERY_RATE = 0.05

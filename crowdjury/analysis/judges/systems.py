@@ -11,7 +11,7 @@ from crowdjury.analysis.inference.claims import Claim
 from crowdjury.analysis.inference.fixed import simultaneous
 from crowdjury.analysis.inference.quantities import Family, Sample
 from crowdjury.analysis.judges.matching import Matched
-from crowdjury.analysis.ranking import MOST_SYSTEMS
+from crowdjury.analysis.results.ranks import MOST_SYSTEMS
 from crowdjury.analysis.votes import Name, Votes
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from crowdjury.analysis.formatting import counted
 from crowdjury.analysis.inference.prediction_powered import FEWEST_ITEMS
 from crowdjury.analysis.planning import power
 from crowdjury.analysis.planning.designs import CostedDesign, Planner, cheapest
@@ -16,6 +15,7 @@ from crowdjury.analysis.results import Results
 from crowdjury.analysis.scorers import scorer_for
 from crowdjury.errors import InputError
 from crowdjury.hits.settings import Collect
+from crowdjury.wording import counted
 
 WORKERS = 30
 _SCORE, _GAP = 0.8, 0.2  # shares of the scale, where neither the user nor a pilot says

@@ -10,14 +10,15 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from crowdjury.analysis import agreement
 from crowdjury.analysis.contributions import Mark, Table
-from crowdjury.analysis.formatting import Column, listed, number
+from crowdjury.analysis.formatting import Column, number
 from crowdjury.analysis.inference.claims import Claim, Clustered
 from crowdjury.analysis.inference.quantities import Bounds, Family
+from crowdjury.analysis.quality import agreement
 from crowdjury.analysis.record import Measure, Subject
 from crowdjury.analysis.votes import Name, Votes, distinct
 from crowdjury.errors import InputError
+from crowdjury.wording import listed
 
 
 @dataclass(frozen=True)

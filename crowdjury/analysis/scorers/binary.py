@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from crowdjury.analysis import workers
 from crowdjury.analysis.formatting import Column, figure
+from crowdjury.analysis.quality import workers
 from crowdjury.analysis.scorers import leniency
 from crowdjury.analysis.scorers.base import Headline, Rules
 from crowdjury.analysis.scorers.shares import ShareScorer

@@ -8,12 +8,12 @@ from math import nan, tanh
 import numpy as np
 import pandas as pd
 
-from crowdjury.analysis import position
 from crowdjury.analysis.coding import both_sides
 from crowdjury.analysis.formatting import Column, interval, number
 from crowdjury.analysis.inference.claims import Claim
 from crowdjury.analysis.inference.quantities import Bounds, Family, Quantity, Sample
 from crowdjury.analysis.inference.regression import Effect, Regression
+from crowdjury.analysis.quality import position
 from crowdjury.analysis.record import Measure
 from crowdjury.analysis.scorers import bradley_terry
 from crowdjury.analysis.scorers.base import Headline, sizes

@@ -8,10 +8,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from crowdjury.analysis import verdicts, workers
+from crowdjury.analysis import verdicts
 from crowdjury.analysis.formatting import Column, number
 from crowdjury.analysis.inference.claims import Claim
 from crowdjury.analysis.inference.quantities import Bounds, Family
+from crowdjury.analysis.quality import workers
 from crowdjury.analysis.record import Measure
 from crowdjury.analysis.scorers.base import Rules, Scorer
 from crowdjury.analysis.scorers.binary import BinaryScorer

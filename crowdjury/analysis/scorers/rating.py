@@ -8,10 +8,10 @@ from math import isfinite, nan
 import numpy as np
 import pandas as pd
 
-from crowdjury.analysis import agreement, position, workers
 from crowdjury.analysis.formatting import Column, figure, interval, number, p_text
 from crowdjury.analysis.inference.claims import Claim
 from crowdjury.analysis.inference.quantities import UNBOUNDED, Bounds, Family, Quantity, Sample
+from crowdjury.analysis.quality import agreement, position, workers
 from crowdjury.analysis.record import Measure
 from crowdjury.analysis.scorers import leniency
 from crowdjury.analysis.scorers.base import Headline, Rules, Scorer, sizes

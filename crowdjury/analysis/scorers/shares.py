@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from crowdjury.analysis import position
-from crowdjury.analysis.formatting import Column, counted, number
+from crowdjury.analysis.formatting import Column, number
 from crowdjury.analysis.inference.claims import FEW, Claim
 from crowdjury.analysis.inference.quantities import Bounds, Family, Quantity, Sample
 from crowdjury.analysis.intervals import LEVEL, Variance
+from crowdjury.analysis.quality import position
 from crowdjury.analysis.record import Measure
 from crowdjury.analysis.scorers.base import sizes
 from crowdjury.analysis.scorers.leniency import with_leniency_removed
@@ -19,6 +19,7 @@ from crowdjury.analysis.scorers.prevalence import label_probabilities
 from crowdjury.analysis.scorers.voted import VotedScorer
 from crowdjury.analysis.verdicts import DECIDED, Verdicts
 from crowdjury.analysis.votes import PANEL, Name, Votes, distinct, number_rows
+from crowdjury.wording import counted
 
 PERCENT = (0.0, 100.0)
 _FEWEST_ADAPTIVE_VOTES = 1.9  # for each output on average, below which the workers' mistakes cannot be measured well

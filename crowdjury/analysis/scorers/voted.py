@@ -8,7 +8,8 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from crowdjury.analysis import verdicts, workers
+from crowdjury.analysis import verdicts
+from crowdjury.analysis.quality import workers
 from crowdjury.analysis.scorers.base import Rules, Scorer
 from crowdjury.analysis.verdicts import Verdicts
 from crowdjury.analysis.votes import Votes

@@ -4,9 +4,9 @@ from math import nan
 
 import numpy as np
 
-from crowdjury.analysis import agreement
 from crowdjury.analysis.inference.claims import Claim
 from crowdjury.analysis.intervals import share_interval
+from crowdjury.analysis.quality import agreement
 from crowdjury.analysis.scorers.sets.answers import preferences
 from crowdjury.analysis.votes import Name, Votes, distinct
 

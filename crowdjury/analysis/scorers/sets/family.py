@@ -14,7 +14,7 @@ import pandas as pd
 
 from crowdjury.analysis.inference.quantities import Bounds, Family, Quantity, Sample
 from crowdjury.analysis.inference.regression import Effect, Regression
-from crowdjury.analysis.ranking import MOST_SYSTEMS
+from crowdjury.analysis.results.ranks import MOST_SYSTEMS
 from crowdjury.analysis.scorers import bradley_terry
 from crowdjury.analysis.scorers.base import sizes
 from crowdjury.analysis.votes import Name, Votes, members

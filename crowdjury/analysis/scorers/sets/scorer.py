@@ -10,13 +10,13 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from crowdjury.analysis import agreement, position, workers
 from crowdjury.analysis.contributions import Table
 from crowdjury.analysis.formatting import Column, interval, number
 from crowdjury.analysis.inference.claims import Claim
 from crowdjury.analysis.inference.quantities import Bounds, Family
-from crowdjury.analysis.ranking import MOST_SYSTEMS
+from crowdjury.analysis.quality import agreement, position, workers
 from crowdjury.analysis.record import Measure
+from crowdjury.analysis.results.ranks import MOST_SYSTEMS
 from crowdjury.analysis.scorers.base import Headline, Rules, Scorer
 from crowdjury.analysis.scorers.sets import agreement as set_agreement
 from crowdjury.analysis.scorers.sets.answers import Lineups, in_name_order, padded, parsed_list, parsed_numbers
