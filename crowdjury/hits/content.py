@@ -29,6 +29,7 @@ class Content:
     """
 
     format: ClassVar[str]
+    assets: ClassVar[tuple[str, ...]] = ()  # the styles and scripts that show it, in `templates/content/`
     source: str
     prefill: str = ""
 
@@ -38,9 +39,14 @@ class Content:
         return [self.source, self.format, self.prefill] if self.prefill else [self.source, self.format]
 
     @property
+    def cell(self) -> str:
+        """The content as the user's table has it: the text, or a file's path."""
+        return self.source
+
+    @property
     def text(self) -> str:
         """The content as plain text, for tables and messages."""
-        return self.source
+        return self.cell
 
     @property
     def seconds(self) -> float:
@@ -66,6 +72,18 @@ class PlainText(Content):
 @dataclass(frozen=True, slots=True)
 class Markdown(Content):
     format = "markdown"
+    assets = ("markdown",)
+
+
+@dataclass(frozen=True, slots=True)
+class NoInput(Content):
+    """The input of an item that has none to show, as in most listening tests."""
+
+    format = "none"
+
+    @property
+    def text(self) -> str:
+        return ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +91,7 @@ class Conversation(Content):
     """A JSON list of messages in OpenAI's chat format. In an output, the last assistant message is the one judged."""
 
     format = "conversation"
+    assets = ("markdown", "conversation")
 
     @property
     def messages(self) -> tuple[ChatMessage, ...]:
@@ -116,7 +135,7 @@ class Media(Content):
         return cls(f"{path}#{file_id},{seconds:.3f}")
 
     @property
-    def text(self) -> str:
+    def cell(self) -> str:
         return self.source.rpartition("#")[0]
 
     @property
@@ -135,16 +154,19 @@ class Media(Content):
 @dataclass(frozen=True, slots=True)
 class Audio(Media):
     format = "audio"
+    assets = ("media", "clip")
 
 
 @dataclass(frozen=True, slots=True)
 class Video(Media):
     format = "video"
+    assets = ("media", "clip")
 
 
 @dataclass(frozen=True, slots=True)
 class Image(Media):
     format = "image"
+    assets = ("media", "image")
 
     @property
     def seconds(self) -> float:
@@ -152,7 +174,9 @@ class Image(Media):
 
 
 MEDIA_FORMATS: dict[str, type[Media]] = {kind.format: kind for kind in (Audio, Image, Video)}
-FORMATS: dict[str, type[Content]] = {kind.format: kind for kind in (PlainText, Markdown, Conversation)} | MEDIA_FORMATS
+FORMATS: dict[str, type[Content]] = {
+    kind.format: kind for kind in (PlainText, Markdown, Conversation, Audio, Image, Video, NoInput)
+}
 
 
 def content_of(source: str, format: str, prefill: str = "") -> Content:
