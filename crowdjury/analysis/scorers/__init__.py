@@ -8,6 +8,7 @@ from crowdjury.analysis.scorers.multiple import MultipleScorer
 from crowdjury.analysis.scorers.rating import RatingScorer
 from crowdjury.analysis.scorers.sets.best_worst import BestWorstScorer
 from crowdjury.analysis.scorers.sets.ranking import RankingScorer
+from crowdjury.analysis.scorers.spans import SpansScorer, UnscoredSpansScorer
 from crowdjury.analysis.scorers.text import TextScorer
 from crowdjury.errors import InputError
 
@@ -23,6 +24,8 @@ SCORERS: dict[str, type[Scorer]] = {
         ChoiceScorer,
         RankingScorer,
         BestWorstScorer,
+        SpansScorer,
+        UnscoredSpansScorer,
         TextScorer,
     )
 }

@@ -61,7 +61,7 @@ class Scorer(ABC):
     pairwise: ClassVar[bool] = False  # votes are always on two outputs
     about: ClassVar[Subject | None] = None  # what the votes are always on, if the scale settles that
     comparative: ClassVar[bool] = False  # a vote compares outputs, so that one system's gain is another's loss
-    adjudicable: ClassVar[bool] = False  # the researcher's answer on a unit can stand in for its votes
+    adjudicable: ClassVar[bool] = False  # the researcher's answer can be a unit's verdict
     mirror: ClassVar[tuple[int, ...]] = ()  # each label's code when a pair's outputs change places
     numeric: ClassVar[bool] = False  # each output's verdict is a number, which a metric can be correlated with
     per_label: ClassVar[bool] = False  # each system has a score for every label, and none is ranked

@@ -30,6 +30,7 @@ class MultipleScorer(Scorer):
     scale = "multiple"
     allowed = 'a JSON array of options, such as ["a", "b"]'
     per_label = True
+    adjudicable = True
     heading = "Percent"
 
     @classmethod

@@ -19,6 +19,7 @@ from crowdjury.errors import InputError
 class VotedScorer(Scorer):
     """A scorer that gives each unit one of the labels as its verdict."""
 
+    adjudicable = True
     fixed_labels: ClassVar[tuple[Hashable, ...]] = ()
 
     @classmethod

@@ -14,10 +14,11 @@ import pandas as pd
 
 from crowdjury.analysis.inference.quantities import Bounds, Family, Quantity, Sample
 from crowdjury.analysis.inference.regression import Effect, Regression
-from crowdjury.analysis.results.ranks import MOST_SYSTEMS
 from crowdjury.analysis.scorers import bradley_terry
 from crowdjury.analysis.scorers.base import sizes
 from crowdjury.analysis.votes import Name, Votes, members
+
+MOST_MODELLED = 200  # systems; the fit takes time with the cube of their number
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -69,7 +70,7 @@ class SetVotes:
             self._score(each, vote[own], place[own], bounds) for each, own in zip(self.names, by_system, strict=True)
         ]
         companions, adjusted = {}, None
-        if len(scores) <= MOST_SYSTEMS and (strengths := self._strengths(scores)):
+        if len(scores) <= MOST_MODELLED and (strengths := self._strengths(scores)):
             companions["strength"] = strengths.effects()
             if not self.complete:
                 adjusted = bradley_terry.against_all_rivals(strengths, *extremes)

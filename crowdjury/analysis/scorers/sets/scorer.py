@@ -16,11 +16,10 @@ from crowdjury.analysis.inference.claims import Claim
 from crowdjury.analysis.inference.quantities import Bounds, Family
 from crowdjury.analysis.quality import agreement, position, workers
 from crowdjury.analysis.record import Measure
-from crowdjury.analysis.results.ranks import MOST_SYSTEMS
 from crowdjury.analysis.scorers.base import Headline, Rules, Scorer
 from crowdjury.analysis.scorers.sets import agreement as set_agreement
 from crowdjury.analysis.scorers.sets.answers import Lineups, in_name_order, padded, parsed_list, parsed_numbers
-from crowdjury.analysis.scorers.sets.family import SetVotes
+from crowdjury.analysis.scorers.sets.family import MOST_MODELLED, SetVotes
 from crowdjury.analysis.verdicts import DECIDED, INCOMPLETE, UNJUDGED, status_column
 from crowdjury.analysis.votes import PANEL, Name, Votes
 
@@ -181,8 +180,10 @@ class SetScorer(Scorer):
     def notes(self, systems: pd.DataFrame) -> list[str]:
         if not self.votes or ("strength" in systems and systems["strength"].notna().all()):
             return []
-        if len(self.lineups.names) > MOST_SYSTEMS:
-            return [f"With more than {MOST_SYSTEMS} systems, scores are plain counts, not adjusted for the rivals met."]
+        if len(self.lineups.names) > MOST_MODELLED:
+            return [
+                f"With more than {MOST_MODELLED} systems, scores are plain counts, not adjusted for the rivals met."
+            ]
         return ["No chain of sets links all the systems, so scores from separate groups cannot be compared."]
 
     def label_text(self, label: object) -> str:
@@ -219,7 +220,7 @@ class SetScorer(Scorer):
 
     @property
     def adjustment_sentence(self) -> str:
-        if not self.subsets_sentence or len(self.lineups.names) > MOST_SYSTEMS:
+        if not self.subsets_sentence or len(self.lineups.names) > MOST_MODELLED:
             return ""
         return (
             " Since sets held different systems, those were compared by the scores that a Bradley-Terry model of the "
