@@ -32,6 +32,14 @@ _ACCEPT_PAGE = {
     "question": default_wording("Is the response acceptable?"),
 }
 
+_QUALITY = [
+    default_wording("Bad"),
+    default_wording("Poor"),
+    default_wording("Fair"),
+    default_wording("Good"),
+    default_wording("Excellent"),
+]
+
 PRESETS = {
     "accept": Preset({"page": _ACCEPT_PAGE}, _ACCEPTABLE),
     "write": Preset({"page": _ACCEPT_PAGE}, _ACCEPTABLE, writing=True),
@@ -105,8 +113,49 @@ PRESETS = {
         },
         table="best_worst",
     ),
+<<<<<<< Updated upstream
     "esa": Preset(ESA_DEFAULTS, table="esa"),
     "mqm": Preset(MQM_DEFAULTS, table="mqm"),
+=======
+    # Absolute category rating (ITU-T P.800, annex B).
+    "mos": Preset(
+        {
+            "inputs": {"per_system": 1},
+            "collect": {"votes": 5},
+            "page": {
+                "title": default_wording("Rate the quality of clips"),
+                "instructions": default_wording(
+                    "Please wear headphones in a quiet place. Set a comfortable volume, and then leave it as it is. "
+                    "Play each clip to its end, and rate it on its own. You may play it again."
+                ),
+                "question": default_wording("How good is the quality of this clip?"),
+            },
+        },
+        ({"kind": "rating", "name": "quality", "low": 1, "high": 5, "points": dict(enumerate(_QUALITY, 1))},),
+    ),
+    # ITU-R BS.1534-3. A rating's time allows for switching between clips after each has been played once.
+    "mushra": Preset(
+        {
+            "inputs": {"per_system": 1, "hidden_reference": "reference", "anchors": [3500]},
+            "collect": {"votes": 10},
+            "page": {
+                "title": default_wording("Compare clips with a reference"),
+                "instructions": default_wording(
+                    "Please wear headphones in a quiet place. Set a comfortable volume, and then leave it as it is. "
+                    "Play the reference and each clip in full. Then rate each clip from 0 to 100, taking any "
+                    "difference from the reference as a fault. One clip is the same as the reference, so give at "
+                    "least one of them 100.\n\n"
+                    "To compare, start a clip while another is playing: it carries on from the same point. You can "
+                    "loop all of them, or a part."
+                ),
+                "question": default_wording("How good is this clip, compared with the reference?"),
+                "holds": "item",
+                "show_reference": True,
+            },
+        },
+        ({"kind": "rating", "name": "quality", "low": 0, "high": 100, "bands": _QUALITY, "seconds": 12},),
+    ),
+>>>>>>> Stashed changes
 }
 
 # A preset's wording speaks of its own question, so a form of the user's own gets this in its place.

@@ -72,6 +72,12 @@ class Inputs(Table):
     format: Literal["text", "markdown"] = key(
         "text", "How texts are shown: text or markdown. Columns input_format and output_format say so row by row."
     )
+    hidden_reference: str | None = key(
+        None, "For MUSHRA: the system whose files are the reference, or a name for the column `reference`.", "ref"
+    )
+    anchors: list[Annotated[int, Field(ge=100)]] = key(
+        [], "For MUSHRA: add the reference, low-pass filtered at each of these frequencies in Hz, as a system."
+    )
     references: str | None = key(None, "A table of item, reference; adds automatic metrics to the report.", "refs.csv")
     metrics: list[str] | None = key(None, "Which metrics. Default: METEOR and ROUGE-L.", ["rouge-l", "bertscore"])
 
@@ -101,6 +107,7 @@ class Page(Wording):
         ),
         "Shown on every page and before the test. Use the text that your ethics board approved.",
     )
+    show_input: bool = key(True, "Set to false where the outputs are judged alone, as in most listening tests.")
     show_reference: bool = key(False, "Whether workers see the column `reference` of the outputs or items.")
     show_document: bool = key(False, "Whether workers see the other items that have the same `document`, in order.")
     holds: Holds = key(
@@ -379,6 +386,9 @@ class Report(Table):
     claim: Literal["auto", "these-raters", "new-raters"] = key(
         "auto", "Whom the intervals speak for: these-raters, new-raters, or auto (these, if fewer than ten)."
     )
+    screen_listeners: bool = key(
+        True, "With inputs.hidden_reference: leave out who rated it under 90 on over 15% of items (ITU-R BS.1534)."
+    )
     by: list[str] = key([], 'Columns of the outputs file to show the scores by, such as ["domain"].')
 
 
@@ -444,6 +454,10 @@ class Settings(Table):
                 'With page.holds = "document" a page shows one system, so its questions must be about each output '
                 'or about the page. Change them, or set page.holds = "outputs".'
             )
+        if self.inputs.hidden_reference and not self.page.show_reference:
+            raise ValueError("inputs.hidden_reference is judged against the reference. Set page.show_reference = true.")
+        if self.inputs.anchors and not self.inputs.hidden_reference:
+            raise ValueError("inputs.anchors are made from the reference. Set inputs.hidden_reference, or remove them.")
         if self.live.recruiter == "prolific" and self.live.endpoint:
             raise ValueError("On a remote market the operator recruits. Remove live.recruiter or live.endpoint.")
         for number, question in enumerate(self.form.questions, 1):
@@ -457,7 +471,7 @@ class Settings(Table):
             for key_name, value in table if isinstance(table, Table) else ():
                 if self.applies(name, key_name):
                     continue
-                usual = type(table).model_fields[key_name].default
+                usual = self.preset.defaults.get(name, {}).get(key_name, type(table).model_fields[key_name].default)
                 if self.is_lab and value != LAB.get(name, {}).get(key_name, usual):
                     raise ValueError(f"{name}.{key_name} has no place in a lab study. Remove it, and see [lab].")
                 if not self.is_lab and value != usual:

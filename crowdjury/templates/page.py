@@ -126,16 +126,14 @@ def _parts(
     purpose: _Purpose,
 ) -> list[str]:
     """Name the style sheets and scripts that a page needs, in the order in which they apply."""
-    formats = [content.format for group in groups for content in group.contents]
-    formats += [document.segments[0].format for document in documents]
+    contents = [content for group in groups for content in group.contents]
+    contents += [segment for document in documents for segment in document.segments]
     parts = ["layout/page"]
     if any(group.layout != "compact" for group in groups):
         parts.append("layout/reading")
     if any(group.place for group in groups):
         parts.append("layout/document")
-    if "conversation" in formats:
-        parts.append("content/markdown")  # which its turns are written in
-    parts += [f"content/{name}" for name in formats]
+    parts += [f"content/{name}" for content in contents for name in content.assets]
     parts += [f"questions/{name}" for entry in asked for name in (*entry.question.shared_assets, entry.question.kind)]
     if purpose == "practice":
         parts.append("layout/practice")

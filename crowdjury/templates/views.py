@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from crowdjury.hits.content import Content, PlainText
+from crowdjury.hits.content import Content, Image, PlainText, Video
 from crowdjury.hits.form import Form, field_name
 from crowdjury.hits.items import Document
 from crowdjury.hits.pages.gold import GoldAnswer
@@ -56,7 +56,7 @@ class PageRow:
 
     @property
     def texts(self) -> tuple[str, ...]:
-        return tuple(output.text for output in self.outputs)
+        return tuple(map(_text_shown, self.outputs))
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class PageGroup:
 
     @property
     def prompt(self) -> str:
-        return self.input.text
+        return _text_shown(self.input)
 
     @property
     def contents(self) -> list[Content]:
@@ -96,8 +96,10 @@ class PageGroup:
     @property
     def layout(self) -> Literal["compact", "above", "aside"]:
         """Short texts make a list under a heading. Otherwise the input is above the outputs, or beside them if long."""
-        given = self.prompt + (self.reference.text if self.reference else "")
+        given = self.prompt + (_text_shown(self.reference) if self.reference else "")
         if self.place or self.document is not None or len(given) > _LONG_INPUT or given.count("\n") > 3:
+            return "aside"
+        if isinstance(self.input, Image | Video) or isinstance(self.reference, Image | Video):
             return "aside"
         if any(row.shown_by_question for row in self.rows):
             return "above"
@@ -200,6 +202,11 @@ def template_field(question: Question, catalogue: Catalogue) -> TemplateField:
         ends=(options[0].description, options[-1].description) if options else ("", ""),
         longest=getattr(question, "max_length", 0),
     )
+
+
+def _text_shown(content: Content) -> str:
+    """A file has no text for workers, since its path may name a system."""
+    return "" if content.file else content.text
 
 
 def _is_short(content: Content) -> bool:

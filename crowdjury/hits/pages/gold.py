@@ -4,7 +4,7 @@ import string
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from crowdjury.errors import StudyError
 from crowdjury.hits.content import content_of
@@ -13,6 +13,9 @@ from crowdjury.hits.items import Document, Item, seeded
 from crowdjury.hits.questions import AnswerError, Question, Value
 from crowdjury.hits.settings import Settings
 from crowdjury.hits.units import SMALLEST_SET, Role, Subject, Unit
+
+if TYPE_CHECKING:
+    from crowdjury.hits.media.folder import MediaFolder
 
 _LETTERED = tuple(f"output_{letter}" for letter in string.ascii_lowercase)
 _NEEDED_COLUMNS: dict[Subject, tuple[str, ...]] = {
@@ -71,7 +74,9 @@ class GoldAnswer:
         return cls(Unit(item, outputs, role=role), stored["question"], tuple(stored["right"]), stored.get("why", ""))
 
 
-def read_gold(path: Path, settings: Settings, items: Mapping[str, Item], role: Role) -> tuple[GoldAnswer, ...]:
+def read_gold(
+    path: Path, settings: Settings, items: Mapping[str, Item], role: Role, media: "MediaFolder | None" = None
+) -> tuple[GoldAnswer, ...]:
     """Read `item`, `output` (or `output_a`, `output_b`, ...) and `label`, with `criterion` where the form has several.
 
     A row whose item is one of the study's `items` is shown as that item is. The rows come back in a seeded order, and
@@ -81,6 +86,10 @@ def read_gold(path: Path, settings: Settings, items: Mapping[str, Item], role: R
     from crowdjury.files.tables import read_table  # pandas is slow to import, and `status` needs none
 
     form = settings.form
+    if media is None:
+        from crowdjury.hits.media.folder import MediaFolder
+
+        media = MediaFolder(path.parent, settings)
     shown = sorted({column for subject in form.subjects for column in _NEEDED_COLUMNS[subject]})
     needed, optional = (shown, []) if len(form.subjects) == 1 else ([], shown)
     optional += ["input", "criterion", "reference", "input_format", "output_format", "prefill"]
@@ -91,10 +100,13 @@ def read_gold(path: Path, settings: Settings, items: Mapping[str, Item], role: R
     table.filled(*filled)
     if table.frame.empty:
         raise table.error(1, "there are no rows under the header. Add some, or remove the file from study.toml.")
+    rows = table.frame.to_dict("records")
+    own_inputs = [row.get("input") or ("" if row["item"] in items else row["item"]) for row in rows]
+    media.read_files(table.frame.assign(input=own_inputs), str(path))
     found: dict[tuple[str, tuple[str, ...], int], GoldAnswer] = {}
-    for line, row in zip(table.frame.index, table.frame.to_dict("records"), strict=True):
+    for line, row in zip(table.frame.index, rows, strict=True):
         try:
-            gold = _gold(row, form, settings, items, role)
+            gold = _gold(row, form, settings, items, role, media)
         except AnswerError as error:
             raise table.error(line, f"{error}.") from None
         if found.setdefault(gold.asked, gold).right != gold.right:
@@ -108,11 +120,14 @@ def read_gold(path: Path, settings: Settings, items: Mapping[str, Item], role: R
     return tuple(answers)
 
 
-def _gold(row: Mapping[Any, str], form: Form, settings: Settings, items: Mapping[str, Item], role: Role) -> GoldAnswer:
+def _gold(
+    row: Mapping[Any, str], form: Form, settings: Settings, items: Mapping[str, Item], role: Role, media: "MediaFolder"
+) -> GoldAnswer:
     number = _question_number(form, row.get("criterion", ""))
-    question, output_format = form.questions[number], row.get("output_format") or settings.inputs.format
-    outputs = tuple(content_of(text, output_format, row.get("prefill", "")) for text in _output_cells(row, question))
-    unit = Unit(_item(row, settings, items, role), outputs, role=role)
+    question, output_format = form.questions[number], row.get("output_format", "")
+    cells = _output_cells(row, question)
+    outputs = tuple(media.content(cell, output_format, row.get("prefill", ""), output=True) for cell in cells)
+    unit = Unit(_item(row, settings, items, role, media), outputs, role=role)
     gold = GoldAnswer(unit, number, question.on(unit).known(row["label"]), row.get("why", ""))
     if role == "test":
         question.on(unit).accepted(gold.right)  # refuses a label that more answers pass than an AnswerKey can list
@@ -145,15 +160,17 @@ def _shuffled(gold: GoldAnswer, question: Question, seed: int) -> GoldAnswer:
     return replace(gold, unit=replace(gold.unit, outputs=outputs), right=tuple(right))
 
 
-def _item(row: Mapping[Any, str], settings: Settings, items: Mapping[str, Item], role: Role) -> Item:
+def _item(
+    row: Mapping[Any, str], settings: Settings, items: Mapping[str, Item], role: Role, media: "MediaFolder"
+) -> Item:
     """Return the study's item that the row names, or else one of the row's own."""
-    item, written, usual = items.get(row["item"]), row.get("input"), settings.inputs.format
-    if item is not None and (not written or written == item.input.source):
+    item, written = items.get(row["item"]), row.get("input")
+    if item is not None and (not written or written == item.input.cell):
         return replace(item, outputs=())
     source = written or row["item"]
-    item = Item(source, content_of(source, row.get("input_format") or usual))
+    item = Item(source, media.input(source, row.get("input_format", "")))
     if settings.page.show_reference and row.get("reference"):
-        item = replace(item, reference=content_of(row["reference"], usual))
+        item = replace(item, reference=media.content(row["reference"]))
     if role == "check":
         _refuse_if_conspicuous(item, items.values(), settings)
     return item

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from crowdjury.hits.content import Content
 from crowdjury.hits.design import Stage
 from crowdjury.hits.items import Item
 from crowdjury.hits.units import Subject, Unit
@@ -13,18 +14,33 @@ _ALLOWED_TIMES_THE_WORK, _LEAST_MINUTES, _MOST_MINUTES = 4, 20, 10_080
 
 
 def page_seconds(stage: Stage, units: Sequence[Unit]) -> float:
-    """Return the time to read and answer a page. An output that has a row of its own is not read again in a pair."""
+    """Return the time to read and answer a page. An output that has a row of its own is not read again in a pair.
+
+    A clip is played wherever it is shown, and the time for an answer does not allow for that.
+    """
     items = {unit.item.name: unit.item for unit in units}
     singles = {unit.outputs[0] for unit in units if len(unit.outputs) == 1}
-    reading = sum(map(context_seconds, items.values())) + sum(output.seconds for output in singles)
-    reading += sum(output.seconds for unit in units for output in unit.outputs if output not in singles)
+    shown = [*(content for item in items.values() for content in _context(item)), *singles]
+    shown += [output for unit in units for output in unit.outputs if output not in singles]
+    reading = sum(content.seconds for content in shown if not content.playing_seconds)
     answering = _answering_seconds_on(stage, units) + answering_seconds(stage, "page")
-    return answering + max(reading - _READING_IN_AN_ANSWER * len(units), 0)
+    return answering + playing_seconds(units) + max(reading - _READING_IN_AN_ANSWER * len(units), 0)
+
+
+def playing_seconds(units: Sequence[Unit]) -> float:
+    """Return the length of a page's clips, all of which must be played, one at a time, before it can be submitted."""
+    items = {unit.item.name: unit.item for unit in units}
+    given = sum(content.playing_seconds for item in items.values() for content in _context(item))
+    return given + sum(output.playing_seconds for unit in units for output in unit.outputs)
 
 
 def context_seconds(item: Item) -> float:
     """Return the time to read what is shown once for all of an item's units."""
-    return item.input.seconds + (item.reference.seconds if item.reference else 0)
+    return sum(content.seconds for content in _context(item))
+
+
+def _context(item: Item) -> list[Content]:
+    return [item.input, item.reference] if item.reference else [item.input]
 
 
 def answering_seconds(stage: Stage, subject: Subject) -> float:

@@ -23,6 +23,7 @@ class Rating(SingleOptionQuestion):
     low: int = key(1, "The lowest rating.", ge=-1000)
     high: int = key(5, "The highest rating.", le=1000)
     points: dict[int, str] = key({}, 'What any or all of the points mean, as { 1 = "very poor", 5 = "excellent" }.')
+    bands: list[str] = key([], 'Names for equal parts of a slider, from its low end, as ["bad", "fair", "good"].')
     lower_is_better: bool = key(False, "Set to true for a rank or a penalty.")
 
     @model_validator(mode="after")
@@ -31,6 +32,8 @@ class Rating(SingleOptionQuestion):
             raise ValueError("low must be below high.")
         if outside := [point for point in self.points if not self.low <= point <= self.high]:
             raise ValueError(f"points describes {outside[0]}, but the scale runs from {self.low} to {self.high}.")
+        if self.bands and not self.slider:
+            raise ValueError(f"bands are for a slider, which has over {_MOST_BUTTONS} points. Use points instead.")
         return self
 
     @property

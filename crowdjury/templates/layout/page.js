@@ -8,6 +8,7 @@
 //   stored places in `data-shown`, as "2-0-1", and a pair that changed places has `data-swapped`.
 // - Backspace clears an answer, unless the question has an element with `data-keeps-answer`.
 // - In a test the form has `data-test`. In practice, `crowdjury.judges[kind](fieldset, known)` may say if an answer is right.
+// - A question with `data-locked` cannot be answered yet, and blocks submitting.
 // - A key press whose default is prevented is left alone.
 const crowdjury = (() => {
   const all = (selector, within = document) => [...within.querySelectorAll(selector)];
@@ -83,7 +84,8 @@ const crowdjury = (() => {
   const isOption = (field) => field.type === "radio" || field.type === "checkbox";
   const given = (question) => question.hidden ? [] : fields(question)
     .filter((field) => isOption(field) ? field.checked : field.value.trim()).map((field) => field.value);
-  const valid = (question) => !fields(question).some((field) => field.validity.customError);
+  const locked = (question) => "locked" in question.dataset && !question.hidden;
+  const valid = (question) => !locked(question) && !fields(question).some((field) => field.validity.customError);
   const answered = (question) => given(question).length > 0 && valid(question);
   const required = (question) => !("optional" in question.dataset);
   const asked = () => questions.filter((question) => !question.closest("[hidden]"));
@@ -94,7 +96,7 @@ const crowdjury = (() => {
       const { after, when } = question.dataset;
       if (after) question.hidden = !given(byId(after)).some((value) => JSON.parse(when).includes(value));
       // A disabled field is not posted.
-      question.disabled = preview || question.hidden;
+      question.disabled = preview || question.hidden || locked(question);
       question.classList.toggle("answered", answered(question));
     }
     const needed = asked().filter(required), done = needed.filter(answered).length, complete = !missing().length;
@@ -270,7 +272,7 @@ const crowdjury = (() => {
     if (inTextBox(target) || event.repeat || !(pressed || /^(?:Backspace|Delete)$/.test(key))) return;
     if (pressed === "j") return go(current ? after(current)[0] : missing()[0]);
     if (pressed === "k") return go(current ? asked()[asked().indexOf(current) - 1] ?? current : asked().at(-1));
-    if (!current) return;
+    if (!current || locked(current)) return;
     event.preventDefault();
     // No key answers a question that is out of sight.
     if (!inView(current)) return inView(rowOf(current)) ? reveal(current) : revealStart(rowOf(current));
