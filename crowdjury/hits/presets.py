@@ -113,10 +113,8 @@ PRESETS = {
         },
         table="best_worst",
     ),
-<<<<<<< Updated upstream
     "esa": Preset(ESA_DEFAULTS, table="esa"),
     "mqm": Preset(MQM_DEFAULTS, table="mqm"),
-=======
     # Absolute category rating (ITU-T P.800, annex B).
     "mos": Preset(
         {
@@ -155,7 +153,6 @@ PRESETS = {
         },
         ({"kind": "rating", "name": "quality", "low": 0, "high": 100, "bands": _QUALITY, "seconds": 12},),
     ),
->>>>>>> Stashed changes
 }
 
 # A preset's wording speaks of its own question, so a form of the user's own gets this in its place.
