@@ -4,6 +4,7 @@ import os
 import shutil
 import sqlite3
 import tempfile
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -75,7 +76,7 @@ def open_database(
             _migrate(engine, schema)
     except (sa.exc.DBAPIError, sqlite3.Error) as error:
         cause = error.orig if isinstance(error, sa.exc.DBAPIError) else error
-        raise explain(cause, url) or ServiceError(
+        raise _explain(cause, url) or ServiceError(
             f"Cannot open the database {_name(url)}: {str(cause).strip()}"
         ) from error
     return engine.execution_options(postgresql_readonly=True) if read_only else engine
@@ -92,7 +93,7 @@ def is_writable(path: Path) -> bool:
     return all(os.access(each, os.W_OK) and each.stat().st_mode & 0o222 for each in (path, path.parent))
 
 
-def explain(error: BaseException | None, url: sa.URL) -> ServiceError | None:
+def _explain(error: BaseException | None, url: sa.URL) -> ServiceError | None:
     """Return the user's error for a driver's that means a full or unwritable disk, and otherwise None."""
     code = getattr(error, "sqlite_errorcode", 0)
     if code == sqlite3.SQLITE_FULL or getattr(error, "sqlstate", None) == _POSTGRES_DISK_FULL:
@@ -113,6 +114,19 @@ def explain(error: BaseException | None, url: sa.URL) -> ServiceError | None:
     return DiskFullError(
         f"The disk that holds {_name(url)} {problem}, so this step was not saved. Free some space and try again."
     )
+
+
+def run_on_sqlite(
+    connection: sa.Connection, sql: str, values: Sequence[object] = ()
+) -> tuple[list[tuple[Any, ...]], int]:
+    """Return a statement's rows and how many it changed, straight from the driver, with SQLAlchemy's errors."""
+    try:
+        cursor = connection.connection.dbapi_connection.execute(sql, values)  # type: ignore[union-attr]
+        return cursor.fetchall(), cursor.rowcount
+    except sqlite3.Error as error:
+        raise _explain(error, connection.engine.url) or sa.exc.DBAPIError.instance(
+            sql, None, error, sqlite3.Error
+        ) from error
 
 
 def writing(engine: sa.Engine) -> sa.Engine:
@@ -157,7 +171,7 @@ def _engine(url: sa.URL, options: dict[str, Any], pragmas: tuple[str, ...]) -> s
             connection.execute(f"PRAGMA {pragma}")
 
     engine = sa.create_engine(url, hide_parameters=True, **options)
-    sa.event.listen(engine, "handle_error", lambda failure: explain(failure.original_exception, url), retval=True)
+    sa.event.listen(engine, "handle_error", lambda failure: _explain(failure.original_exception, url), retval=True)
     if engine.dialect.name == "sqlite":
         sa.event.listen(engine, "connect", configure_sqlite)
         sa.event.listen(engine, "begin", _begin_sqlite)
@@ -210,7 +224,7 @@ def _reading_uri(path: Path) -> str | None:
 def _begin_sqlite(connection: sa.Connection) -> None:
     options = connection.get_execution_options()
     if options.get("isolation_level") != "AUTOCOMMIT":
-        connection.exec_driver_sql("BEGIN IMMEDIATE" if options.get("writing") else "BEGIN")
+        run_on_sqlite(connection, "BEGIN IMMEDIATE" if options.get("writing") else "BEGIN")
 
 
 def _is_current(engine: sa.Engine, schema: Schema) -> bool:

@@ -9,9 +9,10 @@ import typer
 from crowdjury.cli import console, market_batches, market_people, recruit
 from crowdjury.cli.console import Json
 from crowdjury.cli.market_options import Database, Db, Live, Requester, Study, Sure
+from crowdjury.wording import counted
 
 if TYPE_CHECKING:
-    from crowdjury.api.market import Serving
+    from crowdjury.api.market import ServedMarket
 
 app = typer.Typer(help="Run a self-hosted MTurk: its Requester API, its workers and their pay.", no_args_is_help=True)
 app.add_typer(market_people.app)
@@ -106,7 +107,7 @@ def status(study: Study = None, live: Live = False, db: Db = None, json: Json = 
         console.note(problem)
     if json:
         return console.say_json(vars(state))
-    console.say(f"{state.url}: {'play' if state.sandbox else 'real'} money, {len(state.people):,} workers.\n")
+    console.say(f"{state.url}: {'play' if state.sandbox else 'real'} money, {counted(len(state.people), 'worker')}.\n")
     header = ("Requester", "Work", "Reward", "HITs", "Assignments", "Open", "In progress", "Submitted", "To review")
     console.say_table(header, (list(vars(work).values()) for work in state.work), left=2)
     console.say()
@@ -214,7 +215,7 @@ def accept_loss(study: Study = None, live: Live = False, db: Db = None, yes: Sur
     return console.say(f"Receipts booked: {booked:,}. See `market payouts`." if booked else "Nothing has been lost.")
 
 
-def _say_serving(serving: "Serving") -> None:
+def _say_serving(serving: "ServedMarket") -> None:
     public = "" if serving.url == serving.endpoint else f", and in public at {serving.url}"
     console.say(f"The market is at {serving.endpoint}{public}. Its money is {'play' if serving.sandbox else 'real'}.")
     console.say(f"Operator's page (keep it to yourself): {serving.operator_page}")

@@ -8,6 +8,7 @@ import typer
 from crowdjury.cli import console
 from crowdjury.cli.console import Encoding, Json, Yes
 from crowdjury.cli.market_options import Database, Requester
+from crowdjury.wording import counted
 
 app = typer.Typer()
 Out = Annotated[Path | None, typer.Option(help="The results file. Default: Batch_N_batch_results.csv.")]
@@ -79,8 +80,10 @@ def batch(
             confirm=console.asking(yes=yes),
             progress=progress,
         )
-    opened = "1 HIT" if new == 1 else f"{new:,} HITs"
-    console.note(f"Published {opened} in batch {number}." if new else f"Batch {number} was already published.")
+    if new:
+        console.note(f"Published {counted(new, 'HIT')} in batch {number}.")
+    else:
+        console.note(f"Batch {number} was already published.")
     results(db, number, out, wait, json)
 
 
@@ -114,11 +117,9 @@ def review(
     from crowdjury.api import market
 
     changed = market.review_batch(file, db=db, encoding=encoding)
-    return (
-        console.say_json(changed)
-        if json
-        else console.say("Approved {approved:,}, rejected {rejected:,}.".format(**changed))
-    )
+    if json:
+        return console.say_json(changed)
+    return console.say(f"Approved {changed['approved']:,}, rejected {changed['rejected']:,}.")
 
 
 @app.command()
@@ -127,4 +128,8 @@ def cancel(number: Annotated[int, typer.Argument(metavar="BATCH")], db: Database
     from crowdjury.api import market
 
     withdrawn = market.cancel_batch(number, db=db)
-    return console.say_json({"withdrawn": withdrawn}) if json else console.say(f"Withdrew {withdrawn:,} assignments.")
+    return (
+        console.say_json({"withdrawn": withdrawn})
+        if json
+        else console.say(f"Withdrew {counted(withdrawn, 'assignment')}.")
+    )

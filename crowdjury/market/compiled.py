@@ -4,7 +4,6 @@ SQLite answers most of the market's queries in about a tenth of the time that SQ
 wrap its result. So a statement that is run repeatedly is compiled once. All others take SQLAlchemy's usual way.
 """
 
-import sqlite3
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -13,7 +12,7 @@ from weakref import WeakKeyDictionary
 import sqlalchemy as sa
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from crowdjury.database import explain
+from crowdjury.database import run_on_sqlite
 
 Statement: TypeAlias = sa.Select | sa.CompoundSelect | sa.Insert | sa.Update | sa.Delete
 Rows = Sequence[Sequence[Any]]
@@ -37,23 +36,10 @@ def run(connection: sa.Connection, statement: Statement, parameters: Mapping[str
         result = connection.execute(statement, parameters, execution_options={"preserve_rowcount": True})
         return result.all() if result.returns_rows else [], result.rowcount
     values = {**compiled.constants, **parameters}
-    rows, changed = run_sql(connection, compiled.sql, [values[name] for name in compiled.order])
+    rows, changed = run_on_sqlite(connection, compiled.sql, [values[name] for name in compiled.order])
     if compiled.booleans:
-        rows = [_with_booleans(list(row), compiled.booleans) for row in rows]
+        return [_with_booleans(list(row), compiled.booleans) for row in rows], changed
     return rows, changed
-
-
-def run_sql(connection: sa.Connection, sql: str, values: Sequence[object] = ()) -> tuple[Rows, int]:
-    driver = connection.connection.driver_connection
-    if not isinstance(driver, sqlite3.Connection):
-        return [], connection.exec_driver_sql(sql).rowcount
-    try:
-        cursor = driver.execute(sql, values)
-        return cursor.fetchall(), cursor.rowcount
-    except sqlite3.Error as error:
-        raise explain(error, connection.engine.url) or sa.exc.DBAPIError.instance(
-            sql, None, error, sqlite3.Error
-        ) from error
 
 
 def _if_repeated(statement: Statement, names: tuple[str, ...], dialect: sa.Dialect) -> _Compiled | None:
@@ -90,7 +76,7 @@ def _compile(statement: Statement, names: tuple[str, ...], dialect: sa.Dialect) 
     )
 
 
-def _with_booleans(row: list[Any], places: tuple[int, ...]) -> list[Any]:
+def _with_booleans(row: list[object], places: tuple[int, ...]) -> list[object]:
     for place in places:
         if row[place] is not None:
             row[place] = bool(row[place])

@@ -57,7 +57,7 @@ class Work:
 
 
 @dataclass(frozen=True)
-class Person:
+class WorkerSummary:
     worker_id: str
     name: str
     country: str
@@ -74,7 +74,7 @@ class Overview:
     operator_page: str
     sandbox: bool
     work: list[Work]
-    people: list[Person]
+    people: list[WorkerSummary]
     accounts: list[Balance]
     owed: tuple[Money, ...]  # by the operator, in each currency
     groups: list[Invite]
@@ -88,7 +88,7 @@ def read(tx: Tx) -> Overview:
         in_all[earnings.currency] += earnings.owed.cents
         owed[earnings.worker_id].append(earnings.owed)
     people = [
-        Person(w.id, w.name, w.country, _state(w), submitted, w.approved, w.rejected, tuple(owed[w.id]))
+        WorkerSummary(w.id, w.name, w.country, _state(w), submitted, w.approved, w.rejected, tuple(owed[w.id]))
         for w, submitted in tx.rows(_PEOPLE)
     ]
     accounts = [Balance.of(account) for account in tx.rows(select(Requester).order_by(Requester.name))]

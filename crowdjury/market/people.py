@@ -22,8 +22,8 @@ from crowdjury.market.tables import (
     HistoryEntry,
     Message,
     QualificationRequest,
-    Question,
     Settings,
+    StoredQuestion,
     Worker,
 )
 from crowdjury.market.work import assignments
@@ -214,7 +214,7 @@ def erase(market: Market, worker_id: str, *, hits: Sequence[str] = ()) -> None:
         tx.execute(delete(QualificationRequest).where(col(QualificationRequest.worker_id) == worker_id))
         tx.execute(delete(Message).where(col(Message.worker_id) == worker_id))
         for hit_id in hits:
-            tx.update(Question, hit_id, xml=wrap_html("<!DOCTYPE html><p>This question has been erased."))
+            tx.update(StoredQuestion, hit_id, xml=wrap_html("<!DOCTYPE html><p>This question has been erased."))
     scrub(market.engine)
 
 

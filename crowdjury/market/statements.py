@@ -18,6 +18,7 @@ from sqlalchemy.orm import ClassManager
 from sqlmodel import select
 from sqlmodel.sql.expression import Select, SelectOfScalar
 
+from crowdjury.database import run_on_sqlite
 from crowdjury.market import compiled
 from crowdjury.market.tables import Table
 
@@ -103,7 +104,10 @@ class Transaction:
 
     def command(self, sql: str, /) -> None:
         """Run a command that both databases spell alike and that takes no values, such as SAVEPOINT."""
-        compiled.run_sql(self.connection, sql)
+        if self.dialect == "sqlite":
+            run_on_sqlite(self.connection, sql)
+        else:
+            self.connection.exec_driver_sql(sql)
 
     def add(self, row: RowT, /) -> RowT:
         """Store a new row and return it, with its `seq`."""

@@ -3,7 +3,8 @@
 `seq` gives rows their order; `id` is what the outside world calls them.
 """
 
-from typing import Annotated, Any
+from functools import cache
+from typing import TYPE_CHECKING, Annotated, Any
 
 import sqlalchemy as sa
 from sqlmodel import Field, SQLModel
@@ -27,8 +28,20 @@ def _index(
     return sa.Index(f"market_{name}", *columns, unique=unique, sqlite_where=only, postgresql_where=only)
 
 
+@cache
+def _defaults(table: type[SQLModel]) -> dict[str, object]:
+    return {name: field.default for name, field in table.model_fields.items() if not field.is_required()}
+
+
 class Table(SQLModel):
+    """The base of the market's tables. Their rows are plain records, which no ORM session tracks."""
+
     metadata = sa.MetaData()
+
+    if not TYPE_CHECKING:  # so that mypy goes on checking the columns that are given
+
+        def __init__(self, **columns):
+            vars(self).update(_defaults(type(self)), **columns)  # SQLModel's own takes longer than the INSERT
 
     def __setattr__(self, name: str, value: object) -> None:
         """Set a column without the slow change tracking that only an ORM session needs."""
@@ -164,8 +177,8 @@ class HIT(Table, table=True):
     status: str = "Assignable"
 
 
-class Question(Table, table=True):
-    """Apart from its HIT, whose row is rewritten at every step."""
+class StoredQuestion(Table, table=True):
+    """A HIT's page. It is kept apart from the HIT, whose row is rewritten at every step."""
 
     __tablename__ = "market_question"
     id: str = Field(primary_key=True, foreign_key="market_hit.id")

@@ -1,13 +1,16 @@
-"""What both halves know of the wire: the operations and parameters that extend the MTurk Requester API.
+"""The operations and parameters that extend the MTurk Requester API, for the orchestrator and the market alike.
 
 They are described once, in `data/`, in the form that botocore merges into its own model of MTurk.
 """
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from botocore.session import Session
+
+Json = dict[str, Any]
+"""A request's parameters, or a reply or a part of one, by the API's own names."""
 
 ACCOUNT_STATEMENT = "account-statement"
 BRIEF_REPLIES = "brief-replies"

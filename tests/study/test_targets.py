@@ -14,6 +14,7 @@ from crowdjury.market.store import open_market
 from crowdjury.orchestrator import steps
 from crowdjury.orchestrator.freeze import start_run
 from crowdjury.orchestrator.mturk import client as client_module
+from crowdjury.orchestrator.mturk import pacing
 from crowdjury.orchestrator.mturk.client import Requester, make_client
 from crowdjury.orchestrator.status import status_of
 from crowdjury.orchestrator.store.database import Database
@@ -166,9 +167,9 @@ def test_a_stale_profile_does_not_stop_a_client_that_has_its_own_keys(lab, monke
 
 
 def test_a_market_that_hangs_is_not_tried_again_and_again(lab, monkeypatch):
-    monkeypatch.setattr(client_module, "_READ_TIMEOUT", 0.4)
-    monkeypatch.setattr(client_module, "_FAULT_PATIENCE", 0.3)
-    lab.proxy.latency = 1
+    monkeypatch.setattr(client_module, "_READ_TIMEOUT", 0.15)
+    monkeypatch.setattr(pacing, "FAULT_PATIENCE", 0.1)
+    lab.proxy.latency = 0.3
     with pytest.raises(CrowdjuryError, match="Read timeout"):
         Requester(make_client(lab.proxy.url)).call("get_account_balance")
     assert lab.proxy.calls.total() == 1

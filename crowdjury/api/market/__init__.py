@@ -2,7 +2,7 @@
 
 from crowdjury.api.market.batches import batch, batch_results, cancel_batch, review_batch, write_results
 from crowdjury.api.market.operating import (
-    Serving,
+    ServedMarket,
     Where,
     accept_loss,
     backup,
@@ -26,7 +26,7 @@ from crowdjury.api.market.operating import (
 )
 
 __all__ = [
-    "Serving",
+    "ServedMarket",
     "Where",
     "accept_loss",
     "backup",

@@ -14,7 +14,7 @@ from crowdjury.progress import Progress, silent
 
 if TYPE_CHECKING:
     from crowdjury.files.tables import Source
-    from crowdjury.market.batch.results import Results
+    from crowdjury.market.batch.results import BatchResults
 
 _DAY = 86_400
 
@@ -85,7 +85,7 @@ def batch(
 
 def batch_results(
     number: int | None = None, *, db: Location, wait: bool = False, progress: Progress = silent
-) -> "Results":
+) -> "BatchResults":
     """Return a batch's results (by default the latest batch's) so far, or with `wait` once no more can come."""
     from crowdjury.market.batch import results
 
@@ -97,7 +97,7 @@ def batch_results(
 
 def write_results(
     number: int | None, out: Location | None, *, db: Location, wait: bool = False, progress: Progress = silent
-) -> tuple["Results", Path]:
+) -> tuple["BatchResults", Path]:
     """Write `batch_results` to `out`, or under the name that MTurk gave the file. Marks made in that file are kept."""
     from crowdjury.market.batch import results
 

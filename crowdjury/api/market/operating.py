@@ -31,7 +31,7 @@ class Where(TypedDict, total=False):
 
 
 @dataclass(frozen=True)
-class Serving:
+class ServedMarket:
     """`endpoint` is for requesters on this machine, and `url` for everyone else."""
 
     endpoint: str
@@ -40,7 +40,7 @@ class Serving:
     sandbox: bool
 
     @classmethod
-    def of(cls, market: Market) -> "Serving":
+    def of(cls, market: Market) -> "ServedMarket":
         return cls(
             market.settings.url or market.url, market.url, overview.operator_page(market), bool(market.settings.sandbox)
         )
@@ -72,7 +72,7 @@ def serve(
     language: str | None = None,
     catalogue: Location | None = None,
     rate_limits: bool = True,
-    on_ready: Callable[[Serving], None] | None = None,
+    on_ready: Callable[[ServedMarket], None] | None = None,
 ) -> None:
     """Serve a market, making it if it is new, until `stop` or Ctrl+C.
 
@@ -89,7 +89,7 @@ def serve(
             if language:
                 languages.choose(market, language, Path(catalogue) if catalogue else None)
             if on_ready:
-                on_ready(Serving.of(market))
+                on_ready(ServedMarket.of(market))
             server.wait_for_stop(market)
 
 
@@ -100,7 +100,7 @@ def start(
     port: int | None = None,
     test_tries: int | None = None,
     consent: Location | None = None,
-) -> Serving:
+) -> ServedMarket:
     """Make sure that a study's own market is being served in the background."""
     from crowdjury.hits.study_file import read_settings
     from crowdjury.orchestrator.store.database import Database, pinned_storage
@@ -116,7 +116,7 @@ def start(
     embedded.ensure(folder, sandbox=not live, public_url=public_url, currency=settings.live.currency, port=port)
     with opened(study, live=live) as market:
         market.configure(test_tries=test_tries, consent=_text(consent))
-        return Serving.of(market)
+        return ServedMarket.of(market)
 
 
 def stop(study: Location | None = None, db: Location | None = None, live: bool = False) -> str | None:

@@ -67,7 +67,7 @@ class Region:
 
 
 @dataclass(frozen=True)
-class Layout:
+class ScannedPage:
     """A scanned page. A field that is in none of `regions`, which are in order, is in `PAGE_TEXT`."""
 
     regions: list[Region]
@@ -75,9 +75,9 @@ class Layout:
     unquoted: list[tuple[int, int]]  # the attribute values that hold a field and have no quotes
 
 
-def scan(page: str) -> Layout:
+def scan(page: str) -> ScannedPage:
     """Split a page, whose fields are written over with `FIELD_MARK`, as a browser's HTML tokenizer would."""
-    layout, position = Layout([], set(), []), 0
+    layout, position = ScannedPage([], set(), []), 0
     while tag := _COMMENT_OR_TAG.search(page, position):
         position = tag.end()
         if tag["name"] is None:
@@ -99,7 +99,7 @@ def scan(page: str) -> Layout:
     return layout
 
 
-def _scan_tag(page: str, tag: re.Match[str], layout: Layout) -> None:
+def _scan_tag(page: str, tag: re.Match[str], layout: ScannedPage) -> None:
     layout.regions.append(Region(*tag.span("name"), Place(_in_name)))
     for attribute in _ATTRIBUTE.finditer(page, *tag.span("attributes")):
         layout.regions.append(Region(*attribute.span(1), Place(_in_name)))

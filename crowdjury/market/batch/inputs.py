@@ -23,7 +23,7 @@ def prepare(
     markup, plain = _chosen_columns(columns, html, text)
     template = Template(source, name, columns, markup)
     if table is None:
-        question.check(template.question({}))
+        question.check_wrapped(template.question({}))
         return template, [{}]
     if table.frame.empty:
         raise InputError(f"{table.name} has no rows, so there is nothing to publish.")
@@ -31,7 +31,7 @@ def prepare(
     rows: list[Inputs] = [dict(zip(columns, cells, strict=True)) for cells in table.frame.to_numpy().tolist()]
     for line, row in zip(table.frame.index, rows, strict=True):
         try:
-            question.check(template.question(row))
+            question.check_wrapped(template.question(row))
         except CrowdjuryError as error:
             raise table.error(line, str(error)) from None
     return template, rows

@@ -11,16 +11,16 @@ from sqlmodel import col, select
 
 from crowdjury.market.batch.template import Inputs, Template, find_markup
 from crowdjury.market.questions import question
-from crowdjury.market.requester.call import Json
 from crowdjury.market.screening.requirements import Requirement
 from crowdjury.market.store import Tx
 from crowdjury.market.tables import HIT, Batch, BatchRow
 from crowdjury.market.work import hit_types, hits
 from crowdjury.money import to_cents
+from crowdjury.protocol import Json
 
 
 @dataclass(frozen=True)
-class Order:
+class BatchOrder:
     """What a requester asks for: a HIT for each row, with `terms` as CreateHIT takes them."""
 
     requester_id: str
@@ -37,7 +37,7 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Plan:
+class BatchPlan:
     """An order, set against what exists. The batch may be yet to make; `size` counts the rows that it has."""
 
     batch_id: str
@@ -46,7 +46,7 @@ class Plan:
     published: list[tuple[BatchRow, HIT]]
 
 
-def plan(tx: Tx, order: Order) -> Plan:
+def plan(tx: Tx, order: BatchOrder) -> BatchPlan:
     """Pair each row with a HIT of the same template and terms, if there is one. A row given twice needs two.
 
     The rest are added to the latest batch that holds any of the rows, or else make a new batch.
@@ -66,7 +66,7 @@ def plan(tx: Tx, order: Order) -> Plan:
     # Two commands that start the same batch at once choose the same id.
     fresh = order.series + sha256(json.dumps([order.rows[0], len(batches)]).encode()).hexdigest()[:16]
     batch_id, size = target or (fresh, 0)
-    return Plan(batch_id, size, new, published)
+    return BatchPlan(batch_id, size, new, published)
 
 
 def _pair(
@@ -100,7 +100,7 @@ def _shows_the_same(tx: Tx, template: Template, row: Inputs, hit: HIT) -> bool:
     return all(template.shows_as_text(markup, before) == template.shows_as_text(markup, now) for markup in marked)
 
 
-def _is_in_series(tx: Tx, batch: Batch, order: Order) -> bool:
+def _is_in_series(tx: Tx, batch: Batch, order: BatchOrder) -> bool:
     if batch.id.count(":") > 1:
         return batch.id.startswith(order.series)
     # Release 0.1.0 made the id from the filled pages, so its batches are known by their first HIT.

@@ -8,10 +8,9 @@ from sqlmodel import col, select
 
 from crowdjury.errors import InputError
 from crowdjury.market.batch import planning
-from crowdjury.market.batch.planning import Order, Plan
+from crowdjury.market.batch.planning import BatchOrder, BatchPlan
 from crowdjury.market.batch.template import Inputs, Template
 from crowdjury.market.pay import accounts
-from crowdjury.market.requester.call import Json
 from crowdjury.market.requester.endpoint import perform
 from crowdjury.market.statements import locking
 from crowdjury.market.store import Market, Tx, new_id
@@ -19,6 +18,8 @@ from crowdjury.market.tables import HIT, Batch, BatchRow
 from crowdjury.market.work import deadlines, hit_types, hits
 from crowdjury.money import Money, to_cents
 from crowdjury.progress import Progress
+from crowdjury.protocol import Json
+from crowdjury.wording import counted
 
 # What one transaction takes on, so that workers are never kept waiting for the database.
 _ROWS_AT_ONCE = 200
@@ -44,7 +45,7 @@ def publish(
     deadlines.sweep(market)
     with market.transaction(write=False) as tx:
         account = accounts.find(tx, requester)
-        order = Order(account.id, template, rows, terms)
+        order = BatchOrder(account.id, template, rows, terms)
         plan = planning.plan(tx, order)
         closed = [hit for row, hit in plan.published if _can_reopen(hit) and (row.cancelled or reopen)]
         cents = len(plan.new) * terms["MaxAssignments"] * to_cents(terms["Reward"])
@@ -90,23 +91,19 @@ def _can_reopen(hit: HIT) -> bool:
     return hit.expired and hit.available > 0 and hit.status != "Disposed"
 
 
-def _quote(order: Order, plan: Plan, closed: Sequence[HIT], cost: Money) -> str:
+def _quote(order: BatchOrder, plan: BatchPlan, closed: Sequence[HIT], cost: Money) -> str:
     steps = []
     if plan.new:
-        steps.append(f"publishes {_counted(len(plan.new), 'new HIT')}")
+        steps.append(f"publishes {counted(len(plan.new), 'new HIT')}")
     if closed:
-        steps.append(f"reopens {_counted(len(closed), 'HIT')}")
+        steps.append(f"reopens {counted(len(closed), 'HIT')}")
     assignments = len(plan.new) * order.terms["MaxAssignments"] + sum(hit.available for hit in closed)
-    quote = f"This {' and '.join(steps)} ({_counted(assignments, 'assignment')}) for {cost}."
+    quote = f"This {' and '.join(steps)} ({counted(assignments, 'assignment')}) for {cost}."
     if plan.new and plan.published:
-        quote += f" {_counted(len(plan.published), 'row')} had been published before."
+        quote += f" {counted(len(plan.published), 'row')} had been published before."
     if len(plan.new) > 1 and not order.template.columns:
         quote += " The template has no ${name} field, so every HIT shows the same page."
     return quote
-
-
-def _counted(number: int, thing: str) -> str:
-    return f"1 {thing}" if number == 1 else f"{number:,} {thing}s"
 
 
 def _reopen(market: Market, closed: Sequence[HIT], lifetime: int) -> int:
@@ -122,14 +119,14 @@ def _reopen(market: Market, closed: Sequence[HIT], lifetime: int) -> int:
     return reopened
 
 
-def _add_rows(market: Market, order: Order, plan: Plan, progress: Progress) -> tuple[int, int]:
+def _add_rows(market: Market, order: BatchOrder, plan: BatchPlan, progress: Progress) -> tuple[int, int]:
     """Publish the plan's new rows. Return the batch's number and how many rows this call added."""
     added, size, waiting = 0, plan.size, plan.new
     while True:
         with market.transaction() as tx:
-            batch = tx.get(Batch, plan.batch_id, lock=True)
-            batch = batch or tx.add_if_new(Batch(id=plan.batch_id, requester_id=order.requester_id))
-            batch = batch or tx.need(Batch, plan.batch_id, lock=True)  # another command has just made it
+            if tx.get(Batch, plan.batch_id) is None:  # on PostgreSQL, even a refused INSERT would use up a number
+                tx.add_if_new(Batch(id=plan.batch_id, requester_id=order.requester_id))
+            batch = tx.need(Batch, plan.batch_id, lock=True)
             if size != tx.only(select(func.count()).where(BatchRow.batch_id == batch.id)):
                 plan = planning.plan(tx, order)  # another command has added rows
                 size, waiting = plan.size, plan.new
@@ -141,7 +138,7 @@ def _add_rows(market: Market, order: Order, plan: Plan, progress: Progress) -> t
             return batch.seq, added
 
 
-def _add_some(tx: Tx, order: Order, batch: Batch, size: int, rows: Sequence[Inputs]) -> int:
+def _add_some(tx: Tx, order: BatchOrder, batch: Batch, size: int, rows: Sequence[Inputs]) -> int:
     """Publish as many of `rows` as one transaction should, and return how many."""
     annotation, characters, hit_type = f"BatchId:{batch.seq};", 0, None
     for count, row in enumerate(rows):

@@ -37,7 +37,7 @@ _RATE_DAYS = {"LifetimeApprovalRate": 1_000_000, "Last30DaysApprovalRate": 30, "
 
 
 @dataclass(frozen=True)
-class Counts:
+class BatchCounts:
     """A batch's HITs and assignments. `to_come` counts those that are still open or in progress."""
 
     hits: int
@@ -47,7 +47,7 @@ class Counts:
 
 
 @dataclass(frozen=True)
-class Results:
+class BatchResults:
     """`to_come` counts the assignments that are still open or in progress."""
 
     batch: int
@@ -58,7 +58,7 @@ class Results:
     table: pd.DataFrame
 
 
-def counts(market: Market, number: int | None) -> Counts:
+def counts(market: Market, number: int | None) -> BatchCounts:
     deadlines.sweep(market)
     with market.transaction(write=False) as tx:
         return _count(tx, publishing.find(tx, number).id)
@@ -71,7 +71,7 @@ def wait(market: Market, number: int | None, progress: Progress) -> None:
         market.clock.sleep(1)
 
 
-def read(market: Market, number: int | None) -> Results:
+def read(market: Market, number: int | None) -> BatchResults:
     """Return the batch's submitted work so far: one row an assignment, all as text."""
     deadlines.sweep(market)
     with market.transaction(write=False) as tx:
@@ -94,10 +94,10 @@ def read(market: Market, number: int | None) -> Results:
     answered = sorted(name for name in present if name.startswith("Answer."))
     columns = [*_COLUMNS.split(","), *given, *answered, "Approve", "Reject"]
     table = pd.DataFrame(rows, columns=columns, dtype=object).fillna("").astype(str)
-    return Results(batch.seq, tally.hits, tally.assignments, tally.submitted, tally.to_come, table)
+    return BatchResults(batch.seq, tally.hits, tally.assignments, tally.submitted, tally.to_come, table)
 
 
-def write(found: Results, path: Path | None) -> Path:
+def write(found: BatchResults, path: Path | None) -> Path:
     """Write the results, by default under the name that MTurk gave the file. Marks made in that file are kept."""
     path, table = path or Path(f"Batch_{found.batch}_batch_results.csv"), found.table
     if path.is_file() and path.stat().st_size:
@@ -152,14 +152,14 @@ def review(market: Market, marked: Table) -> dict[str, int]:
     return changed
 
 
-def _count(tx: Tx, batch_id: str) -> Counts:
+def _count(tx: Tx, batch_id: str) -> BatchCounts:
     query = select(
         func.count(),
         total(HIT.max_assignments),
         total(HIT.max_assignments - HIT.available - HIT.pending),
         total(col(HIT.pending) + case((col(HIT.is_open), HIT.available), else_=0)),
     )
-    return Counts(*tx.only(query.select_from(BatchRow).join(HIT).where(BatchRow.batch_id == batch_id)))
+    return BatchCounts(*tx.only(query.select_from(BatchRow).join(HIT).where(BatchRow.batch_id == batch_id)))
 
 
 def _row(tx: Tx, work: Assignment, hit: HIT, inputs: str) -> dict[str, object]:

@@ -36,7 +36,7 @@ _EARNINGS = (
 
 
 @dataclass(frozen=True)
-class Earnings:
+class WorkerBalance:
     worker_id: str
     name: str
     currency: str
@@ -45,7 +45,7 @@ class Earnings:
     owed: Money
 
 
-def earnings(tx: Tx, worker_id: str | None = None) -> list[Earnings]:
+def earnings(tx: Tx, worker_id: str | None = None) -> list[WorkerBalance]:
     """Return one worker's earnings in each currency, or those of everyone whom no recruiter pays."""
     whose = col(Worker.id) == worker_id if worker_id else col(Worker.recruiter).is_(None)
     return tx.records(_earnings, _EARNINGS.where(whose))
@@ -80,7 +80,7 @@ def describe_debt(tx: Tx, worker_id: str) -> str | None:
     return f"{worker.name or worker.id} {' and '.join(debts)}. Erasing removes the name by which you would pay them."
 
 
-def earnings_with_lost(tx: Tx, lost: Iterable[Receipt]) -> list[Earnings]:
+def earnings_with_lost(tx: Tx, lost: Iterable[Receipt]) -> list[WorkerBalance]:
     """Return everyone's `earnings` as they will be once these receipts are booked."""
     sums = {(each.worker_id, each.currency): each for each in earnings(tx)}
     for receipt in lost:
@@ -110,8 +110,10 @@ def spare_other_files(path: Path) -> None:
         )
 
 
-def _earnings(id: str, name: str, currency: str, earned: int, paid: int) -> Earnings:
-    return Earnings(id, name, currency, Money(earned, currency), Money(paid, currency), Money(earned - paid, currency))
+def _earnings(id: str, name: str, currency: str, earned: int, paid: int) -> WorkerBalance:
+    return WorkerBalance(
+        id, name, currency, Money(earned, currency), Money(paid, currency), Money(earned - paid, currency)
+    )
 
 
 def record(

@@ -13,6 +13,7 @@ from crowdjury.market.pay.receipts import Receipt
 from crowdjury.market.store import Market
 from crowdjury.market.tables import Assignment, Entry, Requester, Worker
 from crowdjury.market.work import assignments
+from crowdjury.wording import counted
 
 _NAMED = 5
 
@@ -52,16 +53,14 @@ def describe(market: Market, claims: Claims | None = None) -> str | None:
     pages = Counter(receipt.worker_id for receipt in lost if receipt.kind == "reward")
     with market.transaction(write=False) as tx:
         names = dict(tx.rows(select(Worker.id, Worker.name)))
-    losses = [
-        f"{_count(n, 'page', 'pages')} by {names.get(worker) or worker}" for worker, n in pages.most_common(_NAMED)
-    ]
+    losses = [f"{counted(n, 'page')} by {names.get(worker) or worker}" for worker, n in pages.most_common(_NAMED)]
     if others := pages.most_common()[_NAMED:]:
-        losses.append(f"{_count(sum(n for _, n in others), 'page', 'pages')} by {len(others):,} more")
+        losses.append(f"{counted(sum(n for _, n in others), 'page')} by {len(others):,} more")
     kinds = Counter(receipt.kind for receipt in lost)
     if kinds["bonus"]:
-        losses.append(_count(kinds["bonus"], "bonus", "bonuses"))
+        losses.append(counted(kinds["bonus"], "bonus", "bonuses"))
     if kinds["payout"]:
-        losses.append(_count(kinds["payout"], "recorded payout", "recorded payouts"))
+        losses.append(counted(kinds["payout"], "recorded payout"))
     where = claims.where if claims else f"--db {shlex.quote(str(market.path))}"
     problem = (
         f"{market.path} is an older copy of this market. It lacks {', '.join(losses)}. Put the newer file back. "
@@ -97,7 +96,3 @@ def _as_receipts(market: Market, claims: Claims) -> Iterable[Receipt]:
     if account is None:
         return []
     return [Receipt("reward", id, worker, account.id, cents, account.currency) for id, worker, cents in claims.rewards]
-
-
-def _count(number: int, one: str, many: str) -> str:
-    return f"{number:,} {one if number == 1 else many}"

@@ -8,7 +8,7 @@ from fractions import Fraction
 from crowdjury.market.questions import documents
 from crowdjury.market.questions.answers import Answer
 from crowdjury.market.questions.documents import Element, integer, malformed
-from crowdjury.market.questions.form import Part
+from crowdjury.market.questions.form import FormPart
 
 _GRAMMAR = {
     "AnswerKey": "Question+ QualificationValueMapping?",
@@ -46,7 +46,7 @@ class AnswerKey:
             return whole
         return frozenset(filter(None, map(str.strip, answer.text.split("|"))))
 
-    def check_against(self, test: Iterable[Part]) -> None:
+    def check_against(self, test: Iterable[FormPart]) -> None:
         """Refuse a key that names a question or a selection that the test lacks, as nobody could score it."""
         offered = {part.identifier: {value for value, _ in part.choices} for part in test}
         for question, scores in self.options.items():
@@ -67,18 +67,18 @@ def read(xml: str) -> AnswerKey:
 
 def _option(option: Element) -> tuple[frozenset[str], int]:
     chosen = frozenset((selection.text or "").strip() for selection in option.iter("SelectionIdentifier"))
-    return chosen, integer(option, "AnswerScore")
+    return chosen, integer(option, "AnswerScore", 0)
 
 
 def _mapping(element: Element | None) -> Callable[[int], Fraction | int]:
     if element is None:
         return int
     if element.tag == "RangeMapping":
-        ranges = [[integer(bounds, child.tag) for child in bounds] for bounds in element.iter("SummedScoreRange")]
-        otherwise = integer(element, "OutOfRangeQualificationValue")
+        ranges = [[integer(bounds, child.tag, 0) for child in bounds] for bounds in element.iter("SummedScoreRange")]
+        otherwise = integer(element, "OutOfRangeQualificationValue", 0)
         return lambda total: next((value for low, high, value in ranges if low <= total <= high), otherwise)
     if element.tag == "PercentageMapping":
-        factor = Fraction(100, integer(element, "MaximumSummedScore", least=1))
+        factor = Fraction(100, integer(element, "MaximumSummedScore", 1, least=1))
     else:
         try:
             factor = Fraction(str(float(element.findtext("SummedScoreMultiplier", ""))))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from xml.sax.saxutils import escape
 
 from crowdjury.market.questions import documents
-from crowdjury.market.questions.form import Part
+from crowdjury.market.questions.form import FormPart
 
 Fields = dict[str, list[str]]
 """A posted form: each field's values, in order."""
@@ -25,7 +25,7 @@ def to_page(fields: Fields) -> list[Answer]:
     return [Answer(name, "|".join(values)) for name, values in fields.items()]
 
 
-def to_form(parts: Iterable[Part], fields: Fields) -> list[Answer]:
+def to_form(parts: Iterable[FormPart], fields: Fields) -> list[Answer]:
     """Return one answer for each question of a QuestionForm, dropping selections that it does not offer."""
     answers = []
     for part in parts:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from functools import cache
+from typing import overload
 from urllib.parse import urlsplit
 
 from lxml import etree
@@ -10,7 +11,6 @@ from lxml import etree
 from crowdjury.market.refusals import Invalid, Refusal
 from crowdjury.protocol import MAX_QUESTION_BYTES
 
-MAX_BYTES = MAX_QUESTION_BYTES
 _SCHEMAS = "http://mechanicalturk.amazonaws.com/AWSMechanicalTurkDataSchemas"
 _VERSIONS = {
     "HTMLQuestion": ("2011-11-11",),
@@ -39,8 +39,8 @@ def malformed(problem: str, element: Element | None = None) -> Refusal:
 
 
 def check_size(xml: str, parameter: str) -> None:
-    if (size := len(xml.encode())) > MAX_BYTES:
-        raise Invalid(f"{parameter} is {size:,} bytes, and the limit is {MAX_BYTES:,}.")
+    if (size := len(xml.encode())) > MAX_QUESTION_BYTES:
+        raise Invalid(f"{parameter} is {size:,} bytes, and the limit is {MAX_QUESTION_BYTES:,}.")
 
 
 def parse(xml: str, *roots: str) -> Element:
@@ -68,13 +68,21 @@ def check_children(root: Element, grammar: Mapping[str, str]) -> None:
     """Refuse a document unless each element's children match its rule, such as "A B? (C | D)+"; without one, none."""
     for element in root.iter():
         rule = grammar.get(element.tag, "")
-        pattern = re.sub(r"\w+", r"(?:<\g<0>>)", rule).replace(" ", "")
-        if not re.fullmatch(pattern, "".join(f"<{child.tag}>" for child in element)):
+        if not _pattern(rule).fullmatch("".join(f"<{child.tag}>" for child in element)):
             found = " ".join(child.tag for child in list(element)[:12]) or "nothing"
             raise malformed(f"it holds {found}, but must hold {rule or 'text only'}.", element)
 
 
-def integer(element: Element, name: str, default: Any = None, *, least: int = -(2**31)) -> Any:
+@cache
+def _pattern(rule: str) -> re.Pattern[str]:
+    return re.compile(re.sub(r"\w+", r"(?:<\g<0>>)", rule).replace(" ", ""))
+
+
+@overload
+def integer(element: Element, name: str, default: int, *, least: int = ...) -> int: ...
+@overload
+def integer(element: Element, name: str, default: None, *, least: int = ...) -> int | None: ...
+def integer(element: Element, name: str, default: int | None, *, least: int = -(2**31)) -> int | None:
     """Return the whole number in the child or `@attribute` called `name`, or `default` if there is none."""
     text = element.get(name[1:]) if name.startswith("@") else element.findtext(name)
     if text is None:

@@ -33,29 +33,17 @@ _GRAMMAR = {
     "OtherSelection": _FREE_TEXT,
 }
 _STYLES = ("radiobutton", "checkbox", "list", "dropdown", "combobox", "multichooser")
+_FORMATTING_ATTRIBUTES = (
+    "abbr align alt axis bgcolor border cellpadding cellspacing char charoff clear color colspan compact coords "
+    "datetime dir face frame headers height hreflang hspace lang noshade nowrap rowspan rules scope shape size span "
+    "start summary title type valign value vspace width"
+)
 # What FormattedContentXHTMLSubset.xsd allows beyond nh3's defaults. An id could take the place of one of the page's.
 _clean_formatted = partial(
     nh3.clean,
     tags=nh3.ALLOWED_TAGS | {"big", "font", "tfoot"},
     attributes={
-        "*": {
-            *("abbr", "align", "alt", "axis", "bgcolor", "border", "cellpadding", "cellspacing", "char", "charoff"),
-            *(
-                "clear",
-                "color",
-                "colspan",
-                "compact",
-                "coords",
-                "datetime",
-                "dir",
-                "face",
-                "frame",
-                "headers",
-                "height",
-            ),
-            *("hreflang", "hspace", "lang", "noshade", "nowrap", "rowspan", "rules", "scope", "shape", "size", "span"),
-            *("start", "summary", "title", "type", "valign", "value", "vspace", "width"),
-        },
+        "*": set(_FORMATTING_ATTRIBUTES.split()),
         "a": {"href"},
         "area": {"href"},
         "img": {"src", "usemap"},
@@ -81,7 +69,7 @@ class TextBox:
 
 
 @dataclass(frozen=True)
-class Part:
+class FormPart:
     """A question, or without an identifier an overview. With `choices`, `box` is for another answer."""
 
     content: Markup
@@ -98,11 +86,11 @@ class Part:
         return f"{self.identifier}:other" if self.choices else str(self.identifier)
 
 
-def read(xml: str) -> tuple[Part, ...]:
+def read(xml: str) -> tuple[FormPart, ...]:
     return parts(documents.parse(xml, "QuestionForm"))
 
 
-def parts(root: Element) -> tuple[Part, ...]:
+def parts(root: Element) -> tuple[FormPart, ...]:
     for element in root.iter("FileUploadAnswer", "Application"):
         raise unsupported(element.tag, "Use an HTMLQuestion or ExternalQuestion.")
     documents.check_children(root, _GRAMMAR)
@@ -113,10 +101,10 @@ def parts(root: Element) -> tuple[Part, ...]:
         taken.add(name)
     if root.find("Question") is None:
         raise malformed("it needs at least one Question.", root)
-    return tuple(Part(_content(child)) if child.tag == "Overview" else _question(child) for child in root)
+    return tuple(FormPart(_content(child)) if child.tag == "Overview" else _question(child) for child in root)
 
 
-def _question(element: Element) -> Part:
+def _question(element: Element) -> FormPart:
     required = element.findtext("IsRequired", "false").strip()
     if required not in ("true", "false", "1", "0"):
         raise malformed("IsRequired must be true or false.", element)
@@ -125,7 +113,7 @@ def _question(element: Element) -> Part:
     common = (_content(content), identifier, required in ("true", "1"))
     answer = specification[0]
     if answer.tag == "FreeTextAnswer":
-        return Part(*common, _box(answer))
+        return FormPart(*common, _box(answer))
     style = answer.findtext("StyleSuggestion", "radiobutton").strip()
     if style not in _STYLES:
         raise malformed(f"StyleSuggestion must be one of {', '.join(_STYLES)}.", answer)
@@ -135,15 +123,15 @@ def _question(element: Element) -> Part:
     several = style in ("checkbox", "multichooser")
     most = integer(answer, "MaxSelectionCount", len(choices) + 1 if several else max(fewest, 1), least=1)
     dropdown = most == 1 and style in ("dropdown", "combobox") and answer.find(".//Binary") is None
-    return Part(*common, None if other is None else _box(other), choices, fewest, most, dropdown)
+    return FormPart(*common, None if other is None else _box(other), choices, fewest, most, dropdown)
 
 
 def _box(element: Element) -> TextBox:
     rules: dict[str, object] = {"formats": [dict(rule.attrib) for rule in element.iter("AnswerFormatRegex")]}
     for number in element.iter("IsNumeric"):
-        rules["number"] = [integer(number, "@minValue"), integer(number, "@maxValue")]
+        rules["number"] = [integer(number, "@minValue", None), integer(number, "@maxValue", None)]
     for length in element.iter("Length"):
-        rules["length"] = [integer(length, "@minLength", least=0), integer(length, "@maxLength", least=1)]
+        rules["length"] = [integer(length, "@minLength", None, least=0), integer(length, "@maxLength", None, least=1)]
     lines = integer(element, "NumberOfLinesSuggestion", 1 if "number" in rules else 3, least=1)
     return TextBox(element.findtext("DefaultText", ""), lines, rules)
 

@@ -5,11 +5,12 @@ from sqlmodel import select
 from crowdjury import protocol
 from crowdjury.market.pay.accounts import Balance
 from crowdjury.market.refusals import Refusal
-from crowdjury.market.requester.call import Call, Json
+from crowdjury.market.requester.call import Call
 from crowdjury.market.site import languages
 from crowdjury.market.statements import total
 from crowdjury.market.tables import Entry, Requester
 from crowdjury.money import from_cents
+from crowdjury.protocol import Json
 from crowdjury.protocol.files import MAX_FILE_BYTES
 
 

@@ -5,13 +5,14 @@ from sqlmodel import col, select
 from crowdjury.market.pay import ledger
 from crowdjury.market.refusals import Invalid, Refusal, unsupported
 from crowdjury.market.requester import limits
-from crowdjury.market.requester.call import Call, Json, present
+from crowdjury.market.requester.call import Call, present
 from crowdjury.market.requester.hits import need_state, own_hit, show_hit
 from crowdjury.market.store import Tx
 from crowdjury.market.tables import HIT, Assignment, Entry
 from crowdjury.market.work import assignments, hit_types
 from crowdjury.market.work.assignments import DONE
 from crowdjury.money import from_cents
+from crowdjury.protocol import Json
 
 
 def get_assignment(call: Call) -> Json:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from sqlalchemy import update
 from sqlmodel import col, select
@@ -14,8 +14,8 @@ from crowdjury.market.questions import question
 from crowdjury.market.refusals import Invalid, Refusal
 from crowdjury.market.store import Tx, new_id
 from crowdjury.market.tables import Requester, RequestToken
+from crowdjury.protocol import Json
 
-Json = dict[str, Any]
 T = TypeVar("T")
 _DEFAULT_PAGE = 10
 FULL_REPLY = 8 * 2**20  # characters: more than 100 HITs of the size that MTurk allowed
@@ -54,7 +54,7 @@ class Call:
         """Whether the market has another requester."""
         return self.tx.first(select(Requester.id).where(Requester.id != self.requester_id).limit(1)) is not None
 
-    def checked_page(self, parameter: str) -> question.Question:
+    def checked_page(self, parameter: str) -> question.ParsedQuestion:
         """Read the call's Question or Test, and refuse one that workers could not answer or whose files are missing."""
         page = question.check(self.given[parameter], parameter)
         files.check_named(self.tx, self.requester_id, page.html or "")
@@ -82,6 +82,6 @@ class Call:
             )
 
 
-def present(**members: Any) -> Json:
+def present(**members: object) -> Json:
     """Return a reply's members without those that are None, which the protocol leaves out."""
     return {name: value for name, value in members.items() if value is not None}

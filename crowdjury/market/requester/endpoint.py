@@ -1,13 +1,13 @@
-"""The API's wire format: one signed JSON request in, one JSON reply or error out."""
+"""The Requester API over HTTP: one signed JSON request in, one JSON reply or error out."""
 
 import json
 import logging
 import uuid
 from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 from botocore import xform_name
+from botocore.model import Shape
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -26,9 +26,9 @@ from crowdjury.market.requester import (
     signature,
     workers,
 )
-from crowdjury.market.requester.call import Call, Json
+from crowdjury.market.requester.call import Call
 from crowdjury.market.store import Tx
-from crowdjury.protocol import MAX_QUESTION_BYTES
+from crowdjury.protocol import MAX_QUESTION_BYTES, Json
 
 log = logging.getLogger("crowdjury.market")
 # JSON can take three bytes to write one of a question's.
@@ -36,7 +36,7 @@ MAX_SIGNED_BODY_BYTES = 3 * MAX_QUESTION_BYTES + MAX_BODY_BYTES
 
 
 @cache
-def operations() -> dict[str, tuple[Any, Callable[[Call], Json | None]]]:
+def operations() -> dict[str, tuple[Shape, Callable[[Call], Json | None]]]:
     """Return each operation's input shape and its function, which has the name of boto3's method."""
     service = model.service()
     modules = (account, assignments, files, hits, lab, practice, qualifications, workers)
@@ -47,7 +47,7 @@ def operations() -> dict[str, tuple[Any, Callable[[Call], Json | None]]]:
     }
 
 
-def perform(tx: Tx, requester_id: str, operation: str, parameters: Any) -> Json:
+def perform(tx: Tx, requester_id: str, operation: str, parameters: object) -> Json:
     """Validate and carry out one operation, such as "CreateHIT", for a requester who is already known."""
     shape, function = operations()[operation]
     given = model.validate(parameters, shape)

@@ -2,7 +2,8 @@
 
 from crowdjury.market import files
 from crowdjury.market.refusals import Invalid
-from crowdjury.market.requester.call import Call, Json
+from crowdjury.market.requester.call import Call
+from crowdjury.protocol import Json
 from crowdjury.protocol.files import FILE_ID, MEDIA_TYPES
 
 

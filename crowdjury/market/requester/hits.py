@@ -5,13 +5,14 @@ from sqlmodel import col, select
 
 from crowdjury.market.refusals import Invalid, Refusal, unsupported
 from crowdjury.market.requester import limits
-from crowdjury.market.requester.call import Call, Json, present
+from crowdjury.market.requester.call import Call, present
 from crowdjury.market.requester.qualifications import own_type
 from crowdjury.market.screening.requirements import SYSTEM_TYPES, Requirement
 from crowdjury.market.store import new_id
 from crowdjury.market.tables import HIT, TypeRequirement
 from crowdjury.market.work import hit_types, hits
 from crowdjury.money import from_cents
+from crowdjury.protocol import Json
 
 TOKEN_SECONDS = 24 * 3600
 

@@ -4,7 +4,7 @@ from sqlmodel import select
 
 from crowdjury.market import people
 from crowdjury.market.refusals import Refusal
-from crowdjury.market.requester.call import Call, Json, present
+from crowdjury.market.requester.call import Call, present
 from crowdjury.market.requester.hits import need_state, own_hit
 from crowdjury.market.requester.qualifications import own_type
 from crowdjury.market.store import Tx
@@ -12,11 +12,12 @@ from crowdjury.market.tables import (
     Assignment,
     HistoryEntry,
     QualificationType,
-    Question,
     Settings,
     StoredHITType,
+    StoredQuestion,
 )
 from crowdjury.market.work.lab import assign
+from crowdjury.protocol import Json
 
 
 def update_lab_site(call: Call) -> None:
@@ -40,7 +41,7 @@ def assign_hit(call: Call) -> None:
 def update_hit_question(call: Call) -> None:
     _need_lab_site(call.tx)
     call.checked_page("Question")
-    call.tx.update(Question, need_state(own_hit(call, lock=True)).id, xml=call.given["Question"])
+    call.tx.update(StoredQuestion, need_state(own_hit(call, lock=True)).id, xml=call.given["Question"])
 
 
 def list_answer_history(call: Call) -> Json:

@@ -1,11 +1,10 @@
 """The limits that MTurk documented but left out of its model. Each holds for a parameter of that name anywhere."""
 
-from typing import Any
-
 from crowdjury.errors import InputError
 from crowdjury.market.refusals import Invalid, unsupported
 from crowdjury.market.requester.model import check_range
 from crowdjury.money import to_cents
+from crowdjury.protocol import Json
 from crowdjury.protocol.files import IDS_PER_CALL, MAX_FILE_BYTES, count_parts
 
 YEAR = 31_536_000
@@ -45,7 +44,7 @@ _INSTEAD = {
 }
 
 
-def check(given: dict[str, Any]) -> None:
+def check(given: Json) -> None:
     for name, value in given.items():
         if name in _NUMBERS:
             check_range(name, value, *_NUMBERS[name])
@@ -55,7 +54,7 @@ def check(given: dict[str, Any]) -> None:
             raise unsupported(name, _INSTEAD[name])
 
 
-def cents(given: dict[str, Any], name: str, *, least: int) -> int:
+def cents(given: Json, name: str, *, least: int) -> int:
     try:
         amount = to_cents(given[name])
     except InputError as error:

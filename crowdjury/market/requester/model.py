@@ -5,7 +5,7 @@ from base64 import b64decode
 from functools import cache
 from typing import Any
 
-from botocore.model import ServiceModel
+from botocore.model import ServiceModel, Shape
 from botocore.session import Session
 
 from crowdjury import protocol
@@ -30,7 +30,7 @@ def service() -> ServiceModel:
     return protocol.add_extensions(Session()).get_service_model("mturk")
 
 
-def validate(value: Any, shape: Any, path: str = "") -> Any:
+def validate(value: Any, shape: Shape, path: str = "") -> Any:
     """Return `value` without its null members, or say where it departs from `shape`."""
     kind = shape.type_name
     if type(value) not in _TYPES[kind]:

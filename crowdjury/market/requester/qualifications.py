@@ -1,14 +1,12 @@
 """Operations on qualification types, requests for them, and the qualifications that workers hold."""
 
-from typing import Any
-
 from sqlalchemy import func, update
 from sqlmodel import col, select
 
 from crowdjury.market import people
 from crowdjury.market.questions import answer_key
 from crowdjury.market.refusals import Invalid, Refusal
-from crowdjury.market.requester.call import Call, Json, present
+from crowdjury.market.requester.call import Call, present
 from crowdjury.market.screening import qualifications
 from crowdjury.market.screening.requirements import SYSTEM_TYPES
 from crowdjury.market.statements import locking
@@ -20,6 +18,7 @@ from crowdjury.market.tables import (
     StoredHITType,
     TypeRequirement,
 )
+from crowdjury.protocol import Json
 
 _COLUMNS = {
     "Name": "name",
@@ -151,7 +150,7 @@ def list_workers_with_qualification_type(call: Call) -> Json:
     return call.page("Qualifications", query, _show_qualification)
 
 
-def _read(call: Call) -> dict[str, Any]:
+def _read(call: Call) -> Json:
     """Return the columns that a call sets. A test, its duration and its key are replaced together."""
     # An empty Test or AnswerKey is none.
     given = {name: value for name, value in call.given.items() if value or name not in ("Test", "AnswerKey")}

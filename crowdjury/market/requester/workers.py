@@ -4,8 +4,9 @@ from sqlalchemy import delete
 from sqlmodel import col, select
 
 from crowdjury.market import people
-from crowdjury.market.requester.call import Call, Json
+from crowdjury.market.requester.call import Call
 from crowdjury.market.tables import Assignment, Block, Worker
+from crowdjury.protocol import Json
 
 
 def create_worker_block(call: Call) -> None:

@@ -3,10 +3,10 @@
 import operator
 import re
 from dataclasses import dataclass
-from typing import Any
 
 from crowdjury.market.refusals import Invalid, unsupported
 from crowdjury.market.screening.locales import countries
+from crowdjury.protocol import Json
 
 LOCALE = "00000000000000000071"
 PERCENT_APPROVED = "000000000000000000L0"
@@ -36,7 +36,7 @@ class Requirement:
     guards: str  # Accept, PreviewAndAccept or DiscoverPreviewAndAccept
 
     @classmethod
-    def read(cls, given: dict[str, Any]) -> "Requirement":
+    def read(cls, given: Json) -> "Requirement":
         """Read the API's form."""
         locales = (
             "-".join(filter(None, (place["Country"], place.get("Subdivision"))))
@@ -46,26 +46,28 @@ class Requirement:
         integers = tuple(given.get("IntegerValues", ()))
         return cls(given["QualificationTypeId"], given["Comparator"], integers, tuple(locales), guards)
 
-    def shown(self) -> dict[str, Any]:
+    def shown(self) -> Json:
         """Return the API's form."""
-        places = [dict(zip(("Country", "Subdivision"), place.split("-"), strict=False)) for place in self.locales]
-        return {
-            "QualificationTypeId": self.type_id,
-            "Comparator": self.comparator,
-            **({"IntegerValues": list(self.integers)} if self.integers else {}),
-            **({"LocaleValues": places} if places else {}),
-            "RequiredToPreview": self.guards != "Accept",
-            "ActionsGuarded": self.guards,
-        }
+        shown: Json = {"QualificationTypeId": self.type_id, "Comparator": self.comparator}
+        if self.integers:
+            shown["IntegerValues"] = list(self.integers)
+        if self.locales:
+            names = ("Country", "Subdivision")
+            shown["LocaleValues"] = [dict(zip(names, place.split("-"), strict=False)) for place in self.locales]
+        return shown | {"RequiredToPreview": self.guards != "Accept", "ActionsGuarded": self.guards}
 
-    def holds(self, value: Any) -> bool:
+    def holds(self, value: int | str | None) -> bool:
         """Whether a worker with this score or locale qualifies. Without one (None), only DoesNotExist holds."""
-        if value is None or self.comparator in ("Exists", "DoesNotExist"):
-            return (value is None) == (self.comparator == "DoesNotExist")
+        if value is None:
+            return self.comparator == "DoesNotExist"
+        if self.comparator in ("Exists", "DoesNotExist"):
+            return self.comparator == "Exists"
         if self.comparator in _ORDERS:
-            return _ORDERS[self.comparator](value, self.integers[0])
-        listed = (value in self.locales or value[:2] in self.locales) if self.locales else value in self.integers
-        return listed == (self.comparator in ("EqualTo", "In"))
+            return _ORDERS[self.comparator](int(value), self.integers[0])
+        listed = (
+            (value in self.locales or value[:2] in self.locales) if isinstance(value, str) else value in self.integers
+        )
+        return listed if self.comparator in ("EqualTo", "In") else not listed
 
     def check(self) -> None:
         """Refuse values that do not suit the comparator or the type."""

@@ -8,10 +8,10 @@ from sqlmodel import select
 
 from crowdjury.market.pay import ledger
 from crowdjury.market.store import Tx
-from crowdjury.market.tables import HIT, Question, StoredHITType
+from crowdjury.market.tables import HIT, StoredHITType, StoredQuestion
 from crowdjury.market.work import hit_types
 
-_QUESTION = select(Question.xml).where(Question.id == bindparam("id"))
+_QUESTION = select(StoredQuestion.xml).where(StoredQuestion.id == bindparam("id"))
 
 
 def create(
@@ -42,7 +42,7 @@ def create(
             held=held,
         )
     )
-    tx.add(Question(id=hit_id, xml=question))
+    tx.add(StoredQuestion(id=hit_id, xml=question))
     return hit
 
 

@@ -1,24 +1,25 @@
-"""The MTurk Requester API through boto3: many calls at once, patience with faults, and errors translated once."""
+"""The MTurk Requester API through boto3: concurrent calls, retries, and its errors as ours."""
 
 import math
 import os
-import random
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import urlsplit
 
 import botocore.exceptions
 
 from crowdjury.errors import InputError, ServiceError
+from crowdjury.orchestrator.mturk.pacing import Backoff, Pace
 from crowdjury.progress import Progress, silent
-from crowdjury.protocol import BRIEF_REPLIES, MTURK_MAX_QUESTION_BYTES, add_extensions
+from crowdjury.protocol import BRIEF_REPLIES, MTURK_MAX_QUESTION_BYTES, Json, add_extensions
 
 if TYPE_CHECKING:
+    from botocore.client import BaseClient
     from botocore.loaders import Loader
 
 _CLOSED = (
@@ -27,8 +28,12 @@ _CLOSED = (
 )
 _THREADS = 32
 _BATCH = 256
-_FAULT_PATIENCE, _THROTTLE_PATIENCE = 15.0, 300.0  # seconds after which one call is not tried again
 _READ_TIMEOUT = 20
+_CONNECTION_FAULTS = (
+    botocore.exceptions.ConnectionError,
+    botocore.exceptions.HTTPClientError,
+    botocore.exceptions.IncompleteReadError,
+)
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -62,7 +67,7 @@ def is_amazon(endpoint: str) -> bool:
     return (urlsplit(endpoint).hostname or "").endswith(".amazonaws.com")
 
 
-def make_client(endpoint: str, keys: tuple[str, str] | None = None) -> Any:
+def make_client(endpoint: str, keys: tuple[str, str] | None = None) -> "BaseClient":
     """Return a boto3 client. Without `keys` it takes AWS's usual variables or profile, never a metadata service's."""
     import boto3  # slow to import, and a report needs no client
     from botocore.config import Config
@@ -72,6 +77,7 @@ def make_client(endpoint: str, keys: tuple[str, str] | None = None) -> Any:
     own_keys = keys or (os.environ.get("AWS_ACCESS_KEY_ID") and os.environ.get("AWS_SECRET_ACCESS_KEY"))
     session = get_session({"profile": (None, None, None, None)} if own_keys else None)
     session.register_component("data_loader", _service_models())
+    session.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=_utc_time)
     if keys:
         session.set_credentials(*keys)
     try:
@@ -97,6 +103,11 @@ def make_client(endpoint: str, keys: tuple[str, str] | None = None) -> Any:
         raise InputError(f"Cannot make a client for {endpoint}: {error}") from error
 
 
+def _utc_time(seconds: float) -> datetime:
+    """botocore's own parser looks up the local time zone for each value, which is most of the cost of a list."""
+    return datetime.fromtimestamp(seconds, UTC)
+
+
 @cache
 def _service_models() -> "Loader":
     """One loader serves every client, since finding and parsing botocore's models is most of the cost of making one."""
@@ -105,41 +116,14 @@ def _service_models() -> "Loader":
     return create_loader()
 
 
-class _Pace:
-    """Spaces out all threads' calls once the market throttles, since its limit is on the account."""
-
-    def __init__(self) -> None:
-        self._gap = self._last = self._slowed_at = 0.0
-        self._refused_in_a_row = 0
-        self._lock = threading.Lock()
-
-    def wait(self) -> float:
-        """Sleep until this call's turn, and return the time."""
-        with self._lock:
-            if (early := self._last + self._gap - time.monotonic()) > 0:
-                time.sleep(early)
-            self._last = time.monotonic()
-            return self._last
-
-    def speed_up(self) -> None:
-        self._gap *= 0.95
-        self._refused_in_a_row = 0
-
-    def slow_down(self, since: float) -> None:
-        self._refused_in_a_row += 1
-        # A stray refusal is only retried, and calls that were already under way say nothing of the new pace.
-        if self._refused_in_a_row >= 3 and since >= self._slowed_at:
-            self._gap, self._slowed_at = min(max(self._gap * 1.6, 0.02), 0.25), time.monotonic()
-
-
 class Requester:
-    """Every call made through it is safe to repeat: it only reads, sets a state, or carries a request token."""
+    """A client that retries. So each call must be safe to repeat: it reads, sets a state, or has a request token."""
 
-    def __init__(self, client: Any, *, threads: int = _THREADS, progress: Progress = silent) -> None:
+    def __init__(self, client: "BaseClient", *, threads: int = _THREADS, progress: Progress = silent) -> None:
         self.client, self.progress = client, progress
         self._threads = threads
         self._endpoint = client.meta.endpoint_url
-        self._pace = _Pace()
+        self._pace = Pace()
 
     @cached_property
     def features(self) -> Features:
@@ -158,38 +142,32 @@ class Requester:
         """The parameter that leaves pages out of a reply about HITs, where the market has it."""
         return {"OmitQuestion": True} if BRIEF_REPLIES in self.features.extensions else {}
 
-    def hit(self, hit_id: str | None) -> dict[str, Any]:
+    def hit(self, hit_id: str | None) -> Json:
         return self.call("get_hit", HITId=hit_id, **self.brief)["HIT"]
 
-    def call(self, operation: str, **parameters: Any) -> dict[str, Any]:
-        waited, delay = 0.0, 0.05
+    def call(self, operation: str, **parameters: object) -> Json:
+        """Call the boto3 method `operation`, and try again while the market throttles, fails or cannot be reached."""
+        backoff = Backoff(self._pace)
         while True:
-            since = self._pace.wait()
+            sent_at = self._pace.wait()
             try:
                 reply = getattr(self.client, operation)(**parameters)
-                self._pace.speed_up()
-                return reply
             except botocore.exceptions.ClientError as error:
                 fault, status = error.response["Error"], error.response["ResponseMetadata"]["HTTPStatusCode"]
                 cause = f"{fault.get('Code')}: {fault.get('Message')}"
                 throttled = status == 429 or "Throttl" in fault.get("Code", "")
                 if not throttled and status < 500 and fault.get("Code") != "ServiceFault":
                     raise self._refusal(operation, cause, error.response.get("TurkErrorCode", "")) from error
-            except (botocore.exceptions.ConnectionError, botocore.exceptions.HTTPClientError) as error:
+            except _CONNECTION_FAULTS as error:
                 cause, throttled = str(error), False
-            except botocore.exceptions.IncompleteReadError as error:
-                cause, throttled = str(error), False
-            waited += time.monotonic() - since  # a market that hangs uses up the patience as one that fails does
-            if waited > (_THROTTLE_PATIENCE if throttled else _FAULT_PATIENCE):
+            else:
+                self._pace.speed_up()
+                return reply
+            if not backoff.wait_to_retry(sent_at, throttled=throttled):
                 advice = " Nothing is lost: run the command again when the market is back."
                 raise ServiceError(self._describe(operation, cause, advice))
-            pause = random.uniform(delay / 2, delay)
-            if throttled:
-                self._pace.slow_down(since)
-            time.sleep(pause)
-            waited, delay = waited + pause, min(delay * 2, 4.0)
 
-    def listing(self, operation: str, key: str, *, enough: float = math.inf, **parameters: Any) -> Iterator[Any]:
+    def listing(self, operation: str, key: str, *, enough: float = math.inf, **parameters: object) -> Iterator[Json]:
         """Yield the rows of a paged list. Its last page still carries a token, so knowing `enough` saves a call."""
         while True:
             page = self.call(operation, MaxResults=100, **parameters)
@@ -209,7 +187,7 @@ class Requester:
     ) -> Iterator[list[tuple[Job, Result]]]:
         """Run `do` on every job, and yield the results a batch at a time for the caller to commit.
 
-        A failure is raised after its batch's successes have been yielded.
+        `before` is given each batch first. A failure is raised after its batch's successes have been yielded.
         """
         failures: list[Exception] = []
         halt = threading.Event()

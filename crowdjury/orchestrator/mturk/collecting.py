@@ -3,7 +3,7 @@
 import hmac
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sqlalchemy as sa
 from sqlmodel import col
@@ -13,6 +13,7 @@ from crowdjury.orchestrator.mturk.pairing import market_is_older, study_is_older
 from crowdjury.orchestrator.mturk.publishing import listed_hits
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import PUBLISHED, UNFILLED, Assignment, Hit, Worker
+from crowdjury.protocol import Json
 
 WATCHED = (PUBLISHED, *UNFILLED)  # the HITs on which work may still arrive
 
@@ -42,7 +43,7 @@ def collect(store: Store, requester: Requester) -> bool:
     hits = store.rows(Hit, *WATCHED)
     seen = _look(store, requester, hits)
 
-    def fetch(hit: Hit) -> list[dict[str, Any]]:
+    def fetch(hit: Hit) -> list[Json]:
         enough = seen[hit.id].submitted
         return list(requester.listing("list_assignments_for_hit", "Assignments", enough=enough, HITId=hit.hit_id))
 
@@ -80,7 +81,7 @@ def _look(store: Store, requester: Requester, hits: Sequence[Hit]) -> dict[int, 
     return seen
 
 
-def _sighting(store: Store, listed: dict[str, Any]) -> _Sighting:
+def _sighting(store: Store, listed: Json) -> _Sighting:
     """Submitted work that nobody has reviewed is in none of MTurk's three counters."""
     pending = listed["NumberOfAssignmentsPending"]
     submitted = listed["MaxAssignments"] - listed["NumberOfAssignmentsAvailable"] - pending
@@ -90,7 +91,7 @@ def _sighting(store: Store, listed: dict[str, Any]) -> _Sighting:
     return _Sighting(submitted, pending, expires_at, over)
 
 
-def store_raw(store: Store, fetched: Sequence[tuple[Hit, list[dict[str, Any]]]]) -> None:
+def store_raw(store: Store, fetched: Sequence[tuple[Hit, list[Json]]]) -> None:
     in_batch = col(Assignment.hit).in_([hit.id for hit, _ in fetched])
     stored = {found for (found,) in store.select(sa.select(col(Assignment.assignment_id)).where(in_batch))}
     new = {a["AssignmentId"]: (hit, a) for hit, found in fetched for a in found if a["AssignmentId"] not in stored}

@@ -1,7 +1,6 @@
 """The calls that only a lab study makes: its site, who has which page, and the history of answers."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import sqlalchemy as sa
 from sqlmodel import col
@@ -11,6 +10,7 @@ from crowdjury.orchestrator.mturk.collecting import store_raw, workers_of
 from crowdjury.orchestrator.mturk.pairing import study_is_older
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import PUBLISHED, Assignment, Hit, Note, Revision, Worker
+from crowdjury.protocol import Json
 
 
 def set_up(store: Store, requester: Requester) -> None:
@@ -44,7 +44,7 @@ def collect(store: Store, requester: Requester) -> None:
             store.save_run()
 
 
-def _store_entries(store: Store, entries: Sequence[dict[str, Any]]) -> None:
+def _store_entries(store: Store, entries: Sequence[Json]) -> None:
     hits = {hit.hit_id: hit for hit in store.rows(Hit, col(Hit.hit_id).in_({entry["HITId"] for entry in entries}))}
     if any(entry["HITId"] not in hits for entry in entries):
         raise study_is_older(store)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sqlmodel import col
 
@@ -15,6 +15,7 @@ from crowdjury.orchestrator.mturk.uploading import upload_files
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import PUBLISHED, UNFILLED, Hit
 from crowdjury.orchestrator.store.units import load_units
+from crowdjury.protocol import Json
 from crowdjury.templates.page import Renderer, html_question
 
 _LIFETIME = timedelta(days=7)
@@ -39,7 +40,7 @@ class _Terms(NamedTuple):
         return cls(hit.stage, hit.reward, hit.minutes, (BARRED, hit.keep_off) if hit.keep_off else (BARRED,))
 
 
-def listed_hits(store: Store, requester: Requester) -> Iterator[dict[str, Any]]:
+def listed_hits(store: Store, requester: Requester) -> Iterator[Json]:
     """Every HIT of the run requires the same qualification, so this lists ours alone, on any account."""
     barred = type_ids(store)[BARRED]
     return requester.listing("list_hits_for_qualification_type", "HITs", QualificationTypeId=barred, **requester.brief)
@@ -63,7 +64,7 @@ def create_hits(store: Store, requester: Requester, *, only_in_doubt: bool = Fal
             hit.sent = True
         store.save(batch)
 
-    def create(hit: Hit) -> dict[str, Any]:
+    def create(hit: Hit) -> Json:
         try:
             return requester.call(
                 "create_hit_with_hit_type",
@@ -200,7 +201,7 @@ def _recover(store: Store, requester: Requester, in_doubt: Sequence[Hit]) -> Non
         _record(store, [(by_key[made["RequesterAnnotation"]], made) for made in found])
 
 
-def _record(store: Store, created: Sequence[tuple[Hit, dict[str, Any]]]) -> None:
+def _record(store: Store, created: Sequence[tuple[Hit, Json]]) -> None:
     for hit, made in created:
         hit.hit_id, hit.confirmed, hit.expires_at = made["HITId"], hit.ordered, made["Expiration"]
     store.save(hit for hit, _ in created)

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from typing import Any
 
 import sqlalchemy as sa
 from sqlmodel import col
@@ -16,7 +15,7 @@ from crowdjury.orchestrator.mturk.client import RefusedError, Requester
 from crowdjury.orchestrator.mturk.uploading import upload_files
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import PUBLISHED, Assignment, Hit, Qualification, Worker
-from crowdjury.protocol import HTML_TESTS, TEST_TRIES
+from crowdjury.protocol import HTML_TESTS, TEST_TRIES, Json
 from crowdjury.templates.page import Renderer, html_question
 
 TEST, BARRED = "test", "barred"
@@ -30,7 +29,7 @@ def type_ids(store: Store) -> dict[str, str]:
     return {row.key: row.type_id for row in store.rows(Qualification) if row.type_id}
 
 
-def requirements(store: Store, types: dict[str, str], keep_off: Sequence[str]) -> list[dict[str, Any]]:
+def requirements(store: Store, types: dict[str, str], keep_off: Sequence[str]) -> list[Json]:
     """Return the study's filters, and one requirement for each of the named sets of people to keep off."""
     absent = {"Comparator": "DoesNotExist", "ActionsGuarded": "DiscoverPreviewAndAccept"}
     sets = [{"QualificationTypeId": types[key], **absent} for key in keep_off]
@@ -148,7 +147,7 @@ def count_tests(store: Store, requester: Requester) -> None:
     store.save_run()
 
 
-def _definition(store: Store, requester: Requester, key: str) -> dict[str, Any]:
+def _definition(store: Store, requester: Requester, key: str) -> Json:
     design, catalogue = store.design, store.design.catalogue
     if key != TEST:
         name = catalogue.gettext("Rotation %(id)s", id=f"{store.run.uid} {key}")
@@ -169,7 +168,7 @@ def _definition(store: Store, requester: Requester, key: str) -> dict[str, Any]:
     }
 
 
-def _create_type(requester: Requester, definition: dict[str, Any]) -> str:
+def _create_type(requester: Requester, definition: Json) -> str:
     """This call has no request token, but a requester's names are unique, so a repeat is found by name."""
     try:
         reply = requester.call("create_qualification_type", QualificationTypeStatus="Active", **definition)
