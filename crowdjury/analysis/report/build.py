@@ -108,7 +108,7 @@ class Report:
     @cached_property
     def agreement(self) -> pd.DataFrame:
         """The `value` of each `statistic` that suits the scale: Fleiss' and Cohen's kappa, alpha, AC1 and the ICC."""
-        return self._of_questions(lambda results: results.agreement)
+        return self._gathered(lambda each: stacked([results.agreement for results in each.questions]))
 
     @cached_property
     def workers(self) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import base64
 import mimetypes
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -73,14 +73,15 @@ class MediaExample:
 
 def marked_examples(evaluation: Evaluation) -> Iterator[MarkedExample]:
     """Yield a typical marked output and the most heavily marked one, for a few systems from the best to the worst."""
-    for results in evaluation.scored:
+    for results in evaluation.questions:
         if not results.scorer.shows_examples or not results.votes:
             continue
         votes = results.scorer.votes
         weights = np.array([sum(mark.weight for mark in results.scorer.marks(each)) for each in votes.answers])
         weight = pd.Series(votes.per_unit(weights[votes.answer]) / np.maximum(votes.per_unit(), 1))
         systems = votes.units.get("system", pd.Series("all", votes.units.index))
-        for system in _spread(results.systems["system"].unique().tolist(), _MOST_SYSTEMS):
+        ranked = results if results.scorer.scored else evaluation.results
+        for system in _spread(ranked.systems["system"].unique().tolist() or systems.unique().tolist(), _MOST_SYSTEMS):
             marked = weight[(weight > 0) & (systems == system)].sort_values(kind="stable").index
             if marked.empty:
                 continue
@@ -95,6 +96,7 @@ def marked_examples(evaluation: Evaluation) -> Iterator[MarkedExample]:
 
 def pieces(text: str, marks: Sequence[tuple[int, Mark]]) -> list[Piece]:
     """Cut `text` wherever one of the numbered `marks` starts or ends. An empty mark gets an empty piece."""
+    marks = [(n, replace(mark, start=min(mark.start, len(text)), end=min(mark.end, len(text)))) for n, mark in marks]
     cuts = sorted({0, len(text), *(end for _, mark in marks for end in (mark.start, mark.end))})
     found = []
     for start, end in pairwise([*cuts, cuts[-1]]):

@@ -9,7 +9,7 @@ import pandas as pd
 
 from crowdjury.analysis.conduct import Protocol
 from crowdjury.analysis.formatting import DASH, figure, span
-from crowdjury.analysis.report.evaluation import Evaluation, panel_names, panels
+from crowdjury.analysis.report.evaluation import Evaluation, panel_names, panels, stacked
 from crowdjury.analysis.report.prose import participants
 from crowdjury.analysis.report.prose.phrases import between, either, joined, language_name
 from crowdjury.analysis.results import Results
@@ -128,7 +128,7 @@ def inference(evaluation: Evaluation) -> str:
 
 
 def reliability(evaluation: Evaluation) -> str:
-    agreement = evaluation.gathered(_reported_coefficients).dropna(subset="value")
+    agreement = stacked([_reported_coefficients(results) for results in evaluation.questions]).dropna(subset="value")
     if "label" in agreement:  # sets of categories have coefficients for each, which only the table has room for
         agreement = agreement[agreement["label"].isna()]
     several, found = panel_names(agreement).nunique() > 1 or len(evaluation.scored) > 1, []

@@ -21,7 +21,7 @@ def agreement(evaluation: Evaluation) -> Iterator[Sheet]:
     """Yield a row for each question where there are few coefficients, and else a row for each coefficient."""
     alike: dict[str, list[pd.DataFrame]] = {}
     notes: dict[str, dict[str, None]] = {}
-    for results in evaluation.scored:
+    for results in evaluation.questions:
         if len(found := results.agreement):
             names = panel_names(found).replace("", f"All {results.scorer.noun}s")
             names = names + ": " + found["label"].astype(str) if "label" in found else names

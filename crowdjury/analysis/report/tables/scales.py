@@ -14,7 +14,7 @@ KEY = "scale"
 def frames(evaluation: Evaluation, *, only_shown: bool = False) -> dict[str, pd.DataFrame]:
     """Return the rows of each table by its name, for all questions together."""
     found: dict[str, list[pd.DataFrame]] = {}
-    for results in evaluation.scored:
+    for results in evaluation.questions:
         for table in results.tables:
             if table.columns or not only_shown:
                 found.setdefault(table.name, []).append(evaluation.with_pseudonyms(table.rows))
@@ -22,7 +22,7 @@ def frames(evaluation: Evaluation, *, only_shown: bool = False) -> dict[str, pd.
 
 
 def sheets(evaluation: Evaluation, *, only_printed: bool = False) -> Iterator[Sheet]:
-    for results in evaluation.scored:
+    for results in evaluation.questions:
         for table in results.tables:
             if not table.columns or (only_printed and not table.printed):
                 continue
