@@ -13,10 +13,19 @@ from crowdjury.analysis.votes import PANEL, Name, Votes, number_rows
 def first_shown(votes: Votes, claim: Claim) -> Iterator[Name]:
     """Yield how far above 50% the output shown first wins. Label 0 is a win for "a", and 1 a win for "b"."""
     for name, own in _placed(votes):
-        sample = Sample.of(own, 100 * (own.label == own.place) - 50.0, np.ones(len(own)))
-        spread = claim.variance(sample.influence, sample.weight, own).with_minimum_variance(100)
-        measure = "points above 50% for the output shown first"
-        yield {**name, "measure": measure, **_effect(sample.mean, spread), "votes": len(own)}
+        yield name | _above_half(own, own.label == own.place, claim, "points above 50% for the output shown first")
+
+
+def shown_earlier(votes: Votes, claim: Claim) -> Iterator[Name]:
+    """Yield how far above 50% the earlier of two outputs in a set wins. A set's `place` is the share that those won."""
+    for name, own in _placed(votes):
+        yield name | _above_half(own, own.place, claim, "points above 50% for the earlier of two outputs in a set")
+
+
+def _above_half(votes: Votes, won: np.ndarray, claim: Claim, measure: str) -> Name:
+    sample = Sample.of(votes, 100 * won.astype(float) - 50, np.ones(len(votes)))
+    spread = claim.variance(sample.influence, sample.weight, votes).with_minimum_variance(100)
+    return {"measure": measure, **_effect(sample.mean, spread), "votes": len(votes)}
 
 
 def down_the_page(
