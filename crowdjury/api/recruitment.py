@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from crowdjury.language.catalogue import ENGLISH, Catalogue
 from crowdjury.market.prolific import hooks, progress
 from crowdjury.market.prolific.pay.payroll import Payroll, payroll
 from crowdjury.market.prolific.progress import Holdup, Settlement
@@ -21,18 +22,28 @@ if TYPE_CHECKING:
 
 
 def order_for(
-    titles: Sequence[str], rounds: Sequence[Workload], requirements: Sequence[Mapping[str, Any]], test_questions: int
+    titles: Sequence[str],
+    rounds: Sequence[Workload],
+    requirements: Sequence[Mapping[str, Any]],
+    test_questions: int,
+    *,
+    practice_seconds: float = 0,
+    catalogue: Catalogue = ENGLISH,
 ) -> Order:
     """Describe a whole study, done or not. `requirements` are its locale and approval ones, as MTurk's API has them."""
     audience = audience_of(tuple(Requirement.read(dict(requirement)) for requirement in requirements))
-    return Order(
-        " / ".join(titles), f"The tasks: {'. Or: '.join(titles)}.", audience, rounds, test_questions, whole=True
-    )
+    title = " / ".join(titles)
+    description = catalogue.gettext("The tasks: %(titles)s.", titles=title)
+    return Order(title, description, audience, rounds, test_questions, whole=True, practice_seconds=practice_seconds)
 
 
-def estimated_cost(rounds: Sequence[Workload], *, currency: str, minutes: int, test_questions: int) -> int:
+def estimated_cost(
+    rounds: Sequence[Workload], *, currency: str, minutes: int, test_questions: int, practice_seconds: float = 0
+) -> int:
     """Return the cents that Prolific would charge at its highest fee and VAT, rewards included, without asking it."""
-    return pricing.highest_cost(rounds, currency=currency, minutes=minutes, test_questions=test_questions)
+    return pricing.highest_cost(
+        rounds, currency=currency, minutes=minutes, test_questions=test_questions, practice_seconds=practice_seconds
+    )
 
 
 def begin(market: Market, order: Order, options: ProlificOptions, ask: Callable[[str], object]) -> None:
@@ -47,13 +58,12 @@ def rehearsed(
     market: Market, order: Order, options: ProlificOptions, people: Sequence["Person"]
 ) -> Iterator[Callable[[float], None]]:
     """Recruit from the rehearsal's own stand-in, and give a function that lets its people work for some seconds."""
-    import httpx
-
+    from crowdjury.market.direct import DirectSite
     from crowdjury.rehearsal.prolific.crowd import Participants, standing_in
 
-    with standing_in(market) as (state, url), httpx.HTTPTransport() as transport:
+    with standing_in(market) as (state, url):
         begin(market, order, replace(options, workspace=None, project=None, api=url), lambda quote: None)
-        yield Participants(market, state, people, transport).work
+        yield Participants(market, state, people, DirectSite(market)).work
 
 
 def watch_recruiting(market: Market) -> Holdup | None:

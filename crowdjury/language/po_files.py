@@ -1,4 +1,4 @@
-"""Reading and checking .po files. They are compiled in memory, so nothing has to be built before installing."""
+"""Reading, checking and writing .po files. They are compiled in memory, so an install needs no build step."""
 
 import io
 from collections import Counter, defaultdict
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from babel.messages.catalog import Catalog, Message
 from babel.messages.mofile import write_mo
-from babel.messages.pofile import PoFileError, read_po
+from babel.messages.pofile import PoFileError, read_po, write_po
 
 from crowdjury.errors import InputError
 from crowdjury.language.syntax import PLACEHOLDER, TAG
@@ -39,6 +39,27 @@ def read_checked(text: str, language: str, name: str) -> Catalog:
     if faults:
         raise InputError("\n".join(list(dict.fromkeys(faults))[:_MOST_FAULTS]))
     return file
+
+
+def new_file(language: str | None) -> Catalog:
+    """Return a file with no entries, whose header has the language's plural forms where Babel knows them."""
+    comment = "# What crowdjury's workers read. Keep each %(placeholder)s, {placeholder} and <tag> as it is."
+    locale = language.replace("-", "_") if language else None
+    return Catalog(locale, project="crowdjury", header_comment=comment, fuzzy=False)
+
+
+def add_missing(file: Catalog, template: Catalog) -> None:
+    """Give `file` an empty entry for each text that it lacks, and to every entry the places where it is used."""
+    for entry in template:
+        if entry.id:
+            file.add(entry.id, locations=entry.locations, context=entry.context)
+
+
+def written(file: Catalog, *, locations: bool = True) -> str:
+    file.charset = "utf-8"
+    binary = io.BytesIO()
+    write_po(binary, file, width=120, no_location=not locations, include_lineno=False, ignore_obsolete=True)
+    return binary.getvalue().decode()
 
 
 def compiled(files: Sequence[Catalog]) -> GNUTranslations:

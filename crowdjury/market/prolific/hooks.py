@@ -7,6 +7,7 @@ from sqlmodel import select
 
 from crowdjury.clock import VirtualClock
 from crowdjury.errors import ServiceError
+from crowdjury.language.catalogue import Catalogue
 from crowdjury.market.prolific.tables import Campaign
 from crowdjury.market.screening.eligibility import Scope
 from crowdjury.market.store import Market, Tx
@@ -25,10 +26,10 @@ def routes(market: Market) -> list["BaseRoute"]:
     return list(ROUTES)
 
 
-def scope(tx: Tx, worker: Worker) -> Scope:
+def scope(tx: Tx, worker: Worker, catalogue: Catalogue) -> Scope:
     from crowdjury.market.prolific.site.pages import confine
 
-    return confine(tx, worker)
+    return confine(tx, worker, catalogue)
 
 
 def tick(market: Market) -> None:

@@ -4,6 +4,7 @@ from sqlalchemy import update
 from sqlmodel import col, select
 from starlette.responses import Response
 
+from crowdjury.language import translatable
 from crowdjury.market import people
 from crowdjury.market.pay import payouts
 from crowdjury.market.screening import eligibility
@@ -12,6 +13,11 @@ from crowdjury.market.site.web import Visit, page, redirect
 from crowdjury.market.tables import Assignment, Entry, Message, Requester, StoredHITType, Worker
 
 _SHOWN = 200  # rows of history on a page
+_NOTICES = (
+    translatable("Qualification granted: %(name)s"),
+    translatable("Qualification refused: %(name)s"),
+    translatable("Qualification revoked: %(name)s"),
+)
 
 
 def earnings(visit: Visit) -> Response:
@@ -38,7 +44,14 @@ def inbox(visit: Visit) -> Response:
     theirs = col(Message.worker_id) == visit.signed_in.id
     messages = visit.tx.rows(select(Message).where(theirs).order_by(col(Message.seq).desc()).limit(_SHOWN))
     visit.tx.execute(update(Message).where(theirs, ~col(Message.seen)).values(seen=True))
-    return visit.show("inbox.html", messages=messages)
+    return visit.show("inbox.html", messages=[(_subject(visit, message), message) for message in messages])
+
+
+def _subject(visit: Visit, message: Message) -> str:
+    """Translate a notice that the market wrote itself. It is stored before the reader's language is known."""
+    kind, _, name = message.subject.partition(": ")
+    notice = f"{kind}: %(name)s"
+    return visit.catalogue.gettext(notice, name=name) if notice in _NOTICES else message.subject
 
 
 def adult_content(visit: Visit) -> Response:

@@ -118,8 +118,9 @@ def _enter(visit: Visit, worker: Worker, url: str = "/") -> Response:
 
 
 def _full(visit: Visit) -> Response:
-    message = "Every place has been taken. If one of them is yours, come back with your personal link."
-    return visit.show("sign_in.html", 410, title="This group is full", message=message)
+    gettext = visit.catalogue.gettext
+    message = gettext("Every place has been taken. If one of them is yours, come back with your personal link.")
+    return visit.show("sign_in.html", 410, title=gettext("This group is full"), message=message)
 
 
 def _consent_form(visit: Visit, invited: Worker | GroupInvite | None, *, name_missing: bool = False) -> Response:

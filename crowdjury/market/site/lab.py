@@ -3,9 +3,10 @@
 from starlette.responses import Response
 from starlette.routing import Route
 
+from crowdjury.language import formats
 from crowdjury.market import people
 from crowdjury.market.refusals import Denied
-from crowdjury.market.site import frame, joining, submitting, web
+from crowdjury.market.site import frame, joining, practice, submitting, web
 from crowdjury.market.site.submitting import SUBMIT_PATH, own_assignment
 from crowdjury.market.site.web import Visit, not_found, page, redirect
 from crowdjury.market.tables import HIT, Assignment, Settings
@@ -34,6 +35,7 @@ def open_page(visit: Visit) -> Response:
     wanted = _chosen(lab.pages_of(tx, worker_id), visit.field("hit"), visit.field("after"))
     if wanted is None or _is_closed(visit):
         return redirect("/?notice=saved" if visit.field("after") else "/")
+    practice.before_work(visit)
     if wanted.assignment_id:
         return redirect(f"/assignments/{wanted.assignment_id}")
     hit = hits.lock(tx, wanted.hit_id)
@@ -67,6 +69,8 @@ def show_page(visit: Visit) -> Response:
 def submit(visit: Visit) -> Response:
     if web.cross_site(visit.request, visit.market):
         return submitting.relay(visit)
+    if submitting.finish_practice(visit):
+        return visit.show("submitted.html")
     hit, assignment = _own(visit, visit.field("assignmentId"))
     _refuse_if_closed(visit, hit)
     if assignment.status in assignments.GIVEN_UP:
@@ -80,7 +84,11 @@ def save_note(visit: Visit) -> Response:
     _refuse_if_closed(visit, hit)
     comment = visit.field("comment").replace("\r\n", "\n").strip()
     if len(comment) > LONGEST_COMMENT:
-        raise Denied(400, "Not saved", f"A comment may hold {LONGEST_COMMENT:,} characters, so this was not saved.")
+        limit = formats.number(visit.catalogue, LONGEST_COMMENT)
+        too_long = visit.catalogue.gettext(
+            "A comment may hold %(limit)s characters, so this was not saved.", limit=limit
+        )
+        raise Denied(400, "Not saved", too_long)
     lab.note(visit.tx, assignment, comment, flagged=visit.field("flagged") == "yes")
     return redirect(f"/assignments/{assignment.id}")
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
+from crowdjury.language import formats, translatable
+from crowdjury.language.catalogue import Catalogue
 from crowdjury.market.questions import answer_key
 from crowdjury.market.questions.answers import Answer
 from crowdjury.market.screening import qualifications
@@ -20,18 +22,18 @@ from crowdjury.market.screening.requirements import (
 from crowdjury.market.store import Tx
 
 _NEEDS = {
-    "LessThan": "This work needs less than {values}.",
-    "LessThanOrEqualTo": "This work needs at most {values}.",
-    "GreaterThan": "This work needs more than {values}.",
-    "GreaterThanOrEqualTo": "This work needs at least {values}.",
-    "EqualTo": "This work needs exactly {values}.",
-    "NotEqualTo": "This work needs anything but {values}.",
-    "In": "This work needs one of these: {values}.",
-    "NotIn": "This work needs anything but these: {values}.",
+    "LessThan": translatable("This work needs less than %(values)s."),
+    "LessThanOrEqualTo": translatable("This work needs at most %(values)s."),
+    "GreaterThan": translatable("This work needs more than %(values)s."),
+    "GreaterThanOrEqualTo": translatable("This work needs at least %(values)s."),
+    "EqualTo": translatable("This work needs exactly %(values)s."),
+    "NotEqualTo": translatable("This work needs anything but %(values)s."),
+    "In": translatable("This work needs one of these: %(values)s."),
+    "NotIn": translatable("This work needs anything but these: %(values)s."),
 }
 _OWN = {
-    PERCENT_APPROVED: "Your approval rate is {own}%.",
-    NUMBER_APPROVED: "Your number of approved HITs is {own}.",
+    PERCENT_APPROVED: translatable("Your approval rate is %(own)s%%."),
+    NUMBER_APPROVED: translatable("Your number of approved HITs is %(own)s."),
 }
 
 
@@ -44,55 +46,61 @@ class Obstacle:
     adult: bool = False
 
 
-def explain(tx: Tx, profile: Profile, unmet: tuple[Requirement, ...]) -> list[Obstacle]:
+def explain(tx: Tx, profile: Profile, unmet: tuple[Requirement, ...], catalogue: Catalogue) -> list[Obstacle]:
+    gettext = catalogue.gettext
     if any(requirement.comparator == "DoesNotExist" for requirement in unmet):
-        return [Obstacle("The requester has set these aside for other people.")]
+        return [Obstacle(gettext("The requester has set these aside for other people."))]
     # Nobody should sit a test for work that something else would still keep them from.
     hopeless = any(requirement.type_id in SYSTEM_TYPES.keys() - {ADULT} for requirement in unmet)
     obstacles = []
     for requirement in unmet:
         own = profile.values.get(requirement.type_id)
         if standing := qualifications.standing(tx, profile.worker_id, requirement.type_id):
-            obstacles.append(Obstacle(_qualification(requirement, standing), None if hopeless else standing))
+            obstacles.append(Obstacle(_qualification(catalogue, requirement, standing), None if hopeless else standing))
         elif requirement.type_id == LOCALE:
-            obstacles.append(Obstacle(_place(requirement, known=own is not None)))
+            obstacles.append(Obstacle(_place(catalogue, requirement, known=own is not None)))
         elif requirement.type_id != ADULT:
-            obstacles.append(Obstacle(f"{_OWN[requirement.type_id].format(own=own)} {_needs(requirement)}"))
+            obstacles.append(
+                Obstacle(f"{gettext(_OWN[requirement.type_id], own=own)} {_needs(catalogue, requirement)}")
+            )
         elif own:
-            obstacles.append(Obstacle("This work is for people who have not asked for adult content."))
+            obstacles.append(Obstacle(gettext("This work is for people who have not asked for adult content.")))
         else:
-            obstacles.append(Obstacle("This work has adult content.", adult=True))
+            obstacles.append(Obstacle(gettext("This work has adult content."), adult=True))
     return obstacles
 
 
-def _needs(requirement: Requirement) -> str:
-    return _NEEDS[requirement.comparator].format(values=", ".join(map(str, requirement.integers)))
+def _needs(catalogue: Catalogue, requirement: Requirement) -> str:
+    return catalogue.gettext(_NEEDS[requirement.comparator], values=", ".join(map(str, requirement.integers)))
 
 
-def _place(requirement: Requirement, *, known: bool) -> str:
+def _place(catalogue: Catalogue, requirement: Requirement, *, known: bool) -> str:
     names = []
     for locale in requirement.locales:
-        country, _, region = locale.partition("-")
-        names.append(f"{countries()[country]} ({region})" if region else countries()[country])
+        code, _, region = locale.partition("-")
+        name = formats.country(catalogue, code, countries()[code])
+        names.append(f"{name} ({region})" if region else name)
     if requirement.comparator in ("EqualTo", "In"):
-        return f"This work is only for people in: {', '.join(names)}."
+        return catalogue.gettext("This work is only for people in: %(places)s.", places=", ".join(names))
     if not known:
-        return "This work depends on where you live, which your invitation does not say."
-    return f"This work is not for people in: {', '.join(names)}."
+        return catalogue.gettext("This work depends on where you live, which your invitation does not say.")
+    return catalogue.gettext("This work is not for people in: %(places)s.", places=", ".join(names))
 
 
-def _qualification(requirement: Requirement, standing: Standing) -> str:
-    """The name of a qualification with a test is left out: it must be unique, so it often holds an id."""
-    kind, score = standing.type, standing.value
-    if not kind.has_test:
-        if score is None:
-            return f"You need the qualification “{kind.name}”."
-        return f"Your score for “{kind.name}” is {score}. {_needs(requirement)}"
+def _qualification(catalogue: Catalogue, requirement: Requirement, standing: Standing) -> str:
+    """Say what a qualification asks. One with a test goes unnamed: a name must be unique, so it often holds an id."""
+    gettext, kind, score = catalogue.gettext, standing.type, standing.value
     if score is not None:
-        return f"Your score in the test is {score}. {_needs(requirement)}"
+        if kind.has_test:
+            held = gettext("Your score in the test is %(score)s.", score=score)
+        else:
+            held = gettext("Your score for “%(name)s” is %(score)s.", name=kind.name, score=score)
+        return f"{held} {_needs(catalogue, requirement)}"
+    if not kind.has_test:
+        return gettext("You need the qualification “%(name)s”.", name=kind.name)
     if kind.answer_key and (mark := _right_answers_needed(kind.answer_key, requirement)):
-        return f"Pass a short test first ({mark[0]} of {mark[1]} right)."
-    return "Pass a short test first."
+        return gettext("Pass a short test first (%(right)s of %(total)s right).", right=mark[0], total=mark[1])
+    return gettext("Pass a short test first.")
 
 
 @lru_cache(maxsize=256)

@@ -7,7 +7,7 @@ from crowdjury.market.site.web import Visit
 
 
 def scope_of(visit: Visit) -> Scope:
-    return hooks.scope(visit.tx, visit.signed_in) if visit.signed_in.recruiter else Scope()
+    return hooks.scope(visit.tx, visit.signed_in, visit.catalogue) if visit.signed_in.recruiter else Scope()
 
 
 def profile_of(visit: Visit) -> Profile:

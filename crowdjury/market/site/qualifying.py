@@ -8,7 +8,7 @@ from crowdjury.market.questions import question
 from crowdjury.market.screening import qualifications
 from crowdjury.market.screening.eligibility import Scope
 from crowdjury.market.screening.qualifications import Standing
-from crowdjury.market.site import frame
+from crowdjury.market.site import frame, practice
 from crowdjury.market.site.profiles import profile_of
 from crowdjury.market.site.submitting import submit_test
 from crowdjury.market.site.web import Visit, not_found, page, redirect
@@ -55,12 +55,14 @@ def _test(visit: Visit, request: QualificationRequest, scope: Scope) -> Response
 def _result(tx: Tx, standing: Standing) -> Result:
     marks = qualifications.pass_marks(tx, standing.type.id)
     # Between two rounds of a study no HIT may be left, and a pass is still a pass.
-    met = [mark.met_by(standing.value) for mark in [mark for mark in marks if mark.has_work] or marks]
+    current = [mark for mark in marks if mark.has_work] or marks
+    met = [mark.met_by(standing.value) for mark in current]
     return Result(passed=any(met), failed=bool(met) and not any(met), more_to_gain=not all(met))
 
 
 def start_test(visit: Visit) -> Response:
     standing, _ = _standing(visit)
+    practice.before_test(visit, standing.type.id)
     qualifications.start(visit.tx, visit.signed_in.id, standing)
     return redirect(f"/tests/{standing.type.id}")
 

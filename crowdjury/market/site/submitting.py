@@ -8,23 +8,25 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from crowdjury.language import translatable
 from crowdjury.market.questions import answers, question
 from crowdjury.market.questions.answers import Fields
 from crowdjury.market.refusals import Denied, Refusal
 from crowdjury.market.screening import qualifications
 from crowdjury.market.site import web
 from crowdjury.market.site.profiles import profile_of
+from crowdjury.market.site.rendering import HEADERS, STATIC, render
 from crowdjury.market.site.web import Redirect, Visit, not_found, page
-from crowdjury.market.tables import HIT, Assignment, QualificationRequest
-from crowdjury.market.work import assignments, hit_types, hits
+from crowdjury.market.tables import HIT, Assignment, Practice, QualificationRequest
+from crowdjury.market.work import assignments, hit_types, hits, practice
 
 PREVIEW = "ASSIGNMENT_ID_NOT_AVAILABLE"
 SUBMIT_PATH = "/mturk/externalSubmit"
-_ALREADY_SUBMITTED = (
+_ALREADY_SUBMITTED = translatable(
     "You had already submitted other answers to this, perhaps in another tab. Those are saved and are final, so these"
     " changes were not saved."
 )
-_CLOSED = "The time for this HIT ran out and it has since closed, so your answers were not saved."
+_CLOSED = translatable("The time for this HIT ran out and it has since closed, so your answers were not saved.")
 
 
 def submit(visit: Visit) -> Response:
@@ -37,9 +39,17 @@ def submit(visit: Visit) -> Response:
         _submit_hit(visit, *found)
     elif (request := visit.tx.get(QualificationRequest, posted_id, lock=True)) and request.worker_id == worker.id:
         submit_test(visit, request)
-    else:
+    elif not finish_practice(visit):
         raise not_found("This is not the work of the person who is signed in.")
     return visit.show("submitted.html")
+
+
+def finish_practice(visit: Visit) -> bool:
+    """If the posted id is a practice's, record that the worker has done it, and return True. No answers are kept."""
+    found = visit.tx.get(Practice, visit.field("assignmentId"))
+    if found:
+        practice.finish(visit.tx, found.id, visit.signed_in.id)
+    return found is not None
 
 
 def own_assignment(visit: Visit, assignment_id: str) -> tuple[HIT, Assignment] | None:
@@ -55,13 +65,17 @@ def why_too_late(visit: Visit, hit: HIT) -> str | None:
     if hit.expires <= visit.tx.now:
         return _CLOSED
     if not hit.is_open:
-        return "The time for this HIT ran out and someone else has taken it, so your answers were not saved."
+        return translatable(
+            "The time for this HIT ran out and someone else has taken it, so your answers were not saved."
+        )
     try:
         if profile_of(visit).may_accept(hit_types.load(visit.tx, hit.type_id)):
             return None
     except Redirect:  # their recruiter's sitting is over
         pass
-    return "The time for this HIT ran out and it is no longer open to you, so your answers were not saved."
+    return translatable(
+        "The time for this HIT ran out and it is no longer open to you, so your answers were not saved."
+    )
 
 
 def _submit_hit(visit: Visit, hit: HIT, assignment: Assignment) -> None:
@@ -121,19 +135,20 @@ def receipt(visit: Visit) -> Response:
     """Answer 204 if the worker's answers under this id are stored, and otherwise 404."""
     if found := own_assignment(visit, visit.field("id")):
         stored = found[1].submitted is not None
+    elif request := visit.tx.get(QualificationRequest, visit.field("id"), lock=True):
+        stored = request.worker_id == visit.signed_in.id and request.submitted is not None
     else:
-        request = visit.tx.get(QualificationRequest, visit.field("id"), lock=True)
-        stored = request is not None and request.worker_id == visit.signed_in.id and request.submitted is not None
-    return Response(status_code=204 if stored else 404, headers=web.HEADERS)
+        stored = practice.has_finished(visit.tx, visit.field("id"), visit.signed_in.id)
+    return Response(status_code=204 if stored else 404, headers=HEADERS)
 
 
 async def reachable(_request: Request) -> Response:
-    return Response(status_code=204, headers=web.HEADERS)
+    return Response(status_code=204, headers=HEADERS)
 
 
 def relay(visit: Visit) -> Response:
     """Answer a task's own post with a page that passes the answers on, as only the worker's page may submit."""
-    response = web.render("relay.html", fields=visit.fields)
+    response = render(visit.catalogue, "relay.html", fields=visit.fields)
     # Any task may frame it. Its button shows only outside a frame, where nobody can be tricked into pressing it.
     response.headers["Content-Security-Policy"] = "default-src 'self'; form-action 'self'; base-uri 'none'"
     return response
@@ -141,7 +156,7 @@ def relay(visit: Visit) -> Response:
 
 async def relay_worker(_request: Request) -> Response:
     """A service worker can only act on paths below its own, so this script cannot be under /static."""
-    return Response(web.STATIC["relay-worker.js"], media_type="text/javascript")
+    return Response(STATIC["relay-worker.js"], media_type="text/javascript")
 
 
 ROUTES = [

@@ -1,47 +1,40 @@
-"""What every page shares: the signed-in worker, posted forms, templates and the browser's protections."""
+"""What every page shares: the signed-in worker, posted forms, and refusals."""
 
 import hmac
 from collections.abc import AsyncGenerator, Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from hashlib import sha256
-from pathlib import Path
-from typing import Any
+from functools import cached_property
 from urllib.parse import parse_qsl
 
-import jinja2
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
+from crowdjury.language import translatable
+from crowdjury.language.catalogue import Catalogue
 from crowdjury.market import people
 from crowdjury.market.gateway import gateway_of, read_body
 from crowdjury.market.questions.answers import Fields
 from crowdjury.market.refusals import Denied
+from crowdjury.market.site import languages
+from crowdjury.market.site.rendering import STATIC as STATIC
+from crowdjury.market.site.rendering import render
 from crowdjury.market.store import Market, Tx
 from crowdjury.market.tables import Worker
-from crowdjury.money import Money
 
 MAX_FIELDS = 10_000
-_HERE = Path(__file__).parent
-STATIC = {path.name: path.read_text(encoding="utf-8") for path in sorted((_HERE / "static").iterdir())}
-# One file, so that a page has either all of its scripts or none.
-STATIC["worker-site.js"] = "".join(
-    STATIC[f"{name}.js"] for name in ("site", "drafts", "outbox", "work", "timer", "lab")
-)
-# Browsers cache the static files, so their address changes with their content.
-STATIC_VERSION = sha256("".join(STATIC.values()).encode()).hexdigest()[:12]
 _COOKIE_SECONDS = 365 * 86_400
-HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'self'; img-src * data:; media-src *; frame-src *; form-action 'self'; base-uri 'none';"
-        " frame-ancestors 'none'"
+# The gateway words these refusals for the API's callers.
+_FOR_WORKERS = {
+    413: (translatable("Too much to send"), translatable("This is too large to send. Please shorten your answers.")),
+    429: (translatable("Too many requests"), translatable("Please wait a few seconds, and then try again.")),
+    507: (
+        translatable("Not saved"),
+        translatable(
+            "The market's disk is full, so this was not saved. Tell whoever runs the market, and then try again."
+        ),
     ),
-    "Referrer-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-store",
-    "X-Crowdjury": "1",  # how our scripts tell the market's answer from a tunnel's or a hotspot's
 }
 
 
@@ -63,6 +56,10 @@ class Visit:
     def market(self) -> Market:
         return self.tx.market
 
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        return catalogue_of_request(self.request)
+
     @property
     def signed_in(self) -> Worker:
         """The worker, on a page that turns strangers away."""
@@ -78,66 +75,23 @@ class Visit:
         """Return a part of the path, or a field's first value, or ""."""
         return (self.request.path_params.get(name) or self.fields.get(name, [""])[0]).replace("\0", "")
 
-    def show(self, template: str, status: int = 200, **context: Any) -> Response:
+    def show(self, template: str, status: int = 200, **context: object) -> Response:
         return self.show_as_to_stranger(template, status, worker=self.worker, **context)
 
-    def show_as_to_stranger(self, template: str, status: int = 200, **context: Any) -> Response:
+    def show_as_to_stranger(self, template: str, status: int = 200, **context: object) -> Response:
         settings = self.market.settings
-        return render(template, status, sandbox=settings.sandbox, lab=settings.lab, **context)
+        return render(self.catalogue, template, status, sandbox=settings.sandbox, lab=settings.lab, **context)
 
 
-_UNITS = (
-    (86_400, "1 day", "{} days"),
-    (3600, "1 hour", "{} hours"),
-    (60, "1 minute", "{} minutes"),
-)
-
-
-def _duration(seconds: int) -> str:
-    """Return a time in the largest unit that it holds exactly once or at least twice, rounded down."""
-    for size, one, several in _UNITS:
-        if seconds == size:
-            return one
-        if seconds >= 2 * size:
-            return several.format(seconds // size)
-    return "1 second" if seconds == 1 else f"{seconds} seconds"
-
-
-_templates = jinja2.Environment(
-    loader=jinja2.FileSystemLoader([_HERE / "templates", _HERE.parent / "prolific" / "templates"]),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
-_templates.filters.update(
-    money=Money,
-    number="{:,}".format,
-    duration=_duration,
-    when=lambda seconds: datetime.fromtimestamp(seconds, UTC).strftime("%d %b %Y, %H:%M UTC"),
-)
-_templates.globals.update(
-    worker=None,
-    sandbox=False,
-    lab=False,
-    static_version=STATIC_VERSION,
-)
-
-
-def html(template: str, /, **context: Any) -> str:
-    return _templates.get_template(template).render(context)
-
-
-def render(template: str, status: int = 200, /, **context: Any) -> Response:
-    return HTMLResponse(html(template, **context), status, HEADERS)
+def catalogue_of_request(request: Request) -> Catalogue:
+    return languages.catalogue_for(gateway_of(request).market, request.headers.get("accept-language", ""))
 
 
 def redirect(url: str) -> Response:
     return RedirectResponse(url, 303)
 
 
-def not_found(message: str = "There is no such page.") -> Denied:
+def not_found(message: str = translatable("There is no such page.")) -> Denied:
     return Denied(404, "Not found", message)
 
 
@@ -206,10 +160,12 @@ def page(
 
 
 async def problem(request: Request, error: Denied) -> Response:
-    """Show a `Denied` to a person."""
-    title = {413: "Too much to send", 429: "Too many requests", 507: "Not saved"}.get(error.status, error.kind)
+    """Show a `Denied` to a person, in their language."""
+    catalogue = catalogue_of_request(request)
+    title, message = map(catalogue.gettext, _FOR_WORKERS.get(error.status, (error.kind, str(error))))
     template = "sign_in.html" if error.status == 401 else "problem.html"
-    return render(template, error.status, title=title, message=str(error), lab=gateway_of(request).market.settings.lab)
+    lab = gateway_of(request).market.settings.lab
+    return render(catalogue, template, error.status, title=title, message=message, lab=lab)
 
 
 def _signed_out(request: Request, market: Market) -> Denied:
@@ -236,20 +192,19 @@ async def _fields(request: Request) -> Fields:
     async def stream() -> AsyncGenerator[bytes]:
         yield body
 
-    def read(text: bytes) -> list[tuple[str, Any]]:
+    def read(text: bytes) -> list[tuple[str, str]]:
         return parse_qsl(text.decode(errors="replace"), keep_blank_values=True, max_num_fields=MAX_FIELDS)
 
     try:
         if request.headers.get("content-type", "").startswith("multipart/form-data"):
-            posted = (
-                await MultiPartParser(request.headers, stream(), max_files=0, max_fields=MAX_FIELDS).parse()
-            ).multi_items()
+            form = await MultiPartParser(request.headers, stream(), max_files=0, max_fields=MAX_FIELDS).parse()
+            posted = [(name, str(value)) for name, value in form.multi_items()]
         else:
             posted = read(body)
         names = {name for name, _ in posted}  # a posted field is what the worker gave, so it hides the address's
         pairs = [pair for pair in read(request.scope["query_string"]) if pair[0] not in names] + posted
     except (ValueError, MultiPartException):
-        raise Denied(400, "Cannot read the form", f"A form may hold {MAX_FIELDS:,} fields and no files.") from None
+        raise Denied(400, "Cannot read the form", "The form has too many fields, or holds a file.") from None
     fields: Fields = {}
     for name, value in pairs:
         fields.setdefault(name, []).append(value)

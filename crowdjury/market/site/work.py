@@ -5,7 +5,7 @@ from sqlmodel import col, select
 from starlette.responses import Response
 
 from crowdjury.market import people
-from crowdjury.market.site import frame, obstacles
+from crowdjury.market.site import frame, obstacles, practice
 from crowdjury.market.site.profiles import profile_of
 from crowdjury.market.site.submitting import own_assignment, why_too_late
 from crowdjury.market.site.web import Visit, not_found, page, redirect
@@ -20,7 +20,10 @@ def home(visit: Visit) -> Response:
     return visit.show(
         "home.html",
         in_hand=[(held, hit_types.load(tx, held.type_id)) for held in assignments.in_hand(tx, profile.worker_id)],
-        offers=[(offer, obstacles.explain(tx, profile, offer.unmet)) for offer in offers.open_work(tx, profile)],
+        offers=[
+            (offer, obstacles.explain(tx, profile, offer.unmet, visit.catalogue))
+            for offer in offers.open_work(tx, profile)
+        ],
         done=offers.done_by_group(tx, profile.worker_id),
         notice=visit.field("notice"),
         link=None if visit.signed_in.recruiter else people.link(visit.market, visit.signed_in.token),
@@ -47,6 +50,7 @@ def preview(visit: Visit) -> Response:
 
 
 def accept(visit: Visit) -> Response:
+    practice.before_work(visit)
     onward = bool(visit.field("onward"))  # straight after a submit
     group_id, hit_id = visit.field("group") or None, visit.field("hit") or None
     if onward and group_id:

@@ -6,8 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import count
 
-import httpx
-
+from crowdjury.market.direct import DirectSite
 from crowdjury.market.pay import accounts
 from crowdjury.market.prolific import campaigns, progress, recruiter
 from crowdjury.market.prolific.pay import sittings
@@ -15,6 +14,7 @@ from crowdjury.market.prolific.progress import Settlement
 from crowdjury.market.prolific.studies import drafts
 from crowdjury.market.prolific.tables import Campaign
 from crowdjury.market.store import Market, Tx
+from crowdjury.rehearsal.browser import Browser
 from crowdjury.rehearsal.crowd import Crowd, Visitor
 from crowdjury.rehearsal.person import Person
 from crowdjury.rehearsal.prolific.api import Api
@@ -62,12 +62,12 @@ def settle(market: Market, *, finished: bool) -> Settlement:
 
 @dataclass
 class Participants:
-    """Fills every free place. `people` are its patterns, used from the last to the first and then over again."""
+    """Simulated people who take every free place. Each is a copy of one of `people`, from the last to the first."""
 
     market: Market
     state: StandIn
     people: Sequence[Person]
-    transport: httpx.BaseTransport
+    site: DirectSite
     _present: dict[Visitor, StandInSubmission] = field(default_factory=dict)
     _numbers: Iterator[int] = field(default_factory=count)
 
@@ -85,14 +85,15 @@ class Participants:
             return False
         for _ in self.people:
             number = next(self._numbers)
-            pattern = self.people[~(number % len(self.people))]
+            pattern = self.people[-1 - number % len(self.people)]
             approved, rejected = pattern.history
             rate = 100 * approved // (approved + rejected) if rejected else 100
             if place := self.state.join(Participant(pattern.country, rate, approved)):
-                browser = httpx.Client(base_url=self.market.url, transport=self.transport, timeout=120, trust_env=False)
-                browser.get(place[1])
+                submission, link = place
+                browser = Browser(self.site, self.market.url)
+                browser.get(link)
                 browser.post("/consent", data={"consent": "yes"})
-                self._present[Visitor(replace(pattern, name=f"{pattern.name}-{number}"), browser)] = place[0]
+                self._present[Visitor(replace(pattern, name=f"{pattern.name}-{number}"), browser)] = submission
                 return True
         return False
 

@@ -7,13 +7,14 @@ from sqlalchemy import delete
 from sqlmodel import col, select
 
 from crowdjury.errors import InputError, ServiceError
-from crowdjury.market.prolific import campaigns
+from crowdjury.market.prolific import campaigns, messages
 from crowdjury.market.prolific.client import NotFound, NotSent, ProlificClient, Refused, Submission
 from crowdjury.market.prolific.pay import sittings
 from crowdjury.market.prolific.pay.books import Books
-from crowdjury.market.prolific.pay.sittings import PLEASE_RETURN, RETURN_REASONS, Sitting, Step
+from crowdjury.market.prolific.pay.sittings import Sitting, Step
 from crowdjury.market.prolific.tables import BonusPayment, Campaign, StoredSitting
 from crowdjury.market.prolific.work.pricing import with_fees
+from crowdjury.market.site import languages
 from crowdjury.market.store import Market, Tx, new_id
 from crowdjury.market.tables import Assignment
 
@@ -122,29 +123,26 @@ def _review(market: Market, client: ProlificClient, campaign: Campaign, row: Sto
     if step == "approve":
         client.approve(row.id)
     elif step == "reject":
-        client.reject(
-            row.id,
-            "We are sorry, but we cannot accept this submission. If you think that this is a mistake, please send us "
-            f"a message. {_rejection_reason(market, row)}",
-        )
+        client.reject(row.id, _rejection(market, row))
     elif row.code == campaigns.completion_code(market, campaign, "done"):  # shared, or work lost with a restored backup
         raise Refused("They gave the completion code, but this market has no finished sitting of theirs.")
-    elif row.code not in [campaigns.completion_code(market, campaign, outcome) for outcome in RETURN_REASONS]:
+    elif row.code not in [campaigns.completion_code(market, campaign, outcome) for outcome in messages.RETURN_REASONS]:
         # Those codes ask for the return by themselves.
-        client.request_return(row.id, f"Our site has no finished sitting for you. {PLEASE_RETURN}")
+        client.request_return(row.id, messages.return_request(languages.catalogue_for(market), messages.NOT_FINISHED))
     with market.transaction() as tx, tx.editing(row) as draft:
         draft.asked = tx.now
 
 
-def _rejection_reason(market: Market, row: StoredSitting) -> str:
+def _rejection(market: Market, row: StoredSitting) -> str:
+    catalogue = languages.catalogue_for(market)
     if row.to_reject:
-        return "The researcher reviewed it." if row.outcome == "done" else "Our site has no finished sitting for you."
+        return messages.rejection(catalogue, messages.REVIEWED if row.outcome == "done" else messages.NOT_FINISHED)
     rejected = select(col(Assignment.feedback)).where(
         Assignment.worker_id == row.worker_id, Assignment.status == "Rejected", col(Assignment.seq) <= row.last_seq
     )
     with market.transaction(write=False) as tx:
         feedback = tx.first(rejected.order_by(col(Assignment.seq).desc()).limit(1))
-    return f"None of its tasks could be accepted. The reason given was: {feedback or 'none'}"
+    return messages.rejection(catalogue, messages.ALL_REJECTED, feedback)
 
 
 def _send_bonus(market: Market, client: ProlificClient, current: Books, sitting: Sitting) -> int:

@@ -27,14 +27,6 @@ LANDING_SECONDS = 20 * 60  # Prolific says that payments land "in the following 
 UNDER_WAY = ("RESERVED", "ACTIVE")
 MISSING = "MISSING"  # our own word for a submission that Prolific no longer knows
 UNPAID = ("RETURNED", "TIMED-OUT", "REJECTED", "SCREENED OUT", MISSING)
-# Fixed screen-out pay exists only in some workspaces. A return and a bonus work in all of them.
-RETURN_REASONS = {
-    "declined": "You did not consent.",
-    "failed": "You did not pass the qualification test.",
-    "no_work": "No work was left for you.",
-    "left": "You did not finish the study.",
-}
-PLEASE_RETURN = "Please return your submission. Any time that you spent working is then paid as a bonus."
 
 
 @dataclass(frozen=True)

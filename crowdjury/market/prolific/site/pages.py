@@ -1,11 +1,12 @@
 """A participant's way through the worker site: arriving, keeping to their sitting, and leaving with a code."""
 
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from crowdjury.errors import InputError
+from crowdjury.language import formats
+from crowdjury.language.catalogue import Catalogue
 from crowdjury.market.gateway import gateway_of
 from crowdjury.market.prolific import campaigns
 from crowdjury.market.prolific.client import completion_url, has_token
@@ -20,12 +21,11 @@ from crowdjury.market.store import Tx
 from crowdjury.market.tables import Requester, Worker
 from crowdjury.market.work import assignments, offers
 from crowdjury.market.work.hit_types import HITType
-from crowdjury.money import Money
 
 _FINISH, _LEAVE = "/prolific/finish", "/prolific/leave"
 
 
-def confine(tx: Tx, worker: Worker) -> Scope:
+def confine(tx: Tx, worker: Worker, catalogue: Catalogue) -> Scope:
     """Return what a participant may work on, or end their sitting and send them to its last page."""
     sitting = sittings.latest(tx, worker.id)
     if worker.consented and _may_reconsider(sitting):
@@ -46,9 +46,7 @@ def confine(tx: Tx, worker: Worker) -> Scope:
         except InputError:
             return False
 
-    pay = Money(campaign.pay, _currency(tx, campaign))
-    done = f"{sitting.tally.hits} of {sitting.size} tasks done." if sitting.tally.taken else "It ends by itself."
-    note = f"Prolific pays {pay} for this {campaign.minutes}-minute sitting, task rewards included. {done}"
+    note = _note(tx, campaign, sitting, catalogue)
     scope = Scope(campaign.requester_id, admits, VOUCHED, note, _LEAVE, deadline=sitting.deadline)
     if worker.consented:
         tx.update(StoredSitting, sitting.row.id, seen=tx.now)
@@ -56,6 +54,22 @@ def confine(tx: Tx, worker: Worker) -> Scope:
             sittings.end(tx, sitting, outcome)
             raise Redirect(_FINISH)
     return scope
+
+
+def _note(tx: Tx, campaign: Campaign, sitting: Sitting, catalogue: Catalogue) -> str:
+    """Say what the sitting pays, and how far it has got."""
+    terms = catalogue.ngettext(
+        "Prolific pays %(pay)s for this %(num)s-minute sitting, task rewards included.",
+        "Prolific pays %(pay)s for this %(num)s-minute sitting, task rewards included.",
+        campaign.minutes,
+        pay=formats.money(catalogue, campaign.pay, _currency(tx, campaign)),
+    )
+    if not sitting.tally.taken:
+        return " ".join((terms, catalogue.gettext("It ends by itself.")))
+    done = catalogue.ngettext(
+        "%(done)s of %(num)s task done.", "%(done)s of %(num)s tasks done.", sitting.size, done=sitting.tally.hits
+    )
+    return f"{terms} {done}"
 
 
 def _may_reconsider(sitting: Sitting) -> bool:
@@ -84,7 +98,7 @@ async def arrive(request: Request) -> Response:
 
     gateway = gateway_of(request)
     gateway.count_stranger(request)
-    worker = await run_in_threadpool(admit, gateway.market, request.query_params, request.cookies.values())
+    worker = await gateway.compute(lambda: admit(gateway.market, request.query_params, request.cookies.values()))
     response = redirect(_FINISH)  # which sends on to the work whoever has not finished
     sign_in(request, gateway.market, response, worker)
     return response
@@ -110,7 +124,8 @@ def finish(visit: Visit) -> Response:
         sitting=sitting.row,
         hits=sitting.tally.hits,
         may_reconsider=_may_reconsider(sitting),
-        pay=Money(sitting.earned, _currency(visit.tx, campaign)),
+        pay=sitting.earned,
+        currency=_currency(visit.tx, campaign),
         code=code if sitting.row.status in sittings.UNDER_WAY else None,
         link=completion_url(campaign.api, code),
     )

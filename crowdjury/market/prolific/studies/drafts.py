@@ -4,10 +4,10 @@ import json
 from html import escape
 from typing import Any
 
-from crowdjury.market.prolific import campaigns
+from crowdjury.market.prolific import campaigns, messages
 from crowdjury.market.prolific.client import ProlificClient
-from crowdjury.market.prolific.pay.sittings import PLEASE_RETURN, RETURN_REASONS
 from crowdjury.market.prolific.tables import Campaign
+from crowdjury.market.site import languages
 from crowdjury.market.store import Market
 
 URL_PARAMETERS = ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
@@ -27,15 +27,14 @@ def form(market: Market, campaign: Campaign, places: int) -> dict[str, Any]:
     def code(outcome: str, kind: str, **action: str) -> dict[str, Any]:
         return {"code": campaigns.completion_code(market, campaign, outcome), "code_type": kind, "actions": [action]}
 
-    paragraphs = (
-        campaign.description,
-        "You will do a series of short tasks on our own site. It asks for consent first, and may give a short test.",
-        "If you do not pass, or no work is left, we ask you to return your submission and pay your time as a bonus.",
-    )
+    catalogue = languages.catalogue_for(market)
+    paragraphs = messages.description(catalogue, campaign.description)
     codes = [code("done", "COMPLETED", action="MANUALLY_REVIEW")]
-    for outcome, why in RETURN_REASONS.items():
+    for outcome, why in messages.RETURN_REASONS.items():
         kind = "NO_CONSENT" if outcome == "declined" else "OTHER"
-        codes.append(code(outcome, kind, action="REQUEST_RETURN", return_reason=f"{why} {PLEASE_RETURN}"))
+        codes.append(
+            code(outcome, kind, action="REQUEST_RETURN", return_reason=messages.return_request(catalogue, why))
+        )
     query = "&".join(f"{name}={{{{%{name}%}}}}" for name in URL_PARAMETERS)
     body = {
         "name": campaign.title,

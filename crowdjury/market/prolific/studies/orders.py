@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from crowdjury.errors import InputError
 from crowdjury.market.pay import accounts
 from crowdjury.market.prolific.work import demand, pricing
-from crowdjury.market.prolific.work.audience import Audience, audience_of, tests_for
+from crowdjury.market.prolific.work.audience import Audience, answer_keys_for, audience_of
 from crowdjury.market.prolific.work.pricing import Workload
-from crowdjury.market.questions import form
+from crowdjury.market.questions import answer_key
 from crowdjury.market.store import Market
 from crowdjury.market.work import deadlines
 
@@ -40,6 +40,7 @@ class Order:
     rounds: Sequence[Workload]
     test_questions: int
     whole: bool = False
+    practice_seconds: float = 0
 
 
 def open_orders(market: Market, requester: str | None, seconds: float | None) -> list[Order]:
@@ -60,8 +61,8 @@ def open_orders(market: Market, requester: str | None, seconds: float | None) ->
                 Workload(count, people, reward, seconds or pricing.weight(reward) / usual)
                 for (people, reward), count in hits.items()
             ]
-            tests = {test for part in work for test in tests_for(tx, part.terms.requirements)}
-            questions = sum(bool(part.identifier) for test in tests for part in form.read(test))
+            keys = {key for part in work for key in answer_keys_for(tx, part.terms.requirements)}
+            questions = sum(len(answer_key.read(key).options) for key in keys)
             terms = work[0].terms
             orders.append(Order(terms.title, terms.description, audience_of(terms.requirements), rounds, questions))
     return orders

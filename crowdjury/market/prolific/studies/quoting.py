@@ -207,7 +207,13 @@ def _price_order(
             places = _places_to_come(tx, order, terms, current)
             return QuotedOrder(order, current.agreed_price, places, filters, eligible, current.campaign)
     minimum = client.minimum_hourly(terms.workspace, currency)
-    price = pricing.price(order.rounds, minutes=minutes, test_questions=order.test_questions, minimum_hourly=minimum)
+    price = pricing.price(
+        order.rounds,
+        minutes=minutes,
+        test_questions=order.test_questions,
+        practice_seconds=order.practice_seconds,
+        minimum_hourly=minimum,
+    )
     return QuotedOrder(order, price, price.places(order.rounds), filters, eligible, None)
 
 

@@ -100,9 +100,9 @@ def audience_of(requirements: tuple[Requirement, ...]) -> Audience:
     return Audience(allowed, ranges)
 
 
-def tests_for(tx: Tx, requirements: Iterable[Requirement]) -> list[str]:
-    """Return the tests that a newcomer must sit. Refuse a qualification that they cannot get within a sitting."""
-    tests = []
+def answer_keys_for(tx: Tx, requirements: Iterable[Requirement]) -> list[str]:
+    """Return the key of each test that a newcomer must sit. Refuse a qualification that a sitting cannot earn."""
+    keys = []
     for requirement in requirements:
         if requirement.type_id in SYSTEM_TYPES or requirement.comparator == "DoesNotExist":
             continue
@@ -112,9 +112,9 @@ def tests_for(tx: Tx, requirements: Iterable[Requirement]) -> list[str]:
         )
         if kind.deleted or kind.status != "Active" or not (kind.answer_key or automatic):
             raise _refusal(f"a newcomer cannot earn the qualification {kind.name!r} by a test with an answer key")
-        if kind.test:
-            tests.append(kind.test)
-    return tests
+        if kind.answer_key:
+            keys.append(kind.answer_key)
+    return keys
 
 
 def _range(requirement: Requirement, most: int) -> tuple[int, int]:

@@ -9,7 +9,7 @@ from sqlalchemy import bindparam, func
 from sqlmodel import col, select
 
 from crowdjury.errors import InputError
-from crowdjury.market.prolific.work.audience import audience_of, tests_for
+from crowdjury.market.prolific.work.audience import answer_keys_for, audience_of
 from crowdjury.market.prolific.work.pricing import Price, Workload
 from crowdjury.market.statements import total
 from crowdjury.market.store import Tx
@@ -46,7 +46,7 @@ def open_work(tx: Tx, requester_id: str, *, withdrawn: bool = False) -> tuple[di
     for type_id, people, hits, newest in tx.rows(_OPEN_OR_WITHDRAWN if withdrawn else _OPEN, requester=requester_id):
         terms = hit_types.load(tx, type_id)
         try:
-            tests_for(tx, terms.requirements)
+            answer_keys_for(tx, terms.requirements)
             work[audience_of(terms.requirements).name].append(OpenWork(terms, hits, people, newest))
         except InputError as error:
             refusals.append(f"HITs titled {terms.title!r}: {error}")

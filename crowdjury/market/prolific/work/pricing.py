@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 
 from crowdjury.errors import InputError
 from crowdjury.money import hourly_wage, pay_for
@@ -82,7 +83,7 @@ def weight(reward: int) -> int:
 
 def with_fees(cents: int, markup: int) -> int:
     """Add fee and VAT, rounding up: Prolific does not say how it rounds."""
-    return cents + -(-cents * markup // 10_000)
+    return cents + math.ceil(Fraction(cents * markup, 10_000))
 
 
 def minimum_hourly(currency: str) -> int:
@@ -91,13 +92,15 @@ def minimum_hourly(currency: str) -> int:
     return MINIMUM_HOURLY[currency]
 
 
-def price(rounds: Sequence[Workload], *, minutes: int, test_questions: int, minimum_hourly: int) -> Price:
+def price(
+    rounds: Sequence[Workload], *, minutes: int, test_questions: int, minimum_hourly: int, practice_seconds: float = 0
+) -> Price:
     """Price a sitting of at most `minutes`, or of one HIT where that takes longer.
 
-    Consent and the test are paid at the HITs' own hourly rate, and that rate is raised to `minimum_hourly`.
+    Consent, practice and the test are paid at the HITs' own hourly rate, and that rate is raised to `minimum_hourly`.
     Sittings are shortened until the work divides evenly, so that the last people are not paid for an empty one.
     """
-    opening = _CONSENT_SECONDS + _QUESTION_SECONDS * test_questions
+    opening = _CONSENT_SECONDS + practice_seconds + _QUESTION_SECONDS * test_questions
     rate = min(weight(work.reward) / work.seconds for work in rounds)
     most = round((minutes * 60 - opening) * rate, 6)
     worth = 0
@@ -110,7 +113,15 @@ def price(rounds: Sequence[Workload], *, minutes: int, test_questions: int, mini
     return Price(math.ceil(round(pay, 6)), length, worth, minimum_hourly)
 
 
-def highest_cost(rounds: Sequence[Workload], *, currency: str, minutes: int, test_questions: int) -> int:
+def highest_cost(
+    rounds: Sequence[Workload], *, currency: str, minutes: int, test_questions: int, practice_seconds: float = 0
+) -> int:
     """Return what the sittings for `rounds` cost at Prolific's highest fee and VAT."""
-    sitting = price(rounds, minutes=minutes, test_questions=test_questions, minimum_hourly=minimum_hourly(currency))
+    sitting = price(
+        rounds,
+        minutes=minutes,
+        test_questions=test_questions,
+        practice_seconds=practice_seconds,
+        minimum_hourly=minimum_hourly(currency),
+    )
     return with_fees(sitting.places(rounds) * sitting.pay, HIGHEST_MARKUP)

@@ -32,7 +32,8 @@ addEventListener("DOMContentLoaded", () => {
 
   function instructions(host) {
     for (const part of host.querySelectorAll("full-instructions, detailed-instructions, positive-example, negative-example")) {
-      const title = part.getAttribute("header") ?? part.localName.replace("-", " ");
+      const usual = crowdjurySentences[part.localName.replace(/-(.)/, (_, letter) => letter.toUpperCase())];
+      const title = part.getAttribute("header") ?? usual;
       part.append(make("details", {}, make("summary", {}, title), ...part.childNodes));
     }
   }
@@ -52,7 +53,7 @@ addEventListener("DOMContentLoaded", () => {
     const name = host.getAttribute("name") ?? "category";
     const choices = categories.map((value) => make("input", { type, name, value, required: type === "radio" }));
     for (const choice of choices) categoryFields.add(choice);
-    if (host.hasAttribute("src")) host.append(make("img", { src: host.getAttribute("src"), alt: "The image to classify" }));
+    if (host.hasAttribute("src")) host.append(make("img", { src: host.getAttribute("src"), alt: crowdjurySentences.image }));
     const legend = make("legend", {}, host.getAttribute("header") ?? "");
     host.append(make("fieldset", {}, legend, ...choices.map((choice) => label(choice, " ", choice.value))));
   };
@@ -140,7 +141,7 @@ addEventListener("DOMContentLoaded", () => {
       }
       const form = make("form", { method: "post", action: "/mturk/externalSubmit" }, ...host.childNodes);
       if (!form.querySelector("[form-action=submit], [type=submit]")) {
-        const added = form.appendChild(make("p", {}, make("button", {}, "Submit")));
+        const added = form.appendChild(make("p", {}, make("button", {}, crowdjurySentences.submit)));
         added.dataset.crowdjurySubmit = "";
       }
       let submitter;
@@ -170,7 +171,6 @@ addEventListener("DOMContentLoaded", () => {
     crowd-checkbox, crowd-radio-button, crowd-toggle-button { display: inline-block; margin: .3rem 1rem .3rem 0; }
     classification-target, crowd-alert, crowd-card { padding: 1rem; background: #f5f6f8; }
     crowd-form button { padding: .5rem 1.1rem; font: inherit; }
-    crowd-form img { max-width: 100%; }
-    crowd-form summary::first-letter { text-transform: uppercase; }`));
+    crowd-form img { max-width: 100%; }`));
   document.dispatchEvent(new Event("all-crowd-elements-ready"));
 });

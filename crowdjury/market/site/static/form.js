@@ -1,14 +1,20 @@
 // Checks the rules of a QuestionForm as they are answered, so that the browser holds back an incomplete form.
 (() => {
   const outside = (value, [least, most] = []) => value < (least ?? -Infinity) || value > (most ?? Infinity);
-  const between = ([least, most]) => [least != null && `at least ${least}`, most != null && `at most ${most}`]
-    .filter(Boolean).join(" and ");
+  const sentences = document.getElementById("form-sentences").content;
+  const sentence = (name, values) => sentences.getElementById(name).textContent.replace(/\{(\w+)\}/g, (_, key) => values[key]);
+
+  function withRange(name, [least, most]) {
+    if (most == null) return sentence(name, { range: sentence("at-least", { least }) });
+    return sentence(name, { range: sentence(least == null ? "at-most" : "from-to", { least, most }) });
+  }
 
   function textProblem(text, { number, length, formats }) {
-    if (number && (Number.isNaN(Number(text)) || outside(Number(text), number))) return `Give a number ${between(number)}`;
-    if (outside([...text].length, length)) return `Write ${between(length)} characters`;
+    if (number && Number.isNaN(Number(text))) return sentence("number");
+    if (number && outside(Number(text), number)) return withRange("number-within", number);
+    if (outside([...text].length, length)) return withRange("length", length);
     for (const { regex, flags, errorText } of formats) {
-      try { if (!new RegExp(regex, flags).test(text)) return errorText ?? "That is not in the form asked for"; }
+      try { if (!new RegExp(regex, flags).test(text)) return errorText ?? sentence("format"); }
       catch { /* A pattern that browsers cannot read must not make the form impossible to submit. */ }
     }
     return "";
@@ -20,8 +26,8 @@
     const chosen = question.querySelectorAll("input:checked, option:checked:not([value=''])").length + (text ? 1 : 0);
     const { required, fewest, most } = question.dataset;
     let problem = "";
-    if (!chosen) problem = required === "1" && fewest !== "0" ? "Please answer this question" : "";
-    else if (most && outside(chosen, [+fewest, +most])) problem = `Choose ${between([fewest, most])}`;
+    if (!chosen) problem = required === "1" && fewest !== "0" ? sentence("required") : "";
+    else if (most && outside(chosen, [+fewest, +most])) problem = withRange("choices", [fewest, most]);
     box?.setCustomValidity(text ? textProblem(text, JSON.parse(box.dataset.rules)) : "");
     const first = question.querySelector("input, select, textarea");
     if (first !== box || problem) first.setCustomValidity(problem);

@@ -1,4 +1,5 @@
 // Runs first in every task that the market serves itself. It needs drafts.js.
+const crowdjurySentences = { ...document.currentScript.dataset }; // from frame_sentences.html
 (() => {
   const parameters = new URLSearchParams(location.search);
   const tell = (message) => parent.postMessage({ crowdjury: message }, location.origin);
@@ -10,7 +11,7 @@
     for (const field of document.querySelectorAll("#assignmentId, [name=assignmentId]")) field.value = id;
     const button = document.getElementById("submitButton");
     if (button && id === "ASSIGNMENT_ID_NOT_AVAILABLE") {
-      Object.assign(button, { disabled: true, value: "Accept the HIT before you submit it" });
+      Object.assign(button, { disabled: true, value: crowdjurySentences.acceptFirst });
     }
     document.getElementById(formName || "mturk_form")?.setAttribute("action", "/mturk/externalSubmit");
   };

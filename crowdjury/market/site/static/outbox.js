@@ -84,19 +84,17 @@
   };
 
   // Whichever page is open sends what is waiting, so that closing the task's own tab loses nothing.
-  function follow(key) {
-    if (!key.startsWith(PREFIX)) return;
-    const task = key.slice(PREFIX.length);
+  function follow(task) {
     if (!waiting(task)) return crowdjury.wake();
     announce(task, {});
     if (!delivering.has(task)) deliver(task);
   }
-  storage.whenAnotherTabWrites((key) => {
-    follow(key);
+  const ifAnswers = (handle) => (key) => key.startsWith(PREFIX) && handle(key.slice(PREFIX.length));
+  storage.whenAnotherTabWrites(ifAnswers((task) => {
+    follow(task);
     // The other tab may have finished before this one heard that it had begun.
-    const task = key.slice(PREFIX.length);
-    const outcome = key.startsWith(PREFIX) && !delivering.has(task) && stored(task)?.outcome;
+    const outcome = !delivering.has(task) && stored(task)?.outcome;
     if (outcome) announce(task, { outcome });
-  });
-  addEventListener("DOMContentLoaded", () => storage.keys().forEach(follow));
+  }));
+  addEventListener("DOMContentLoaded", () => storage.keys().forEach(ifAnswers(follow)));
 })();

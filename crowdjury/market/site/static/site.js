@@ -94,6 +94,7 @@ const crowdjury = {};
     if (reply.status === 200 && !sameScript) return location.replace(reply.url);
     if (reply.status === 200) history[keepHistory ? "pushState" : "replaceState"](null, "", reply.url);
     document.title = next.title;
+    Object.assign(document.documentElement, { lang: next.documentElement.lang, dir: next.dir });
     document.body.replaceWith(next.body);
     for (const parsed of document.body.querySelectorAll("script[src]")) { // a parsed script never runs
       parsed.replaceWith(Object.assign(document.createElement("script"), { src: parsed.src }));

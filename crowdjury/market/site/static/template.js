@@ -81,6 +81,7 @@
     // A page that posts to MTurk from a script of its own decides for itself when the worker is done.
     const postsToMarket = all("form:not([data-crowdjury-form])").some((form) => goesToMarket(form.getAttribute("action")));
     if (postsToMarket && submitsByScript()) for (const added of all("[data-crowdjury-submit]")) added.remove();
+    for (const button of all("[data-crowdjury-submit] input")) button.value = crowdjurySentences.submit;
     keepOneButton();
     new MutationObserver(keepOneButton).observe(document, { childList: true, subtree: true });
   }, true);
