@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 _LINES_SHOWN, _CHARACTERS_SHOWN = 6, 400
 System = Annotated[list[str] | None, typer.Option(help="The columns that name a system, as model,shots.")]
-Inputs = Annotated[Path | None, typer.Option(help="The inputs, joined by id or by line, as MT-Bench's questions.")]
+Inputs = Annotated[Path | None, typer.Option(help="The inputs, joined by id, line or file name, as MT-Bench's.")]
 Column = Annotated[list[str] | None, typer.Option(metavar="NAME=HEADER", help="Which column is which.")]
 Reasoning = Annotated[bool, typer.Option("--reasoning", help="Show a chat model's hidden reasoning.")]
 
@@ -28,14 +28,18 @@ def init(
     folder: Folder,
     files: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[FILE]...", help="item, system, output; one file per system; or chat logs."),
+        typer.Argument(metavar="[FILE]...", help="item, system, output; a file or a folder per system; or chat logs."),
     ] = None,
-    task: Annotated[str, typer.Option(help="accept, write, likert or pairwise.")] = "accept",
+    task: Annotated[
+        str, typer.Option(help="accept, write, likert, pairwise, category, rank, best-worst, esa, mqm, mos or mushra.")
+    ] = "accept",
     lab: Annotated[bool, typer.Option("--lab", help="For unpaid colleagues: no filters, test or timers.")] = False,
+    language: Annotated[str | None, typer.Option(help="The workers' language: en, ar, de, es or zh.")] = None,
     per_system: Annotated[str | None, typer.Option(help="Outputs per system and item, or all. Default: 5.")] = None,
     test_set: Annotated[str | None, typer.Option(help="Its name in Table 4. Default: the folder's.")] = None,
     test: Annotated[Path | None, typer.Option(help="Qualification questions: item, output, label.")] = None,
     checks: Annotated[Path | None, typer.Option(help="Known answers to hide on pages: item, output, label.")] = None,
+    practice: Annotated[Path | None, typer.Option(help="Unscored first pages: item, output, label, why.")] = None,
     references: Annotated[Path | None, typer.Option(help="References, for automatic metrics.")] = None,
     set_: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any key of study.toml, as pay.cap=50.")
@@ -51,12 +55,13 @@ def init(
     from crowdjury.api.study import create
     from crowdjury.files.names import parse_columns
 
-    named = {"workers.test": test, "quality.checks": checks, "inputs.references": references}
+    named = {"workers.test": test, "quality.checks": checks, "page.practice": practice, "inputs.references": references}
     study = create.init(
         folder,
         *files or (),
         task=task,
         lab=lab,
+        language=language,
         per_system=per_system,
         test_set=test_set,
         settings={key: path for key, path in named.items() if path} | dict(map(_setting, set_ or ())),
@@ -174,7 +179,7 @@ def _show_first(item: "Item") -> None:
         "output": item.outputs[0].content if item.outputs else None,
     }
     for name, content in shown.items():
-        if content is not None:
+        if content is not None and content.format != "none":
             start = "\n".join(content.text[:_CHARACTERS_SHOWN].split("\n")[:_LINES_SHOWN])
             console.say(f"The first {name}, which workers get as {content.format}:")
             console.say(

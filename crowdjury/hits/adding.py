@@ -9,27 +9,31 @@ import pandas as pd
 from crowdjury.errors import InputError
 from crowdjury.files.tables import Source
 from crowdjury.hits.additions import FOLDER, Tables
-from crowdjury.hits.new_study import Reading, exact_copy, read_sources, source_names
+from crowdjury.hits.item_tables import OUTPUT_COLUMNS
+from crowdjury.hits.media.folder import MediaFolder
 from crowdjury.hits.settings import Settings
-from crowdjury.hits.study import OUTPUT_COLUMNS, Study, read_parts, study_of
+from crowdjury.hits.sources import ReadOptions, describe_sources, exact_copy, read_sources
+from crowdjury.hits.study import Study, read_parts, study_of
 from crowdjury.hits.study_file import read_settings
 from crowdjury.progress import unheard
 
-_CELL = ["item", "system"]
+_ITEM_AND_SYSTEM = ["item", "system"]
 
 
-def read_addition(folder: Path, sources: Sequence[Source], reading: Reading) -> tuple[Study, Tables]:
+def read_addition(folder: Path, sources: Sequence[Source], options: ReadOptions) -> tuple[Study, Tables]:
     """Return the study as it would be with the `sources`, and the rows of those that it does not have yet."""
     if not sources:
         raise InputError("Name at least one file of outputs or items to add.")
-    settings, where = read_settings(folder), source_names(sources)
-    parts = read_parts(folder, settings)
-    given, _ = read_sources(sources, reading, settings, unheard)
-    if not (new := _new_rows(given, parts, where)):
-        return study_of(folder, settings, parts), new
-    study = study_of(folder, settings, [*parts, new], where=where)
-    _check_earlier_items(study_of(folder, settings, parts), study, where)
-    _check_new_items(study, settings, where)
+    settings, where = read_settings(folder), describe_sources(sources)
+    parts, media = read_parts(folder, settings), MediaFolder(folder, settings)
+    before = study_of(folder, settings, parts)
+    with media.all_or_nothing():
+        given, _ = read_sources(sources, options, settings, media, unheard)
+        if not (new := _new_rows(given, parts, where)):
+            return before, new
+        study = study_of(folder, settings, [*parts, new], where=where)
+        _check_earlier_items(before, study, where)
+        _check_new_items(study, settings, where)
     return study, new
 
 
@@ -54,16 +58,17 @@ def _new_rows(given: Tables, parts: Sequence[Tables], where: str) -> dict[str, p
     if "items" in new:
         new["items"] = new["items"][~new["items"]["item"].isin(known)]
     if "outputs" in new and (earlier := [tables["outputs"] for tables in parts if "outputs" in tables]):
-        had, offered = (frame.groupby(_CELL)["output"].agg(tuple) for frame in (pd.concat(earlier), new["outputs"]))
+        had = pd.concat(earlier).groupby(_ITEM_AND_SYSTEM)["output"].agg(tuple)
+        offered = new["outputs"].groupby(_ITEM_AND_SYSTEM)["output"].agg(tuple)
         for item, system in offered.index.intersection(had.index):
             if offered[item, system] != had[item, system]:
                 raise InputError(
                     f"{where}: the study already has other outputs of {system} for {item[:60]!r}, and those cannot "
                     "change. Add a new version under a new system name."
                 )
-        fresh = ~pd.MultiIndex.from_frame(new["outputs"][_CELL]).isin(had.index)
+        fresh = ~pd.MultiIndex.from_frame(new["outputs"][_ITEM_AND_SYSTEM]).isin(had.index)
         new["outputs"] = new["outputs"][fresh].filter(
-            dict.fromkeys([*_CELL, "output", "input", *OUTPUT_COLUMNS, *earlier[0]])
+            dict.fromkeys([*_ITEM_AND_SYSTEM, "output", "input", *OUTPUT_COLUMNS, *earlier[0]])
         )
     return {name: frame for name, frame in new.items() if len(frame)}
 
@@ -90,7 +95,7 @@ def _check_new_items(study: Study, settings: Settings, where: str) -> None:
                 f"{where}: {item.name[:60]!r} is a new item with no input, so workers would see only its name. "
                 "Correct the name, or give its text in a column input or with --inputs FILE."
             )
-        if settings.page.show_document and item.document and item.document.name in documents:
+        if settings.page.uses_documents and item.document and item.document.name in documents:
             raise InputError(
                 f"{where}: {item.name[:60]!r} would lengthen the document {item.document.name!r}, which workers are "
                 "shown with its earlier items. Put it in a new document."

@@ -1,23 +1,26 @@
 """Adding systems or items to a study."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
 from crowdjury.api.study.connection import reconnect
+from crowdjury.api.study.launching import spends_money
 from crowdjury.api.study.planning import priced, priced_growth
 from crowdjury.confirmation import Confirm, require_agreement
 from crowdjury.files.tables import Source
 from crowdjury.hits.adding import read_addition, write_addition
-from crowdjury.hits.new_study import Reading
+from crowdjury.hits.additions import Tables
+from crowdjury.hits.sources import ReadOptions
 from crowdjury.hits.study import Study
 from crowdjury.market.pay import accounts
 from crowdjury.money import Money
 from crowdjury.orchestrator import steps
 from crowdjury.orchestrator.freeze import refuse_changes
-from crowdjury.orchestrator.growth import grow, plan_growth
+from crowdjury.orchestrator.growth import Growth, grow, plan_growth
 from crowdjury.orchestrator.plan import check_pages
+from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.targets import Target, is_published, open_run, target_of
 from crowdjury.progress import Progress, silent
 
@@ -57,24 +60,36 @@ def add(
     spends real money needs `confirm`. What the study has already is passed over, so this can be called again.
     """
     folder = Path(folder)
-    study, tables = read_addition(folder, sources, Reading(system, inputs, columns, encoding, reasoning))
-    store = open_run(folder, run=run) if run or is_published(folder) else None
-    target = Target.of(store.run) if store else target_of(study.settings, live=True)
-    plan = priced(study, target)
-    if store:
+    study, tables = read_addition(folder, sources, ReadOptions(system, inputs, columns, encoding, reasoning))
+    if not (run or is_published(folder)):
+        return _add_to_folder(study, tables, target_of(study.settings, live=True))
+    with open_run(folder, run=run) as store:
         refuse_changes(store, study)
-    growth = plan_growth(store, study) if store else None
-    nothing = Added("The study has all of this already.", [], 0, Money(0, plan.currency))
-    if store is None or growth is None:
-        if not tables:
-            return nothing
-        write_addition(study, tables)
-        added = _news(study, len(study.additions) - 1, nothing)
-        return replace(added, summary=f"Added. Nothing has been published, and the whole study is now:\n{plan}")
+        if (growth := plan_growth(store, study)) is None:
+            return _add_to_folder(study, tables, Target.of(store.run))
+        return _add_to_run(store, study, tables, growth, confirm, progress)
 
-    added, quote = _news(study, store.run.additions, nothing), priced_growth(store, study, growth)
+
+def _add_to_folder(study: Study, tables: Tables, target: Target) -> Added:
+    """Write an addition that no run has to take in."""
+    plan = priced(study, target)
+    free = Money(0, plan.currency)
+    if not tables:
+        return Added("The study has all of this already.", [], 0, free)
+    write_addition(study, tables)
+    summary = f"Added. Nothing has been published, and the whole study is now:\n{plan}"
+    return Added(summary, *_new_systems_and_items(study, len(study.additions) - 1), free)
+
+
+def _add_to_run(
+    store: Store, study: Study, tables: Tables, growth: Growth, confirm: Confirm, progress: Progress
+) -> Added:
+    target = Target.of(store.run)
+    priced(study, target)  # checks the pages
+    systems, items = _new_systems_and_items(study, store.run.additions)
+    quote = priced_growth(store, study, growth)
     summary = quote.text
-    if (target.origin == "live" or target.endpoint) and not study.settings.is_lab:
+    if spends_money(study, target):
         require_agreement(confirm, quote.text)
         summary = f"Added {growth.description}, for {quote.cost}."
     with reconnect(store, progress) as connection, connection.turn(store):
@@ -86,12 +101,11 @@ def add(
         grow(store, growth, quote.cap.cents)
         if connection.market:
             accounts.fund_to(connection.market, store.run.cap)
-    added = replace(added, summary=summary, cost=quote.cost, run=target.name, cap=quote.cap)
-    return replace(added, hits=len(growth.pages), rejudged=growth.rejudged)
+    return Added(summary, systems, items, quote.cost, target.name, quote.cap, len(growth.pages), growth.rejudged)
 
 
-def _news(study: Study, additions: int, added: Added) -> Added:
-    """Fill in what the study has gained since it had this many additions."""
+def _new_systems_and_items(study: Study, additions: int) -> tuple[list[str], int]:
+    """Return what the study has gained since it had this many additions."""
     before = study.as_of(additions)
     items = len(study.items) + len(study.unseen) - len(before.items) - len(before.unseen)
-    return replace(added, systems=sorted(set(study.systems) - set(before.systems)), items=items)
+    return sorted(set(study.systems) - set(before.systems)), items
