@@ -75,7 +75,7 @@ class GoldAnswer:
 
 
 def read_gold(
-    path: Path, settings: Settings, items: Mapping[str, Item], role: Role, media: "MediaFolder | None" = None
+    path: Path, settings: Settings, items: Mapping[str, Item], role: Role, media: "MediaFolder"
 ) -> tuple[GoldAnswer, ...]:
     """Read `item`, `output` (or `output_a`, `output_b`, ...) and `label`, with `criterion` where the form has several.
 
@@ -86,10 +86,6 @@ def read_gold(
     from crowdjury.files.tables import read_table  # pandas is slow to import, and `status` needs none
 
     form = settings.form
-    if media is None:
-        from crowdjury.hits.media.folder import MediaFolder
-
-        media = MediaFolder(path.parent, settings)
     shown = sorted({column for subject in form.subjects for column in _NEEDED_COLUMNS[subject]})
     needed, optional = (shown, []) if len(form.subjects) == 1 else ([], shown)
     optional += ["input", "criterion", "reference", "input_format", "output_format", "prefill"]
