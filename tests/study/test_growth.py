@@ -10,7 +10,7 @@ import crowdjury
 from crowdjury import CrowdjuryError
 from crowdjury.cli.main import app
 from crowdjury.hits.adding import read_addition, write_addition
-from crowdjury.hits.new_study import Reading
+from crowdjury.hits.sources import ReadOptions
 from crowdjury.hits.study import load_study
 from crowdjury.rehearsal.person import Person
 from tests.report.claims import Claims
@@ -94,7 +94,7 @@ def test_a_run_takes_up_an_addition_that_was_killed_halfway(folder):
     questions = [{"name": n, "kind": k, "prompt": "Well?"} for n, k in (("ok", "yes_no"), ("better", "choice"))]
     new_study(folder, earlier.drop(columns="label"), questions=questions, **SMALL)
     first = crowdjury.run(folder, simulate=True)
-    write_addition(*read_addition(folder, [new], Reading()))
+    write_addition(*read_addition(folder, [new], ReadOptions()))
     assert crowdjury.report(folder).systems["system"].nunique() == 2
 
     status = crowdjury.run(folder, simulate=True)

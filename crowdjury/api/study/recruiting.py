@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from crowdjury.api import recruitment
 from crowdjury.api.study.connection import Connection
 from crowdjury.errors import StudyError
+from crowdjury.hits.pages.practice import practice_seconds
 from crowdjury.hits.pages.qualification import filters
 from crowdjury.hits.settings import Settings
 from crowdjury.hits.study import Study
@@ -37,6 +38,7 @@ def estimated_cost(study: Study, rounds: Sequence["Round"]) -> int:
         currency=settings.live.currency,
         minutes=settings.prolific.sitting_minutes,
         test_questions=len(study.design.test),
+        practice_seconds=practice_seconds(study.design),
     )
 
 
@@ -125,7 +127,14 @@ def _set_wording(study: Study, market: Market) -> None:
 def _order(study: Study, rounds: Sequence["Round"]) -> tuple[recruitment.Order, recruitment.ProlificOptions]:
     settings, chosen = study.settings, study.settings.prolific
     titles = [stage.brief.title for stage in study.design.stages]
-    order = recruitment.order_for(titles, _workloads(rounds), filters(settings.workers, None), len(study.design.test))
+    order = recruitment.order_for(
+        titles,
+        _workloads(rounds),
+        filters(settings.workers, None),
+        len(study.design.test),
+        practice_seconds=practice_seconds(study.design),
+        catalogue=study.design.catalogue,
+    )
     return order, recruitment.ProlificOptions(
         chosen.sitting_minutes, chosen.workspace, chosen.project, chosen.signed_urls
     )
