@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from crowdjury.analysis.formatting import counted, listed
 from crowdjury.analysis.importers import labels, layout, screening
 from crowdjury.analysis.importers.formats import known
 from crowdjury.analysis.importers.layout import Laid
@@ -24,6 +23,7 @@ from crowdjury.files.names import plain
 from crowdjury.files.oddities import remark_on_lookalikes
 from crowdjury.files.tables import Source
 from crowdjury.files.values import one_spelling, printable, to_numbers, to_yes_no
+from crowdjury.wording import counted, listed
 
 _NAMES = ("label", "item", "worker", "criterion", *SYSTEMS)  # a vote needs each of these that the table has
 

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crowdjury.analysis.formatting import listed
 from crowdjury.analysis.importers import labels, layout
 from crowdjury.analysis.importers.options import Options
 from crowdjury.analysis.importers.unused import Unused, first_place
@@ -19,6 +18,7 @@ from crowdjury.files.names import plain
 from crowdjury.files.outputs import split_headers
 from crowdjury.files.tables import Source
 from crowdjury.files.values import one_spelling, printable
+from crowdjury.wording import listed
 
 _JUDGE_HEADERS = ("judge", "judgemodel", "judgename", "evaluator", "annotator", "worker")
 _NAMES = ("item", "test_set", "criterion", "document", "system", "system_a", "system_b")

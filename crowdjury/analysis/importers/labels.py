@@ -9,12 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from crowdjury.analysis.formatting import listed
 from crowdjury.analysis.importers.fields import option
 from crowdjury.analysis.importers.unused import first_place
 from crowdjury.errors import InputError
 from crowdjury.files.names import plain
 from crowdjury.files.values import to_literal, to_numbers, to_text, to_yes_no
+from crowdjury.wording import listed
 
 _STRAY = 0.05  # the share of unreadable labels that is taken for slips, rather than for another kind of answer
 MOST_POINTS = 11

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crowdjury.analysis.formatting import listed
 from crowdjury.analysis.importers.fields import find_fields, is_bookkeeping, option, usual
 from crowdjury.analysis.importers.formats import known, mturk, surveys, wmt
 from crowdjury.analysis.importers.formats.imported import Format, Imported, headers, kind_of
@@ -19,6 +18,7 @@ from crowdjury.files.names import Wanted, plain
 from crowdjury.files.outputs import name_systems, source_names, split_headers
 from crowdjury.files.tables import Source, Table, read_table
 from crowdjury.files.values import each_distinct
+from crowdjury.wording import listed
 
 FILE_NAME = "{file}"  # stands for a column that holds the name of each row's file
 LOWER_IS_BETTER = ("rank", "ranks", "ranking", "penalty", "errors")  # headers that say so

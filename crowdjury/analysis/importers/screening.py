@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from crowdjury.analysis.formatting import counted, listed
 from crowdjury.analysis.importers.fields import is_bookkeeping, option
 from crowdjury.analysis.importers.layout import FILE_NAME, Laid
 from crowdjury.analysis.importers.options import Options
@@ -14,6 +13,7 @@ from crowdjury.analysis.results import Results
 from crowdjury.errors import InputError
 from crowdjury.files.oddities import remark_on_doubled_rows
 from crowdjury.files.values import to_yes_no
+from crowdjury.wording import counted, listed
 
 SYSTEMS = ("system", "system_a", "system_b")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from crowdjury.analysis.formatting import counted, listed
+from crowdjury.wording import counted, listed
 
 FILE = "\0file"  # no header can hold a NUL, so this column never hides one of the user's
 

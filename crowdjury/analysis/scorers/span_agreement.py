@@ -10,8 +10,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from crowdjury.analysis import agreement
 from crowdjury.analysis.inference.claims import Claim
+from crowdjury.analysis.quality import agreement
 from crowdjury.analysis.votes import Name, Votes, members
 from crowdjury.hits.error_spans import Span
 

@@ -9,11 +9,11 @@ from math import nan
 import numpy as np
 import pandas as pd
 
-from crowdjury.analysis import agreement
 from crowdjury.analysis.contributions import Mark, Table
 from crowdjury.analysis.formatting import Column
 from crowdjury.analysis.inference.claims import Claim
 from crowdjury.analysis.inference.quantities import Family
+from crowdjury.analysis.quality import agreement
 from crowdjury.analysis.record import Measure
 from crowdjury.analysis.scorers import span_agreement, span_tables
 from crowdjury.analysis.scorers.base import Rules

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
-from crowdjury.analysis.formatting import listed
 from crowdjury.analysis.importers.mapping import Answers
 from crowdjury.analysis.importers.options import Condition
 from crowdjury.analysis.importers.unused import FILE, Unused
@@ -13,6 +12,7 @@ from crowdjury.errors import InputError
 from crowdjury.files import limits
 from crowdjury.files.grids import check_size
 from crowdjury.files.values import to_literal, to_numbers, to_text, to_yes_no
+from crowdjury.wording import listed
 
 _LONGEST_LABEL = 80
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from crowdjury.analysis.formatting import figure, listed
+from crowdjury.analysis.formatting import figure
 from crowdjury.analysis.importers.formats.imported import Format, Imported, headers, kind_of
 from crowdjury.analysis.importers.mapping import Answers
 from crowdjury.analysis.importers.unused import Unused
@@ -16,6 +16,7 @@ from crowdjury.files import limits
 from crowdjury.files.names import Wanted, plain
 from crowdjury.files.values import each_distinct, to_literal, to_numbers, to_text
 from crowdjury.money import Money, to_cents
+from crowdjury.wording import listed
 
 _FIELDS = "HITId AssignmentId WorkerId AssignmentStatus SubmitTime WorkTimeInSeconds Reward Approve Reject"
 _SPELLING = {plain(name): name for name in _FIELDS.split()}

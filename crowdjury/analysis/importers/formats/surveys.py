@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import pandas as pd
 
-from crowdjury.analysis.formatting import counted, listed
 from crowdjury.analysis.importers.formats.imported import (
     Format,
     Imported,
@@ -20,6 +19,7 @@ from crowdjury.analysis.importers.mapping import Answers
 from crowdjury.analysis.importers.unused import Unused
 from crowdjury.files.names import Wanted
 from crowdjury.files.values import to_numbers, to_yes_no
+from crowdjury.wording import counted, listed
 
 _IMPORT_ID = re.compile(r'\{\s*"ImportId"\s*:\s*"([^"]*)"')
 _NO_ANSWER = re.compile(r"_TEXT$|_DO(_|$)|(FIRST|LAST)[_ ]CLICK|PAGE[_ ]SUBMIT|CLICK[_ ]COUNT", re.IGNORECASE)
