@@ -10,8 +10,9 @@ import pandas as pd
 
 from crowdjury.analysis.importers.collected import report_on
 from crowdjury.analysis.importers.inspection import Inspection, inspect_source
-from crowdjury.analysis.importers.options import Options, conditions
-from crowdjury.analysis.record import ClaimSetting
+from crowdjury.analysis.importers.options import Options, error_weights, row_filters
+from crowdjury.analysis.importers.questions import reweighted
+from crowdjury.analysis.record import ClaimSetting, Record
 from crowdjury.analysis.report.build import Report, build_report
 from crowdjury.analysis.report.bundle import MANIFEST, read_bundle
 from crowdjury.analysis.report.judged import with_judges
@@ -46,6 +47,8 @@ def analyze(
     drop_systems: Sequence[str] = (),
     trap: str | None = None,
     exclude_workers: Sequence[str] = (),
+    hidden_reference: str | None = None,
+    weights: Mapping[str, float | str] | None = None,
     encoding: str | None = None,
     worker_ids: bool = False,
     judges: Sources = (),
@@ -57,8 +60,8 @@ def analyze(
 ) -> Report:
     """Score systems from tables of `item`, `worker` and `label`, other tools' exports, or exported bundles.
 
-    - `method`: "majority", "plurality" or "model". `scale`: "binary", "categorical", "rating", "choice"
-      or "multiple".
+    - `method`: "majority", "plurality" or "model". `scale`: "binary", "categorical", "rating", "choice",
+      "multiple" or "spans".
     - `columns` gives a field's header, as in {"label": "Answer.q{n}"}; `mapping` is a TOML file or dict of the same.
     - `system` lists columns that together name a system, and `criteria` those that each hold one criterion.
     - `ignore` lists columns not to read. `where` keeps some rows, as in {"type": "TGT"} or ["type!=BAD"].
@@ -70,6 +73,8 @@ def analyze(
     - `repeats` says which of a worker's votes on one output count: "first", "last" or "all". By default the
       first does, but repeats that differ in another column are refused.
     - `drop_systems` leaves systems out. `exclude_workers` leaves workers out, as does choosing the system `trap`.
+    - `hidden_reference` names the system by whose ratings MUSHRA's screen removes listeners.
+    - `weights` gives the penalty for errors of a severity, a category or both, as in {"minor/Fluency": 0.5}.
     - `judges` are tables with `judge` in place of `worker`, which are checked against the votes. `epsilon` is how
       far a judge may trail an annotator. With `random_sample`, people's items are a random sample of the judges',
       whose answers then narrow the intervals.
@@ -85,7 +90,7 @@ def analyze(
         system=system or (),
         criteria=criteria or (),
         ignore=_names(ignore),
-        where=conditions(where or ()),
+        where=row_filters(where or ()),
         missing=_names(missing),
         rating_range=rating_range,
         lower_is_better=lower_is_better,
@@ -100,6 +105,8 @@ def analyze(
         drop_systems=_names(drop_systems),
         trap=trap,
         exclude_workers=_names(exclude_workers),
+        hidden_reference=hidden_reference,
+        weights=error_weights(weights or {}),
         encoding=encoding,
     )
     paths = [Path(source) for source in sources if not isinstance(source, pd.DataFrame)]
@@ -108,13 +115,9 @@ def analyze(
     judge_files = listed_sources(judges) if isinstance(judges, pd.DataFrame) or judges else []
     spare_inputs(verdicts, [*paths, *judge_files])
     bundles = [folder for path in paths if (folder := _bundle(path))]
-    if len(bundles) == len(sources) and replace(options, by=(), claim="auto") in (Options(), Options(repeats="first")):
-        records = [read_bundle(folder) for folder in bundles]
-        if claim != "auto":
-            records = [replace(record, claim=claim) for record in records]
-        if by:
-            records = [replace(record, by=_names(by)) for record in records]
-        report = build_report(records, method=method)
+    as_exported = replace(options, by=(), claim="auto", weights={}) in (Options(), Options(repeats="first"))
+    if len(bundles) == len(sources) and as_exported:
+        report = build_report([_exported_run(folder, options) for folder in bundles], method=method)
     elif folders := [path for path in paths if path.is_dir() and _bundle(path)]:
         raise InputError(
             f"{folders[0]} is a bundle, which is read as it was exported. For other options, name its votes.csv."
@@ -135,6 +138,16 @@ def analyze(
 def inspect(votes: Source, *, encoding: str | None = None) -> Inspection:
     """Name the format of a file of votes, count what it holds, and propose the command that analyses it."""
     return inspect_source(votes, encoding)
+
+
+def _exported_run(folder: Path, options: Options) -> Record:
+    """Read a bundle, with those options that need no other reading of its votes."""
+    record = read_bundle(folder)
+    if options.claim != "auto":
+        record = replace(record, claim=options.claim)
+    if options.weights:
+        record = replace(record, questions=reweighted(record.questions, options))
+    return replace(record, by=tuple(options.by) or record.by)
 
 
 def _names(given: Sequence[object] | float) -> tuple[str, ...]:

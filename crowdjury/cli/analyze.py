@@ -25,7 +25,7 @@ def analyze(
     ] = None,
     out: Annotated[Path | None, typer.Option(help="Write the HTML report, tables and plots to this folder.")] = None,
     scale: Annotated[
-        Literal["binary", "categorical", "rating", "choice", "multiple"] | None,
+        Literal["binary", "categorical", "rating", "choice", "multiple", "spans"] | None,
         typer.Option(help="What the labels are. Default: judged from the file."),
     ] = None,
     column: Annotated[list[str] | None, _many("FIELD=HEADER", "A field's column; {n} stands for any number.")] = None,
@@ -58,6 +58,12 @@ def analyze(
     drop_system: Annotated[list[str] | None, _many("NAME", "Leave out a system, such as a control.")] = None,
     trap: Annotated[str | None, typer.Option(metavar="SYSTEM", help="Exclude whoever chose this system.")] = None,
     exclude_worker: Annotated[list[str] | None, _many("ID", "Leave out a worker's votes.")] = None,
+    hidden_reference: Annotated[
+        str | None, typer.Option(metavar="SYSTEM", help="Screen MUSHRA's listeners by their ratings of this system.")
+    ] = None,
+    weight: Annotated[
+        list[str] | None, _many("ERROR=N", "The penalty for a severity, a category, or severity/category.")
+    ] = None,
     judges: Judges = None,
     epsilon: Epsilon = None,
     random_sample: Annotated[
@@ -98,6 +104,8 @@ def analyze(
         drop_systems=drop_system or (),
         trap=trap,
         exclude_workers=exclude_worker or (),
+        hidden_reference=hidden_reference,
+        weights=parse_columns(weight, "--weight"),
         encoding=encoding,
         worker_ids=worker_ids,
         judges=judges or (),

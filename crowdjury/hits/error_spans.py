@@ -1,6 +1,7 @@
 """Error spans: their JSON form, their weights, and finding them in a text."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Self
@@ -12,6 +13,7 @@ from crowdjury.files.names import plain
 
 # Freitag et al. (2021), "Experts, errors, and context". `weight_of` explains the keys.
 MQM_WEIGHTS = {"minor": 1.0, "major": 5.0, "minor/Fluency/Punctuation": 0.1, "Non-translation": 25.0}
+_WEIGHT = re.compile(r"\d{1,15}(\.\d*)?(e-\d+)?")
 
 
 class SpanError(ValueError):
@@ -39,24 +41,20 @@ class Span:
 
     @classmethod
     def from_json(cls, value: object) -> Self:
-        """Read an object with any of the fields as keys. Numbers may be written as text. Raise `SpanError`."""
+        """Read the fields from an object, whose numbers may be text. Other keys are ignored. Raise `SpanError`."""
         if not isinstance(value, dict):
             raise SpanError("has an entry that is not a JSON object")
-        given = {name: entry for name, entry in value.items() if entry is not None}
-        if unknown := given.keys() - _TYPES.keys():
-            raise SpanError(f"has the key {str(min(unknown))[:40]!r}, which is not one of {', '.join(_TYPES)}")
-        for name, entry in given.items():
-            given[name] = _typed(name, entry)
+        given = {name: _typed(name, entry) for name, entry in value.items() if name in _TYPES and entry is not None}
         span = cls(**given)
         if ("start" in given or "end" in given) and not 0 <= span.start < span.end <= limits.CELL_CHARACTERS:
             raise SpanError(f"has a span from {span.start} to {span.end}, which is empty or outside any text")
-        if span.missing == bool(span.end or span.text):
-            raise SpanError("has a span that needs either its text or offsets, or else missing set to true")
+        if span.missing and (span.end or span.text):
+            raise SpanError("has a span that is missing, and yet has a place")
         return span
 
     def to_json(self) -> dict[str, JsonValue]:
         """Return the fields that say something."""
-        place: dict[str, JsonValue] = {} if self.missing else {"start": self.start, "end": self.end}
+        place: dict[str, JsonValue] = {"start": self.start, "end": self.end} if self.end else {}
         weight = {} if self.weight is None else {"weight": self.weight}
         return place | {name: value for name in _TYPES if (value := getattr(self, name))} | weight
 
@@ -77,6 +75,8 @@ class Span:
         """
         if self.missing:
             return self
+        if not self.end and not self.text:
+            raise SpanError("has a span with neither its text nor start and end")
         if not self.end:
             start = _first_place(self.text, whole)
             return replace(self, start=start, end=start + len(self.text))
@@ -147,10 +147,10 @@ def _typed(name: str, entry: object) -> object:
     kind = _TYPES[name]
     if kind is int and isinstance(entry, str) and entry.isdecimal() and len(entry) < 10:
         return int(entry)
-    if kind is float and isinstance(entry, int) and abs(entry) < 10**9:
-        return float(entry)
-    if type(entry) is not kind:
-        raise SpanError(f"has {str(entry)[:40]!r} for {name}, which is of the wrong type")
+    if kind is float and _WEIGHT.fullmatch(str(entry)):
+        return float(str(entry))
+    if kind is float or type(entry) is not kind:
+        raise SpanError(f"has {str(entry)[:40]!r} for {name}, which cannot be that")
     return entry
 
 

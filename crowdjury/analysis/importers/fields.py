@@ -7,11 +7,10 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from crowdjury.analysis.importers.mapping import FIELDS
+from crowdjury.analysis.importers.mapping import FIELDS, SYSTEM_FIELDS
 from crowdjury.errors import InputError
 from crowdjury.files.names import Wanted, plain
 
-_SYSTEMS = ("system", "system_a", "system_b")
 _VAGUE_ITEMS = ("id", "task", "question", "example", "sample", "instance")
 _PLAIN_OUTPUTS = ("output", "outputid")
 _BOOKKEEPING = re.compile(
@@ -51,7 +50,7 @@ def find_fields(
             raise _either(name, key, rivals[0], rivals[1])
     found = {key: rivals[0] for key, rivals in claims.items() if len(rivals) == 1}
     if "item" not in placed:
-        systems = [header for key, header in {**found, **known}.items() if key in _SYSTEMS and header in rows]
+        systems = [header for key, header in {**found, **known}.items() if key in SYSTEM_FIELDS and header in rows]
         spare = [header for header in free if header not in found.values()]
         rivals = [*usual(spare, "item"), *claims.get("input", [])]
         item = _item(rows, found.pop("item", None), rivals, systems, name)
@@ -110,7 +109,9 @@ def _check_output(rows: pd.DataFrame, header: str, fields: Mapping[str, str], na
     """Refuse to part an item's votes by a column that may be the workers' own answer, such as the vote as a number."""
     if any(fields.get(key) not in rows for key in ("item", "worker")):
         return
-    group = [fields[key] for key in ("item", "criterion", "test_set", "turn", *_SYSTEMS) if fields.get(key) in rows]
+    group = [
+        fields[key] for key in ("item", "criterion", "test_set", "turn", *SYSTEM_FIELDS) if fields.get(key) in rows
+    ]
     outputs = distinct_rows(rows, [*group, header])
     votes = distinct_rows(rows, [*group, fields["worker"]])
     if outputs == distinct_rows(rows, group) or distinct_rows(rows, [*group, fields["worker"], header]) > votes:

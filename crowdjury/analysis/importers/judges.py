@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from crowdjury.analysis.importers import labels, layout
+from crowdjury.analysis.importers.mapping import SYSTEM_FIELDS
 from crowdjury.analysis.importers.options import Options
 from crowdjury.analysis.importers.unused import Unused, first_place
 from crowdjury.analysis.judges.judge import Judge
@@ -21,7 +22,7 @@ from crowdjury.files.values import one_spelling, printable
 from crowdjury.wording import listed
 
 _JUDGE_HEADERS = ("judge", "judgemodel", "judgename", "evaluator", "annotator", "worker")
-_NAMES = ("item", "test_set", "criterion", "document", "system", "system_a", "system_b")
+_NAMES = ("item", "test_set", "criterion", "document", *SYSTEM_FIELDS)
 _COLUMNS = ("judge", *_NAMES, "output", "output_a", "output_b", "left", "label")
 
 
@@ -56,7 +57,7 @@ def read_judges(
     found = []
     for source in sources:
         unused = Unused()
-        name, answers = _laid_out(source, options or Options(), unused)
+        name, answers = _read_answers(source, options or Options(), unused)
         answers = _with_criteria(answers, questions, name, unused)
         given = answers["judge"].value_counts(sort=False)
         parts = [
@@ -72,7 +73,7 @@ def read_judges(
     return joined(found)
 
 
-def _laid_out(source: Source, options: Options, unused: Unused) -> tuple[str, pd.DataFrame]:
+def _read_answers(source: Source, options: Options, unused: Unused) -> tuple[str, pd.DataFrame]:
     headers = {plain(str(header)): str(header) for header in layout.read(source, ["judge"], options.encoding).frame}
 
     def present(header: str) -> bool:
@@ -88,16 +89,15 @@ def _laid_out(source: Source, options: Options, unused: Unused) -> tuple[str, pd
         where=[condition for condition in options.where if present(condition.column)],
         encoding=options.encoding,
     )
-    laid = layout.lay_out([source], own, unused)
-    answers = laid.answers.rename(columns={"worker": "judge"})
+    table = layout.lay_out([source], own, unused)
+    answers = table.answers.rename(columns={"worker": "judge"})
     for column in ("judge", *_NAMES):
         if column in answers:
             cells = printable(one_spelling(answers[column]), keep="\t\n\r" if column == "item" else "")
             answers[column] = cells.astype("str")
     answers = unused.drop(answers, (answers["judge"] == "") | (answers["item"] == ""), "no judge or no item")
-    controls = [*options.drop_systems, *filter(None, [options.trap])]
-    dropped = answers.filter(["system", "system_a", "system_b"]).isin(controls).any(axis=1)
-    return laid.name, unused.drop(answers, dropped, "a dropped system")
+    dropped = answers.filter(SYSTEM_FIELDS).isin(options.controls).any(axis=1)
+    return table.name, unused.drop(answers, dropped, "a dropped system")
 
 
 def _with_criteria(answers: pd.DataFrame, questions: Mapping[str, Measure], name: str, unused: Unused) -> pd.DataFrame:

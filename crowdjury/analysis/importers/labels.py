@@ -60,6 +60,12 @@ class Labels:
         return self.share(to_numbers(self.texts, small=True).isna()) <= _STRAY
 
     @property
+    def are_spans(self) -> bool:
+        """Whether the labels are JSON lists of error spans, some of which may be empty."""
+        marked = self.texts[self.texts != "[]"]
+        return len(marked) > 0 and bool(marked.str.match(r'(?s)\[\s*\{.*"severity"').mean() > 0.5)
+
+    @property
     def is_free_text(self) -> bool:
         return len(self.texts) > max(MOST_POINTS, len(self.codes) / 10) and self.texts.str.contains(" ").mean() > 0.5
 
@@ -199,6 +205,8 @@ def convert(labels: Labels, votes: pd.DataFrame, scale: str, clip: tuple[float, 
     elif scale == "multiple":
         lists = bool(labels.texts.str.startswith("[").any())
         values = labels.texts.map(lambda text: _as_set(text, whole=lists)).mask(labels.skipped)
+    elif scale.endswith("spans"):
+        values = labels.texts
     elif scale == "rating" or clip:
         values = to_numbers(labels.texts, small=True).clip(*(clip or ()))
     else:

@@ -11,7 +11,7 @@ from crowdjury.analysis.importers.fields import find_fields, is_bookkeeping, opt
 from crowdjury.analysis.importers.formats import known, mturk, surveys, wmt
 from crowdjury.analysis.importers.formats.imported import Format, Imported, headers, kind_of
 from crowdjury.analysis.importers.mapping import FIELDS, Answers, constant, header_for, read_mapping, slots, spread
-from crowdjury.analysis.importers.options import Condition, Options
+from crowdjury.analysis.importers.options import Options, RowFilter
 from crowdjury.analysis.importers.unused import FILE, Unused
 from crowdjury.errors import InputError
 from crowdjury.files.names import Wanted, plain
@@ -30,7 +30,7 @@ _WORKERS_APART = (
 
 
 @dataclass(frozen=True)
-class Laid:
+class AnswerTable:
     """`answers` is indexed by line, and its column `row` is each answer's place in `imported.rows`."""
 
     name: str
@@ -50,7 +50,7 @@ def read(source: Source, chosen: Sequence[str], encoding: str | None, *, strip: 
     )
 
 
-def lay_out(sources: Sequence[Source], options: Options, unused: Unused) -> Laid:
+def lay_out(sources: Sequence[Source], options: Options, unused: Unused) -> AnswerTable:
     """Join files of one format, keep the rows that count, and spread their answers."""
     families, parts = read_mapping(options.mapping, options.columns), split_headers(options.system)
     if criteria := split_headers(options.criteria):
@@ -87,7 +87,7 @@ def lay_out(sources: Sequence[Source], options: Options, unused: Unused) -> Laid
             answers[column] = rows[header_for(rows, column, "--by", name)].array.take(answers["row"].to_numpy())
     answers = _with_outputs(answers, rows["HITId"].to_numpy() if format is mturk.RESULTS else None)
     spare = [] if imported.exact else [header for header in headers(rows) if header not in used]
-    return Laid(name, format, replace(imported, rows=rows), answers, families, spare, (*imported.hints, *hints))
+    return AnswerTable(name, format, replace(imported, rows=rows), answers, families, spare, (*imported.hints, *hints))
 
 
 def _joined(tables: Sequence[Table], sources: Sequence[Source]) -> tuple[Format, pd.DataFrame, dict[str, str]]:
@@ -120,7 +120,7 @@ def _renamed_like(table: Table, first: Table) -> pd.DataFrame:
     )
 
 
-def _where(rows: pd.DataFrame, condition: Condition, name: str, unused: Unused) -> pd.DataFrame:
+def _where(rows: pd.DataFrame, condition: RowFilter, name: str, unused: Unused) -> pd.DataFrame:
     column = condition.column
     if column not in rows and column in FIELDS:
         column = next(iter(usual(headers(rows), column)), column)

@@ -20,7 +20,8 @@ FIELDS = (
     *("label", "item", "worker", "system", "output", "text", "criterion", "test_set"),
     *("system_a", "system_b", "output_a", "output_b", "position", "excluded", "document", "turn", "input"),
 )
-_NAMEABLE = ("system", "system_a", "system_b", "criterion", "test_set", "worker")
+SYSTEM_FIELDS = ("system", "system_a", "system_b")
+_NAMEABLE = (*SYSTEM_FIELDS, "criterion", "test_set", "worker")
 _SLOT = re.compile(r"\{([a-z][a-z_]*)\}")
 
 

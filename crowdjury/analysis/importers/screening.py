@@ -1,28 +1,25 @@
 """Which votes count: excluded workers, control systems, and a worker's repeated votes."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
 from crowdjury.analysis.importers.fields import is_bookkeeping, option
-from crowdjury.analysis.importers.layout import FILE_NAME, Laid
+from crowdjury.analysis.importers.layout import FILE_NAME, AnswerTable
+from crowdjury.analysis.importers.mapping import SYSTEM_FIELDS
 from crowdjury.analysis.importers.options import Options
 from crowdjury.analysis.importers.unused import FILE, Unused, first_place
-from crowdjury.analysis.results import Results
+from crowdjury.analysis.votes import Votes
 from crowdjury.errors import InputError
 from crowdjury.files.oddities import remark_on_doubled_rows
 from crowdjury.files.values import to_yes_no
 from crowdjury.wording import counted, listed
 
-SYSTEMS = ("system", "system_a", "system_b")
-
 
 def check_names(votes: pd.DataFrame, options: Options) -> None:
-    """Refuse to leave out a system or worker that is not there."""
-    sides = [column for column in SYSTEMS if column in votes]
+    """Refuse an option that names a system or worker who is not there."""
+    sides = [column for column in SYSTEM_FIELDS if column in votes]
     for kind, columns, names in (
-        ("system", sides, _controls(options)),
+        ("system", sides, [*options.controls, *filter(None, [options.hidden_reference])]),
         ("worker", ["worker"], options.exclude_workers),
     ):
         present = {str(name) for column in columns for name in votes[column].unique()} if names else set()
@@ -30,12 +27,10 @@ def check_names(votes: pd.DataFrame, options: Options) -> None:
             raise InputError(f"There is no {kind} {absent[0]!r} in the votes. They have {listed(sorted(present))}.")
 
 
-def _controls(options: Options) -> list[str]:
-    return [*options.drop_systems, *filter(None, [options.trap])]
-
-
 def screened(votes: pd.DataFrame, scale: str, options: Options, unused: Unused) -> pd.DataFrame:
     """Mark the excluded workers, whose votes stay for comparison, and drop the systems that are only controls."""
+    if options.hidden_reference in options.controls:
+        raise InputError("The listener screen needs the hidden reference's ratings, so it cannot be dropped.")
     if options.trap and scale != "choice":
         raise InputError("--trap is for pairwise choices. To leave workers out here, use --exclude-worker.")
     barred = list(options.exclude_workers)
@@ -53,8 +48,10 @@ def screened(votes: pd.DataFrame, scale: str, options: Options, unused: Unused) 
         votes = votes.assign(excluded=excluded == 1)
     if barred:
         votes = votes.assign(excluded=votes["worker"].astype(str).isin(barred) | votes.get("excluded", False))
-    if controls := _controls(options):
-        dropped = np.logical_or.reduce([votes[side].astype(str).isin(controls) for side in SYSTEMS if side in votes])
+    if controls := options.controls:
+        dropped = np.logical_or.reduce(
+            [votes[side].astype(str).isin(controls) for side in SYSTEM_FIELDS if side in votes]
+        )
         votes = unused.drop(votes, dropped, "a dropped system")
     if scale == "choice":
         sides = [votes[side].astype("category").array for side in ("system_a", "system_b")]
@@ -63,39 +60,37 @@ def screened(votes: pd.DataFrame, scale: str, options: Options, unused: Unused) 
     return votes
 
 
-def without_repeats(
-    results: Results, votes: pd.DataFrame, laid: Laid, keep: str | None, unused: Unused
-) -> tuple[Results, list[str]]:
-    """Keep the "first", "last" or "all" of a worker's votes on one output, and return a note if there are repeats.
+def find_repeats(
+    coded: Votes, votes: pd.DataFrame, table: AnswerTable, keep: str | None
+) -> tuple[np.ndarray, list[str]]:
+    """Mark the votes to drop so as to `keep` a worker's "first", "last" or "all" on one output, with a note if any.
 
     Where no one has said which, the first counts, unless the file shows that the votes may be on different things.
     """
-    coded = results.coded
     pairs = coded.unit.astype(np.int64) * len(coded.workers) + coded.worker
     ordered = np.sort(pairs)  # far quicker than hashing, and most tables have no repeats
-    repeats = ordered[1:][ordered[1:] == ordered[:-1]]
+    repeats, dropped = ordered[1:][ordered[1:] == ordered[:-1]], np.zeros(len(pairs), bool)
     if not len(repeats):
-        return results, []
+        return dropped, []
     if 2 * len(repeats) >= len(pairs):
-        remark_on_doubled_rows(laid.name, laid.imported.rows.drop(columns=FILE))
+        remark_on_doubled_rows(table.name, table.imported.rows.drop(columns=FILE))
     found = f"A worker voted again on the same output {counted(len(repeats), 'time')}."
     if keep == "all":
-        return results, [f"{found} Every vote counts."]
-    again = np.isin(pairs, repeats)
+        return dropped, [f"{found} Every vote counts."]
+    involved = np.isin(pairs, repeats)
     if keep is None:
-        _check_true_repeats(votes[again], pairs[again], laid)
-    again[again] = pd.Index(pairs[again]).duplicated(keep or "first")
-    unused.drop(votes, again, "a repeated vote")
-    return replace(results, coded=coded.where(~again)), [f"{found} The {keep or 'first'} vote counts."]
+        _check_true_repeats(votes[involved], pairs[involved], table)
+    dropped[involved] = pd.Index(pairs[involved]).duplicated("last" if keep == "last" else "first")
+    return dropped, [f"{found} The {keep or 'first'} vote counts."]
 
 
-def _check_true_repeats(votes: pd.DataFrame, pairs: np.ndarray, laid: Laid) -> None:
+def _check_true_repeats(votes: pd.DataFrame, pairs: np.ndarray, table: AnswerTable) -> None:
     def differing(cells: pd.Series) -> np.ndarray:
         return cells.groupby(pairs).transform("nunique").to_numpy() > 1
 
     settle = "If they are true repeats, say which count: --repeats first, last or all."
-    rows = laid.imported.rows.iloc[votes["row"].to_numpy()]
-    spare = [header for header in laid.spare if not is_bookkeeping(header)]
+    rows = table.imported.rows.iloc[votes["row"].to_numpy()]
+    spare = [header for header in table.spare if not is_bookkeeping(header)]
     for header in sorted(spare, key=lambda header: rows[header].nunique()):
         if (differs := differing(rows[header])).any():
             values = rows[header][pairs == pairs[differs.argmax()]].astype("str").unique()

@@ -23,8 +23,8 @@ def coefficients(votes: Votes, claim: Claim, spans: Sequence[Sequence[Span]]) ->
     """Yield the coefficients of votes whose units each have two or more. `spans` has those of each of the `answers`."""
     given = [spans[answer] for answer in votes.answer.tolist()]
     every = [span for marked in given for span in marked]
-    if not every:
-        yield {"statistic": F1, "missing": "no error was marked in an output that two workers judged"}
+    if not any(span.end or span.missing for span in every):
+        yield {"statistic": F1, "missing": "no span was marked in an output that two workers judged"}
         return
     yield _f1(votes, claim, given, F1, lambda _: "")
     if len({span.severity for span in every}) > 1:

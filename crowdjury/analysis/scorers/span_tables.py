@@ -22,7 +22,7 @@ def span_rows(votes: Votes, spans: Sequence[Sequence[Span]]) -> Table:
     found = _each_span(votes, spans)
     vote = found.pop("vote").to_numpy()
     about = votes.units.drop(columns="text", errors="ignore").iloc[votes.unit[vote]].reset_index(drop=True)
-    places = found[["start", "end"]].astype("Int64").mask(found["missing"])
+    places = found[["start", "end"]].astype("Int64").mask(found["end"] == 0)
     return Table(name="spans", rows=about.assign(worker=votes.workers[votes.worker[vote]], **found.assign(**places)))
 
 
@@ -41,7 +41,8 @@ def error_tables(
         found["per_output"] = share[found["vote"]]
         found["penalty"] = found["per_output"] * found["weight"]
         without = 100 * np.delete(share, found["vote"].to_numpy()).sum()
-        missing = found["per_output"][found["missing"] | found["in_input"]].sum()
+        omitted = found["in_input"] & ~found["category"].str.casefold().str.startswith("source")  # as "Source error"
+        missing = found["per_output"][found["missing"] | omitted].sum()
         facts = {"missing_per_output": missing, "percent_without_errors": without, "n": distinct(own.unit)}
         systems.append(name | _counts(found, severities, scored) | facts)
         if found["category"].ne("").any():
@@ -60,7 +61,7 @@ def error_tables(
 def _each_span(votes: Votes, spans: Sequence[Sequence[Span]]) -> pd.DataFrame:
     values = attrgetter(*_FIELDS)
     rows = [(vote, *values(span)) for vote, answer in enumerate(votes.answer.tolist()) for span in spans[answer]]
-    types = {"vote": int, "weight": float, "missing": bool, "in_input": bool}
+    types = {"vote": int, "weight": float, "missing": bool, "in_input": bool, "category": "str"}
     return pd.DataFrame(rows, columns=["vote", *_FIELDS]).astype(types)
 
 

@@ -121,7 +121,7 @@ class SpansScorer(RatingScorer):
 
     @property
     def aggregation_sentence(self) -> str:
-        weights = ", ".join(f"{name} {weight:g}" for name, weight in _weights(self.question).items())
+        weights = ", ".join(f"{name} {weight:g}" for name, weight in weights_of(self.question).items())
         return (
             f"A worker's penalty for an output is the sum of its errors' weights{f' ({weights})' if weights else ''}. "
             "Penalties were averaged for each output and then each system."
@@ -212,12 +212,13 @@ class UnscoredSpansScorer(SpansScorer):
         return ""
 
 
-def _weights(question: Measure) -> Mapping[str, float]:
+def weights_of(question: Measure) -> Mapping[str, float]:
+    """Return the weights that a question gives to errors. Without any, each span's own weight holds."""
     return question.settings.get("weights") or {}  # type: ignore[return-value]
 
 
 def _weighed_spans(label: object, question: Measure) -> list[Span]:
     spans = read_spans(label)
-    if weights := _weights(question):
+    if weights := weights_of(question):
         return [replace(span, weight=weight_of(span.severity, span.category, weights)) for span in spans]
     return spans

@@ -11,7 +11,7 @@ from crowdjury.files.values import to_literal, to_yes_no
 _ONE_HOT = {"winner_model_a": "model_a", "winner_model_b": "model_b", "winner_tie": "tie"}
 
 
-def _marks(rows: pd.DataFrame) -> bool:
+def _recognises(rows: pd.DataFrame) -> bool:
     return {"model_a", "model_b"} <= set(rows) and ("winner" in rows or set(_ONE_HOT) <= set(rows))
 
 
@@ -43,4 +43,4 @@ def _replies(conversation: str) -> str:
     return "\n".join(str(message.get("content") or "") for message in said)
 
 
-BATTLES = Format("Arena or MT-Bench battles", _marks, _read, takes_text=False)
+BATTLES = Format("Arena or MT-Bench battles", _recognises, _read, takes_text=False)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from crowdjury.analysis.importers.mapping import Answers
-from crowdjury.analysis.importers.options import Condition
+from crowdjury.analysis.importers.options import RowFilter
 from crowdjury.analysis.importers.unused import FILE, Unused
 from crowdjury.errors import InputError
 from crowdjury.files import limits
@@ -28,11 +28,11 @@ class Imported:
     not_votes: Sequence[str] = ()  # columns that a pattern such as `Q{item}` passes over
     question: str | None = None  # what to ask the user where the file does not say which columns are votes
     exact: bool = False  # no field is looked for among the other columns, and they do not tell repeats apart
-    where: Sequence[Condition] = ()  # each holds unless the user gives one for its column
+    where: Sequence[RowFilter] = ()  # each holds unless the user gives one for its column
     scale: str | None = None
     sets: bool = False  # a list in a cell is a set of ticked options
     rating_range: tuple[float, float] | None = None
-    lower_is_better: bool = False
+    spans: str | None = None  # the header of the error spans that go with each rating, as `hits.error_spans` has them
     repeats: str | None = None
     notes: tuple[str, ...] = ()  # for the readers of the results
     hints: tuple[str, ...] = ()  # for whoever runs the analysis
@@ -41,10 +41,10 @@ class Imported:
 
 @dataclass(frozen=True)
 class Format:
-    """A tool's export. `marks` tells it from other tables, cheaply; `read` takes its rows as text, and its name."""
+    """A tool's export. `recognises` tells it from other tables cheaply. `read` takes its rows and its name."""
 
     title: str
-    marks: Callable[[pd.DataFrame], bool]
+    recognises: Callable[[pd.DataFrame], bool]
     read: Callable[[pd.DataFrame, str, Unused], Imported]
     takes_text: bool = True  # else columns may stay categorical, which is faster
 

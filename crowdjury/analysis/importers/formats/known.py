@@ -6,6 +6,7 @@ from crowdjury.analysis.importers.formats import (
     argilla,
     battles,
     label_studio,
+    mqm,
     mturk,
     potato,
     rater_lists,
@@ -46,7 +47,7 @@ _FORMATS = (
     label_studio.FLAT,
     argilla.ARGILLA,
     potato.POTATO,
-    wmt.MQM,
+    mqm.MQM,
     wmt.ASSESSMENTS,
     wmt.SEGMENT_SCORES,
     battles.BATTLES,
@@ -57,5 +58,5 @@ _FORMATS = (
 
 
 def recognise(rows: pd.DataFrame) -> Format:
-    """Return the first format whose marks the rows bear."""
-    return next(each for each in _FORMATS if each.marks(rows))
+    """Return the first format that recognises the rows."""
+    return next(each for each in _FORMATS if each.recognises(rows))

@@ -23,7 +23,7 @@ _SPELLING = {plain(name): name for name in _FIELDS.split()}
 _ZONES = {"PST": "-0800", "PDT": "-0700", "UTC": "+0000", "GMT": "+0000"}
 
 
-def _marks(rows: pd.DataFrame) -> bool:
+def _recognises(rows: pd.DataFrame) -> bool:
     """Whether the rows are a results file, whole or not."""
     names = [header.lower() for header in headers(rows)]
     answered = any(name.startswith("answer.") for name in names)
@@ -147,4 +147,4 @@ def _leaves(name: str, value: Any, depth: int = 0) -> Iterator[tuple[str, str]]:
         yield name, to_text(value).strip()
 
 
-RESULTS = Format("an MTurk results file", _marks, _read)
+RESULTS = Format("an MTurk results file", _recognises, _read)

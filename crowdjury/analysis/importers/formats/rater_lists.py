@@ -15,7 +15,7 @@ from crowdjury.analysis.importers.formats.imported import (
     parsed_list,
     with_questions,
 )
-from crowdjury.analysis.importers.options import Condition
+from crowdjury.analysis.importers.options import RowFilter
 from crowdjury.analysis.importers.unused import Unused
 from crowdjury.files.names import Wanted, plain
 
@@ -50,7 +50,7 @@ def _read(rows: pd.DataFrame, name: str, unused: Unused) -> Imported:
     found = expanded(rows.drop(columns=lists), answers(), name)
     where, hints = [], []
     if len(of_objects) > 1:  # such as experts and a crowd, which are never pooled unasked
-        where.append(Condition("raters", (of_objects[0],)))
+        where.append(RowFilter("raters", (of_objects[0],)))
         hints.append(f"Read {of_objects[0]!r}. For the other raters, pass --where raters={of_objects[1]}.")
     note = "The file does not name its raters, so each place in a list counts as one. Intervals may be too narrow."
     imported = Imported(

@@ -1,22 +1,23 @@
-"""WMT's human evaluations: Appraise's export, the older direct assessment files, and MQM error annotations."""
+"""WMT's human evaluations: Appraise's export, with any error spans, and the older direct assessment files."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from crowdjury.analysis.importers.formats.imported import Format, Imported, headers
-from crowdjury.analysis.importers.unused import FILE, Unused
+from crowdjury.analysis.importers.formats.imported import Format, Imported, headers, parsed_list
+from crowdjury.analysis.importers.unused import Unused
 from crowdjury.errors import InputError
 from crowdjury.files.names import plain
 from crowdjury.files.values import to_numbers, to_yes_no
+from crowdjury.hits.error_spans import Span, spans_text
 
 _REAL_TYPES = ("TGT", "SYSTEM")
 _CONTROL_TYPES = ("BAD", "REF", "CHK", "BAD_REF", "REPEAT")
 _APPRAISE = ("worker", "system", "segment", "type", "source language", "target language", "score")
-_MQM_WEIGHTS = {"major": 5, "minor": 1, "neutral": 0, "noerror": 0, "hotwtest": 0}
-_MQM_SEGMENT = ("seg_id", "globalSegId", "docSegId")
+_SPANS = "error spans"
 
 
 def appraise_header(row: Sequence[str]) -> list[str] | None:
@@ -30,6 +31,8 @@ def appraise_header(row: Sequence[str]) -> list[str] | None:
     names = list(_APPRAISE)
     if len(row) > 8 and row[8].lower() in ("true", "false"):
         names += ["document", "whole document"]
+    if len(row) > len(names) and row[len(names)].startswith("["):
+        names.append(_SPANS)
     while len(names) < len(row) and not re.fullmatch(r"\d{9,}([.,]\d*)?", row[len(names)]):
         names.append(f"column {len(names) + 1}")
     return [*names, "start", "end", *(f"column {n + 1}" for n in range(len(names) + 2, len(row)))][: len(row)]
@@ -48,7 +51,7 @@ def _read_assessments(rows: pd.DataFrame, name: str, unused: Unused) -> Imported
     kinds = rows[_type_column(rows)]
     rows = unused.drop(rows, kinds.isin(_CONTROL_TYPES), "a quality control item")
     if tuple(headers(rows)[:7]) == _APPRAISE:
-        return _read_appraise(rows, unused)
+        return _read_appraise(rows, name, unused)
     if not {"sys_id", "sid", "WorkerId", "score"} <= set(rows):  # the user's own columns, with WMT's item types
         return Imported(rows)
     # Where systems wrote the same translation, it was rated once for all of them.
@@ -58,7 +61,7 @@ def _read_assessments(rows: pd.DataFrame, name: str, unused: Unused) -> Imported
     return Imported(rows, columns, exact=True, scale="rating", repeats="all")
 
 
-def _read_appraise(rows: pd.DataFrame, unused: Unused) -> Imported:
+def _read_appraise(rows: pd.DataFrame, name: str, unused: Unused) -> Imported:
     """Apply the rules of WMT24's own scripts. A worker may go back and change a rating, so the latest counts."""
     rows = unused.drop(rows, rows["system"].str.contains("tutorial"), "a tutorial item")
     columns = {"item": "segment", "system": "system", "worker": "worker", "label": "score"}
@@ -69,7 +72,30 @@ def _read_appraise(rows: pd.DataFrame, unused: Unused) -> Imported:
     if "end" in rows:
         rows = rows.iloc[np.argsort(to_numbers(rows["end"]).to_numpy(), kind="stable")]
     rows, languages = _with_language_pair(rows, "source language", "target language")
-    return Imported(rows, columns | languages, exact=True, scale="rating", rating_range=(0, 100), repeats="last")
+    imported = Imported(rows, columns | languages, exact=True, scale="rating", rating_range=(0, 100), repeats="last")
+    if _SPANS not in rows or rows[_SPANS].isin(["", "[]"]).all():
+        return imported
+    spans = [_appraise_spans(cell, f"{name}, line {line}") for line, cell in rows[_SPANS].items()]
+    return replace(imported, rows=rows.assign(**{_SPANS: spans}), spans=_SPANS)
+
+
+def _appraise_spans(cell: str, place: str) -> str:
+    """Return Appraise's spans in our form. Its `end_i` is a span's last character, and not the one after it."""
+    spans = []
+    for entry in parsed_list(cell, _SPANS, place):
+        if not isinstance(entry, dict):
+            raise InputError(f"{place}: an error span is not a JSON object. Mend that cell.")
+        start, last, category = entry.get("start_i"), entry.get("end_i"), entry.get("error_type") or ""
+        category = "/".join(map(str, filter(None, category))) if isinstance(category, list) else str(category)
+        span = Span(severity=str(entry.get("severity", "")), category=category)
+        if span.severity == "undecided":  # a mark that the worker was clicking away
+            continue
+        if start == "missing":
+            span = replace(span, missing=True)
+        elif isinstance(start, int) and isinstance(last, int):
+            span = replace(span, start=min(start, last), end=max(start, last) + 1)
+        spans.append(span)
+    return spans_text(spans)
 
 
 def _with_language_pair(rows: pd.DataFrame, source: str, target: str) -> tuple[pd.DataFrame, dict[str, str]]:
@@ -86,37 +112,5 @@ def _read_segment_scores(rows: pd.DataFrame, name: str, unused: Unused) -> Impor
     return Imported(rows.assign(workers="mean"), columns, exact=True, scale="rating", notes=(note,))
 
 
-def _read_mqm(rows: pd.DataFrame, name: str, unused: Unused) -> Imported:
-    """Sum each rater's errors in a segment with the weights of Freitag et al. (2021)."""
-    severity, category = rows["severity"].map(plain), rows["category"].map(plain)
-    weights = severity.map(_MQM_WEIGHTS).astype(float)
-    if (unknown := weights.isna().to_numpy()).any():
-        raise InputError(
-            f"{name}, line {rows.index[unknown.argmax()]}: the severity {rows['severity'][unknown].iloc[0][:30]!r} has "
-            "no standard MQM weight. Work out each segment's penalty, and give those with --lower-is-better."
-        )
-    weights = weights.mask((severity == "minor") & (category == "fluencypunctuation"), 0.1)
-    weights = weights.mask((weights > 0) & category.str.startswith("nontranslation"), 25)
-    segment = next(header for header in _MQM_SEGMENT if header in rows)
-    keys = [header for header in (FILE, "system", "doc", segment, "rater") if header in rows]
-    penalty = weights.groupby([rows[key].to_numpy() for key in keys]).transform("sum").round(6)
-    rows = rows.assign(penalty=penalty.astype("str"))[~rows.duplicated(keys).to_numpy()]
-    columns = {"item": segment, "system": "system", "worker": "rater", "label": "penalty"}
-    note = "A segment's MQM penalty is 5 for a major error, 1 for a minor one, 0.1 for minor punctuation and 25 for a "
-    return Imported(
-        rows.drop(columns=["category", "severity"]),
-        columns | ({"document": "doc"} if "doc" in rows else {}),
-        exact=True,
-        scale="rating",
-        lower_is_better=True,
-        notes=(note + "non-translation.",),
-    )
-
-
 ASSESSMENTS = Format("direct assessments from Appraise or WMT", lambda r: bool(_type_column(r)), _read_assessments)
 SEGMENT_SCORES = Format("WMT's segment scores", lambda r: {"SYS", "SID", "RAW.SCR"} <= set(r), _read_segment_scores)
-MQM = Format(
-    "MQM error annotations",
-    lambda rows: {"system", "rater", "category", "severity"} <= set(rows) and bool(set(_MQM_SEGMENT) & set(rows)),
-    _read_mqm,
-)
