@@ -3,15 +3,20 @@
 from os import PathLike
 from pathlib import Path
 
-from crowdjury.api.study.results import written_outputs
+from crowdjury.api.study.recruiting import books_of
 from crowdjury.confirmation import Confirm
-from crowdjury.errors import InputError
+from crowdjury.errors import InputError, StudyError
 from crowdjury.files.writing import spare_inputs, write_table
-from crowdjury.hits.study import load_study
+from crowdjury.hits.study import Study, load_study
 from crowdjury.judging.asking import Asking, Judged, judge_study
+from crowdjury.judging.gathering import written_texts
+from crowdjury.judging.requests import RunContents
 from crowdjury.models.endpoint import Endpoint
 from crowdjury.models.local import LocalModel
 from crowdjury.models.requests import ChatModel, Decoding, check_jobs
+from crowdjury.orchestrator.record.history import record_of
+from crowdjury.orchestrator.store.units import stored_comparisons
+from crowdjury.orchestrator.targets import open_run
 from crowdjury.progress import Progress, silent
 
 _IF_REFUSED = (
@@ -44,7 +49,8 @@ def judge(
     """
     check_jobs(jobs)
     decoding, study = Decoding(1.0, temperature, max_tokens), load_study(Path(folder))
-    name = Path(model).absolute().name if name is None and not base_url else name or model
+    if not name:
+        name = model if base_url else Path(model).absolute().name
     if not (model.strip() and name.strip() and name.isprintable()):
         raise InputError("--model and --name must each be one line of text.")
     spare_inputs(out, [study.folder / file for file in ("study.toml", *study.settings.files.values())])
@@ -52,7 +58,20 @@ def judge(
     if base_url is not None:
         client = Endpoint(base_url, model, if_refused=_IF_REFUSED)
     asking = Asking(name, client, decoding, seed, schema, 1 if base_url is None else jobs)
-    judged = judge_study(study, asking, written=written_outputs(study), limit=limit, confirm=confirm, progress=progress)
+    judged = judge_study(study, asking, run=_run_contents(study), limit=limit, confirm=confirm, progress=progress)
     if out:
         write_table(out, judged.answers)
     return judged
+
+
+def _run_contents(study: Study) -> RunContents:
+    """Return what the study's run adds to its files, if it has a run: the live one, or else the latest."""
+    try:
+        store = open_run(study.folder, read_only=True)
+    except StudyError:
+        return RunContents()
+    with store:
+        written = None
+        if study.settings.preset.writing:
+            written = written_texts(record_of(store, recruitment=books_of(store), worker_ids=False))
+        return RunContents(written, stored_comparisons(store))

@@ -1,5 +1,6 @@
 """A judge's answers as a table, computed from its raw replies."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -27,13 +28,14 @@ class Answered:
 
 
 def answers_of(setup: Setup, replies: Replies, requests: Sequence[Request], form: Form) -> Answered:
+    """Read the stored reply to each request."""
     rows: list[dict[str, object]] = []
     faults, read, unanswered = [], 0, 0
     for request in requests:
         if (reply := replies.find(request)) is None:
             unanswered += 1
             continue
-        reading = read_reply(reply.text, form, request.subject, swapped=request.swapped)
+        reading = read_reply(reply.text, form, request.unit, swapped=request.swapped)
         read += len(reading.answers)
         for number, value in reading.answers.items():
             rows += _rows(request, form.questions[number], value)
@@ -42,7 +44,8 @@ def answers_of(setup: Setup, replies: Replies, requests: Sequence[Request], form
             faults.append((request.unit.item.name, form.questions[number].name, reason, reply.text))
     answers = pd.DataFrame(rows, columns=None if rows else ["item", "criterion", "label"], dtype=object)
     answers.insert(0, "judge", setup.name)
-    judge = Judge(setup.name, read, len(faults), unanswered, "", _settings(setup), tuple(setup.prompts.values()))
+    prompts = tuple(setup.prompts.values())
+    judge = Judge(setup.name, read, len(faults), unanswered, settings=_settings(setup), prompts=prompts)
     return Answered(judge, answers, pd.DataFrame(faults, columns=["item", "criterion", "reason", "reply"]))
 
 
@@ -57,13 +60,21 @@ def _credits(unit: Unit, *, swapped: bool) -> list[dict[str, str]]:
         (a,), (b,) = unit.credits
         outputs = {"output_a": str(a.number), "output_b": str(b.number), "left": "b" if swapped else "a"}
         return [{"system_a": a.system, "system_b": b.system, **outputs}]
+    if unit.subject == "set":
+        places = list(range(len(unit.outputs)))
+        lists: dict[str, Sequence[object]] = {
+            "systems": [credits[0].system for credits in unit.credits],
+            "outputs": [credits[0].number for credits in unit.credits],
+            "shown": places[::-1] if swapped else places,
+        }
+        return [{column: json.dumps(entries, ensure_ascii=False) for column, entries in lists.items()}]
     if unit.subject == "output":
         return [{"system": credit.system, "output": str(credit.number)} for credit in unit.credits[0]]
     return [{}]
 
 
 def _settings(setup: Setup) -> dict[str, str]:
-    """The server's address is left out of reports, since it can name the researcher."""
+    """Return the settings that a report shows. The server's address could name the researcher, and is left out."""
     model = {key: value for key, value in setup.identity.items() if key != "base_url"}
     return model | {
         "run": "at an OpenAI-compatible endpoint" if "base_url" in setup.identity else "locally",

@@ -16,10 +16,10 @@ from crowdjury.judging import store
 from crowdjury.judging.answers import answers_of
 from crowdjury.judging.prompts import Prompt, material, prompts_of
 from crowdjury.judging.replies import read_reply
-from crowdjury.judging.requests import Request, requests_of
+from crowdjury.judging.requests import Request, RunContents, requests_of
 from crowdjury.judging.store import Replies, Setup
 from crowdjury.models.cache import digest
-from crowdjury.models.requests import ChatModel, Decoding, Message, Reply, RequestRefusedError, run_concurrently
+from crowdjury.models.requests import ChatModel, ChatTurn, Decoding, Reply, RequestRefusedError, run_concurrently
 from crowdjury.progress import Progress
 from crowdjury.wording import counted
 
@@ -62,7 +62,7 @@ def judge_study(
     study: Study,
     asking: Asking,
     *,
-    written: pd.DataFrame | None,
+    run: RunContents,
     limit: int | None,
     confirm: Confirm,
     progress: Progress,
@@ -71,7 +71,7 @@ def judge_study(
     if limit is not None and limit < 1:
         raise InputError(f"--limit must be 1 or more, not {limit}.")
     stage, decoding = study.design.judging, asking.decoding
-    if not (requests := requests_of(study, written, limit)):
+    if not (requests := requests_of(study, run, limit)):
         raise StudyError(f"{study.folder} has nothing to judge yet. Collect the written texts first.")
     prompts = prompts_of(stage)
     setup = Setup(
@@ -88,11 +88,11 @@ def judge_study(
     with store.sole_use(study.folder, setup), store.open_replies(study.folder, setup) as replies:
         distinct = list({request.content_hash: request for request in requests}.values())
         waiting = [request for request in distinct if replies.lacks(request)]
-        session = _Session(study, asking, setup, prompts, replies, of_use=len(waiting) < len(distinct))
+        session = _Session(study, asking, setup, prompts, replies, accepted_any=len(waiting) < len(distinct))
         if waiting:
             require_agreement(confirm, _quote(study, setup, prompts, waiting, len(distinct) - len(waiting)))
         outcomes = run_concurrently(session.ask, waiting, jobs=asking.jobs, what="Requests", progress=progress)
-        if session.refusals and not session.of_use:
+        if session.refusals and not session.accepted_any:
             raise session.refusals[0]
         session.save_setup()
         found = answers_of(setup, replies, requests, stage.form)
@@ -121,12 +121,12 @@ class _Session:
         prompts: Mapping[Subject, Prompt],
         replies: Replies,
         *,
-        of_use: bool,
+        accepted_any: bool,
     ) -> None:
         self._study, self._asking, self._setup, self._prompts, self._replies = study, asking, setup, prompts, replies
         self._lock, self._saved, self._received = threading.Lock(), False, 0
         self._any_readable = False
-        self.of_use = of_use  # the model has taken a request with these settings
+        self.accepted_any = accepted_any  # the model has taken a request with these settings
         self.refusals: list[RequestRefusedError] = []
 
     def ask(self, request: Request, stopping: threading.Event) -> Reply | None:
@@ -140,11 +140,11 @@ class _Session:
             reply = asking.model.chat(_messages(prompt, request), asking.decoding, seed, schema)
         except RequestRefusedError as error:
             self.refusals.append(error)
-            if not self.of_use and len(self.refusals) >= _MOST_FAILURES_AT_FIRST:
+            if not self.accepted_any and len(self.refusals) >= _MOST_FAILURES_AT_FIRST:
                 raise
             return None
         self._replies.keep(request, reply)
-        self.of_use = True
+        self.accepted_any = True
         self.save_setup()
         self._check_worth_going_on(request, reply)
         return reply
@@ -157,7 +157,7 @@ class _Session:
                 self._saved = True
 
     def _check_worth_going_on(self, request: Request, reply: Reply) -> None:
-        reading = read_reply(reply.text, self._study.settings.form, request.subject, swapped=request.swapped)
+        reading = read_reply(reply.text, self._study.settings.form, request.unit, swapped=request.swapped)
         with self._lock:
             self._any_readable |= bool(reading.answers) or not reading.faults
             self._received += 1
@@ -172,7 +172,7 @@ class _Session:
             )
 
 
-def _messages(prompt: Prompt, request: Request) -> list[Message]:
+def _messages(prompt: Prompt, request: Request) -> list[ChatTurn]:
     return [{"role": "system", "content": prompt.instructions}, {"role": "user", "content": material(request.parts)}]
 
 

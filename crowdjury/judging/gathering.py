@@ -1,6 +1,6 @@
 """All of a study's automatic judges: the models that it ran, and the files of answers from elsewhere."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,27 +16,28 @@ from crowdjury.files.tables import Source
 from crowdjury.hits.study import Study, judge_scores
 from crowdjury.judging import store
 from crowdjury.judging.answers import answers_of
-from crowdjury.judging.requests import items_of, requests_of
+from crowdjury.judging.requests import RunContents, items_of, requests_of
 
 
-def record_with_judges(record: Record, study: Study, files: Sequence[Source] = ()) -> Record:
-    """Add the answers of the models that the study ran, of its `collect.judge_scores`, and of `files`."""
+def record_with_judges(
+    record: Record,
+    study: Study,
+    files: Sequence[Source] = (),
+    comparisons: Mapping[str, Sequence[tuple[str, ...]]] | None = None,
+) -> Record:
+    """Add the answers of the models that the study ran, of its `collect.judge_scores`, and of `files`.
+
+    `comparisons` are the run's, as in `RunContents`.
+    """
     written, named = written_texts(record), named_judge(study, record.questions)
-    parts = [*_models(study, written), *(_from_file(file, study, record.questions, written) for file in files)]
+    parts = _models(study, RunContents(written, comparisons or {}))
+    parts += [_from_file(file, study, record.questions, written) for file in files]
     if isinstance(named, JudgeAnswers):
         parts.append(named)
     elif named is not None:
         record = replace(record, outputs=named)
     if study.unseen and record.items is not None and "document" in record.items:
-        known = set(record.items["item"])
-        rows = [
-            {"item": item.name, "input": item.input.text, **item.columns}
-            for item in study.unseen
-            if item.name not in known
-        ]
-        record = replace(
-            record, items=pd.concat([record.items, pd.DataFrame(rows, dtype=str)], ignore_index=True).fillna("")
-        )
+        record = replace(record, items=_with_unseen(record.items, study))
     found = joined(parts)
     return replace(
         record,
@@ -64,15 +65,23 @@ def named_judge(study: Study, questions: Sequence[Measure]) -> JudgeAnswers | pd
     return found
 
 
+def _with_unseen(items: pd.DataFrame, study: Study) -> pd.DataFrame:
+    """Add the items outside people's sample, whose documents the intervals need."""
+    known = set(items["item"])
+    unseen = (item for item in study.unseen if item.name not in known)
+    rows = [{"item": item.name, "input": item.input.text, **item.columns} for item in unseen]
+    return pd.concat([items, pd.DataFrame(rows, dtype=str)], ignore_index=True).fillna("")
+
+
 def _from_file(file: Source, study: Study, questions: Sequence[Measure], written: pd.DataFrame | None) -> JudgeAnswers:
     asked = {question.name: question for question in questions if question.about != "page"}
     return _on_own_outputs(read_judges([file], asked), study, written)
 
 
-def _models(study: Study, written: pd.DataFrame | None) -> list[JudgeAnswers]:
+def _models(study: Study, run: RunContents) -> list[JudgeAnswers]:
     found, stage = [], study.design.judging
     setups = store.setups(study.folder)
-    requests = requests_of(study, written) if setups else []
+    requests = requests_of(study, run) if setups else []
     for setup in setups:
         if setup.wording != store.wording_of(stage):
             note = f"{setup.name} judged under other wording, so it is left out. Run `crowdjury judge` again."

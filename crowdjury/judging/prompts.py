@@ -89,6 +89,8 @@ def _prompt(stage: Stage, subject: Subject) -> Prompt:
     sections += [_DATA_RULE, brief.question]
     if subject == "pair":
         sections.append("Output A is the first, and output B the second.")
+    if subject == "set":
+        sections.append("The outputs are lettered from A. Their order means nothing.")
     sections += [_question(form, number, question) for number, question in asked]
 
     properties: dict[str, object] = {}
@@ -104,7 +106,10 @@ def _prompt(stage: Stage, subject: Subject) -> Prompt:
 
 
 def _question(form: Form, number: int, question: Question) -> str:
-    lines = [f"{reply_key(form, number)}: {question.prompt or 'Answer with one of these.'}"]
+    prompt = question.prompt or ("Answer as follows." if question.guidance else "Answer with one of these.")
+    lines = [f"{reply_key(form, number)}: {prompt}"]
+    if question.guidance:
+        lines.append(question.guidance)
     for option in question.options:
         meanings = [text for text in (option.label, option.description) if text and text != option.value]
         if meanings or len(question.options) <= _MOST_LISTED:

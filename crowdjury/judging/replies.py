@@ -5,9 +5,10 @@ import re
 from dataclasses import dataclass
 
 from crowdjury.hits.form import Form
-from crowdjury.hits.questions import AnswerError, Value
-from crowdjury.hits.units import Subject
+from crowdjury.hits.questions import AnswerError, Question, Value
+from crowdjury.hits.units import Unit
 from crowdjury.judging.prompts import reply_key
+from crowdjury.judging.requests import compares
 from crowdjury.models.requests import without_reasoning
 
 
@@ -19,14 +20,17 @@ class Reading:
     faults: dict[int, str]
 
 
-def read_reply(text: str, form: Form, subject: Subject, *, swapped: bool) -> Reading:
-    """Return the answers as they apply to the unit's outputs in their stored order."""
+def read_reply(text: str, form: Form, unit: Unit, *, swapped: bool) -> Reading:
+    """Return the answers as they apply to the unit's outputs in their stored order.
+
+    Where they were `swapped`, only comparisons count: any other answer, such as "A is clearer", changes its meaning.
+    """
     given = _only_object(text)
     answers: dict[int, Value] = {}
     faults: dict[int, str] = {}
-    for number, question in form.about(subject):
+    for number, question in form.about(unit.subject):
         answers[number] = None
-        if not form.asks(number, answers):
+        if not form.asks(number, answers) or (swapped and not compares(question)):
             continue
         if given is None:
             faults[number] = "the reply is not one JSON object"
@@ -35,11 +39,17 @@ def read_reply(text: str, form: Form, subject: Subject, *, swapped: bool) -> Rea
                 faults[number] = "the answer is missing"
         else:
             try:
-                value = question.read_reply(answer)
-                answers[number] = question.mirrored(value) if swapped else value
+                value = question.on(unit).read_reply(answer)
+                answers[number] = _reversed(question, value, unit) if swapped else value
             except AnswerError as error:
                 faults[number] = f"the answer {error}"
     return Reading({number: value for number, value in answers.items() if value is not None}, faults)
+
+
+def _reversed(question: Question, value: Value, unit: Unit) -> Value:
+    if unit.subject == "pair":
+        return question.mirrored(value)
+    return question.reordered(value, range(len(unit.outputs))[::-1])
 
 
 def _only_object(text: str) -> dict[str, Value] | None:

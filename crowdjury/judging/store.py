@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -20,6 +20,7 @@ from crowdjury.models.requests import Reply
 
 FOLDER = "judges"
 _REPLIES = "replies.db"
+_IF_DAMAGED = "Restore it from a backup, or move it away"
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ def wording_of(stage: Stage) -> str:
     questions = [
         [question.about, question.prompt, question.optional, question.when, question.answer_schema()]
         + [[option.label, option.description] for option in question.options]
+        + ([question.guidance] if question.guidance else [])
         for question in stage.form.questions
         if question.about != "page"
     ]
@@ -55,7 +57,7 @@ def wording_of(stage: Stage) -> str:
 
 
 class Replies:
-    """One judge's raw replies. Each is committed before it is read, and never changed."""
+    """One judge's raw replies. Each is committed before it is read, and changed only to erase a writer."""
 
     def __init__(self, cache: Cache, setup: Setup) -> None:
         self._cache, self._setup = cache, setup
@@ -74,7 +76,8 @@ class Replies:
 
     def keep(self, request: Request, reply: Reply) -> None:
         key = self._key(request, len(self._attempts(request)))
-        self._cache.put(key, {"max_tokens": self._setup.max_tokens, "reply": asdict(reply)})
+        outputs = [digest(output.source) for output in request.unit.outputs]  # for `forget_outputs`
+        self._cache.put(key, {"max_tokens": self._setup.max_tokens, "reply": asdict(reply), "outputs": outputs})
 
     def _attempts(self, request: Request) -> list[tuple[int, Reply]]:
         attempts: list[tuple[int, Reply]] = []
@@ -90,7 +93,7 @@ class Replies:
 
 @contextmanager
 def open_replies(study_folder: Path, setup: Setup) -> Iterator[Replies]:
-    with open_cache(study_folder / FOLDER / _REPLIES, remedy="Restore it from a backup, or move it away") as cache:
+    with open_cache(study_folder / FOLDER / _REPLIES, remedy=_IF_DAMAGED) as cache:
         yield Replies(cache, setup)
 
 
@@ -124,6 +127,18 @@ def setups(study_folder: Path) -> list[Setup]:
                 f"{path} is damaged ({error}). Delete it and run `crowdjury judge` again; the replies are kept."
             ) from error
     return sorted(found, key=lambda setup: setup.name)
+
+
+def forget_outputs(study_folder: Path, texts: Collection[str]) -> None:
+    """Delete every judge's replies about these outputs, which a reply may quote, and leave no trace of them.
+
+    A reply that does not record which outputs it is about is deleted too.
+    """
+    path, erased = study_folder / FOLDER / _REPLIES, {digest(text) for text in texts}
+    if not erased or not path.is_file():
+        return
+    with open_cache(path, remedy=_IF_DAMAGED) as cache:
+        cache.forget(lambda stored: "outputs" not in stored or not erased.isdisjoint(stored["outputs"]))
 
 
 def copy_judges(study_folder: Path, destination: Path) -> None:

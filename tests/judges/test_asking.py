@@ -9,7 +9,10 @@ import pytest
 
 import crowdjury
 from crowdjury.errors import InputError, ServiceError
+from crowdjury.hits.content import PlainText
 from crowdjury.hits.form import Form, question_of, with_subjects
+from crowdjury.hits.items import Item
+from crowdjury.hits.units import Unit
 from crowdjury.judging.replies import read_reply
 
 FORM = [
@@ -176,7 +179,12 @@ def test_a_model_that_is_of_no_use_is_not_asked_for_long(tmp_path, server, said,
     ],
 )
 def test_a_reply_is_read_or_counted_and_never_guessed(reply, answers, faults):
-    found = read_reply(reply, Form(tuple(map(question_of, with_subjects(FORM)))), "output", swapped=False)
+    found = read_reply(
+        reply,
+        Form(tuple(map(question_of, with_subjects(FORM)))),
+        Unit(Item("", PlainText("")), (PlainText(""),)),
+        swapped=False,
+    )
     assert (found.answers, list(found.faults)) == (answers, faults)
 
 
@@ -264,8 +272,47 @@ def test_what_people_wrote_is_judged_once_they_have_written_it(tmp_path, server)
     assert crowdjury.report(folder).judge_questions["units"].tolist() == [6]
 
 
-def test_of_many_systems_the_model_gets_only_the_pairs_that_people_do(tmp_path, server):
-    rows = [(f"item {item}", f"s{n}", f"text {item}.{n}", True) for item in range(2) for n in range(6)]
-    folder = new_study(tmp_path, pd.DataFrame(rows, columns=["item", "system", "output", "label"]), task="pairwise")
+def test_erasing_a_writer_erases_the_replies_that_may_quote_them_and_no_others(tmp_path, server):
+    folder = new_study(tmp_path, outputs(1), task="write", write__writers=1, collect__votes=1)
+    crowdjury.run(folder, simulate=True)
+    ((writer, text),) = crowdjury.record(folder).written[["worker", "text"]].to_numpy()
+    server.answer = lambda texts: f"<think>{texts['output']}</think>{json.dumps(knowing(texts))}"
+    judge(folder, server)
+    judge(folder, server, seed=1)  # which takes the first one's place, though not in the file of replies
+    replies = folder / "judges" / "replies.db"
+    assert replies.read_bytes().count(text.encode()) == 2
+    crowdjury.erase(folder, writer)
+    assert text.encode() not in replies.read_bytes()
+    assert judge(folder, server).cached == 2
+
+
+def of_systems(systems):
+    rows = [(f"item {item}", f"s{n}", f"text {item}.{n}", True) for item in range(2) for n in systems]
+    return pd.DataFrame(rows, columns=["item", "system", "output", "label"])
+
+
+def test_the_model_gets_only_the_pairs_that_people_do_even_once_the_study_has_grown(tmp_path, server):
+    folder = new_study(tmp_path, of_systems(range(6)), task="pairwise", collect__votes=1)
     server.answer = lambda _: {"q1": "tie"}
     assert judge(folder, server).requests == 2 * 2 * 6  # of 15 pairs on an item
+    crowdjury.run(folder, simulate=True)
+    crowdjury.add(folder, of_systems([6]).drop(columns="label"), confirm=True)
+    crowdjury.run(folder, simulate=True)
+    answers, record, pair = judge(folder, server).answers, crowdjury.record(folder), ["item", "system_a", "system_b"]
+    assert set(answers[pair].itertuples(index=False)) == set(record.votes[pair].itertuples(index=False))
+    assert record.judges[0].unanswered == 0
+
+
+def test_items_outside_peoples_sample_get_a_sample_of_pairs_too(tmp_path, server):
+    frame = pd.concat([of_systems(range(6)), of_systems(range(6)).replace("item", "more", regex=True)])
+    server.answer = lambda _: {"q1": "tie"}
+    done = judge(new_study(tmp_path, frame, task="pairwise", collect__sample=2), server)
+    assert len(done.answers) == 2 * 4 * 6
+
+
+def test_an_answer_that_names_a_side_is_taken_only_from_the_stored_order(tmp_path, server):
+    clearer = {"kind": "category", "about": "pair", "name": "clearer", "prompt": "?", "categories": ["A", "B"]}
+    folder = new_study(tmp_path, outputs(1), questions=[{"kind": "choice", "name": "better", "prompt": "?"}, clearer])
+    server.answer = lambda _: {"q1": "a", "q2": "A"}
+    answers = judge(folder, server).answers
+    assert answers.groupby("criterion")["left"].agg(sorted).to_dict() == {"better": ["a", "b"], "clearer": ["a"]}
