@@ -98,7 +98,7 @@ def _on_own_outputs(read: JudgeAnswers, study: Study, written: pd.DataFrame | No
     items = list(items_of(study, written))
     outputs = pd.DataFrame(
         [
-            (item.name, each.system, str(each.number), each.content.source.strip())
+            (item.name, each.system, str(each.number), each.content.cell.strip())
             for item in items
             for each in item.outputs
         ],

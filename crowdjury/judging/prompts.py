@@ -14,7 +14,6 @@ from crowdjury.hits.units import Subject, Unit
 from crowdjury.models.cache import digest
 from crowdjury.models.requests import Schema
 
-_TEXT_FORMATS = ("text", "markdown", "conversation")
 _MOST_LISTED = 11  # options; of a longer scale, only the described points are listed
 _DATA_RULE = (
     "The next message holds the material to judge. Each text stands between two tags that end in the same code, such "
@@ -51,7 +50,8 @@ def parts_of(unit: Unit, *, swapped: bool, reference: bool) -> list[Part]:
     shown: list[tuple[str, Content]] = []
     if item.document:
         shown += [("earlier-in-document", segment) for segment in item.document.segments[: item.segment]]
-    shown.append(("input", item.input))
+    if item.input.format != "none":
+        shown.append(("input", item.input))
     if item.document:
         shown += [("later-in-document", segment) for segment in item.document.segments[item.segment + 1 :]]
     if reference and item.reference:
@@ -61,7 +61,7 @@ def parts_of(unit: Unit, *, swapped: bool, reference: bool) -> list[Part]:
     else:
         shown += [(f"output-{letter}", output) for letter, output in zip(ascii_uppercase, outputs, strict=False)]
     for _, content in shown:
-        if content.format not in _TEXT_FORMATS:
+        if content.file is not None:
             raise StudyError(
                 f"The item {item.name[:60]!r} has {content.format} content, and a model is given only text, "
                 "Markdown and conversations. Have it judged elsewhere, and pass the answers to `report --judges FILE`."
