@@ -119,6 +119,17 @@ def test_a_studys_methods_count_the_screened_listeners_among_the_excluded():
     assert f"cast by {everyone - 1} workers" in text
 
 
+def test_a_later_crowd_is_screened_on_the_reference_that_it_judged_again():
+    question = Measure(scale="rating", rating_range=(0, 100), screen=ListenerScreen(reference="x"))
+    record = one_question(question, lambda votes: 95)
+    references = record.votes[record.votes["system"] == "x"].drop_duplicates("unit")
+    again = references[["item", "unit", "nth", "excluded"]].assign(addition=1)
+    rejudged = pd.concat([again.assign(worker="keen", label=92), again.assign(worker="deaf", label=40)])
+    report = build_report([replace(record, votes=record.votes.assign(addition=0), rejudged=rejudged)])
+    assert report.tables["listener_screen"].query("removed")["worker"].tolist() == ["deaf"]
+    assert report.drift["drift"].tolist() == pytest.approx([-3])
+
+
 def test_the_methods_state_the_language_and_the_practice():
     record = rating_record({"x": 4, "y": 2}, items=2)
     assert not re.search("practice|fixed texts", methods(build_report([record]).evaluations[0]))

@@ -1,14 +1,14 @@
 """MUSHRA's screening of listeners by their ratings of the hidden reference (ITU-R BS.1534)."""
 
 from dataclasses import dataclass
+from operator import itemgetter
 
-import numpy as np
 import pandas as pd
 
 from crowdjury.analysis.contributions import Table
 from crowdjury.analysis.formatting import figure, number
 from crowdjury.analysis.record import ListenerScreen
-from crowdjury.analysis.votes import Votes
+from crowdjury.analysis.votes import number_rows
 from crowdjury.wording import counted
 
 
@@ -17,7 +17,8 @@ def screen_listeners(ratings: pd.DataFrame, screen: ListenerScreen) -> pd.DataFr
 
     `ratings` has `worker`, `item` and `label` for the hidden reference alone. A repeated trial counts by its mean.
     """
-    trials = ratings.astype({"label": float}).groupby(["worker", "item"], sort=False, observed=True)["label"].mean()
+    ratings = ratings.assign(label=pd.to_numeric(ratings["label"].astype(object), errors="coerce"))
+    trials = ratings.groupby(["worker", "item"], sort=False, observed=True)["label"].mean()
     listeners = (trials < screen.least).groupby("worker", sort=False, observed=True).agg(trials="size", missed="sum")
     return listeners.assign(removed=listeners["missed"] / listeners["trials"] > screen.share).reset_index()
 
@@ -31,14 +32,21 @@ class Screening:
     untested: int
 
     @classmethod
-    def of(cls, votes: Votes, screen: ListenerScreen) -> "Screening":
-        """Screen the listeners who are not excluded already."""
-        votes = votes.where(~votes.excluded)
-        is_reference = votes.units.get("system", pd.Series("", votes.units.index)) == screen.reference
-        own = votes.where(is_reference.to_numpy()[votes.unit])
-        ratings = pd.DataFrame({"worker": votes.workers[own.worker], "item": own.item, "label": own.value})
+    def of(cls, screen: ListenerScreen, votes: pd.DataFrame, rejudged: pd.DataFrame | None = None) -> "Screening":
+        """Screen the listeners who are not excluded already. Both tables are as in `Record`."""
+        is_reference = votes.get("system", pd.Series("", votes.index)).astype(str) == screen.reference
+        everyone, trials = [_counted(votes)], [_counted(votes[is_reference])]
+        if rejudged is not None:
+            everyone.append(_counted(rejudged))
+            trials.append(_counted(rejudged[rejudged["unit"].isin(votes["unit"][is_reference])]))
+        ratings = pd.concat(trials, ignore_index=True)
+        ratings["item"], _ = number_rows(ratings, ["test_set", "criterion", "document", "item", "addition"])
         listeners = screen_listeners(ratings, screen)
-        return cls(screen, listeners, np.count_nonzero(np.bincount(votes.worker)) - len(listeners))
+        return cls(screen, listeners, pd.concat([each["worker"] for each in everyone]).nunique() - len(listeners))
+
+    def applied(self, votes: pd.DataFrame) -> pd.DataFrame:
+        """Return the votes with those of the removed listeners marked `excluded`."""
+        return votes.assign(excluded=votes["worker"].isin(self.removed) | votes.get("excluded", False))
 
     @property
     def removed(self) -> list[str]:
@@ -65,13 +73,12 @@ class Screening:
 
     @property
     def table(self) -> Table:
-        rows = self.listeners.sort_values("missed", ascending=False, kind="stable")
         return Table(
             name="listener_screen",
-            rows=rows.sort_values("removed", ascending=False, kind="stable"),
+            rows=self.listeners.sort_values(["removed", "missed"], ascending=False, kind="stable"),
             title="Listener screen",
             columns={
-                "Listener": lambda row: row["worker"],
+                "Listener": itemgetter("worker"),
                 "Status": lambda row: "removed" if row["removed"] else "counted",
                 "Trials": number("trials", 0),
                 f"Reference under {self.screen.least:g}": number("missed", 0),
@@ -81,3 +88,7 @@ class Screening:
             left=2,
             printed=False,
         )
+
+
+def _counted(votes: pd.DataFrame) -> pd.DataFrame:
+    return votes[~votes["excluded"].astype(bool)] if "excluded" in votes else votes

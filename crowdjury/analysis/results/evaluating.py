@@ -55,7 +55,11 @@ def evaluate(
     """
     if question is None:
         question = Measure(scale=scale, rating_range=rating_range, lower_is_better=lower_is_better)
-    return _evaluate(votes, Rules(question, method, quorum, tie_label, way), outputs, items, by, claim)
+    screening = _screening(question, votes)
+    if screening:
+        votes = screening.applied(votes)
+    results = _evaluate(votes, Rules(question, method, quorum, tie_label, way), outputs, items, by, claim)
+    return replace(results, screening=screening)
 
 
 def evaluate_run(record: Record, *, method: str | None = None) -> Results:
@@ -74,6 +78,10 @@ def evaluate_question(record: Record, question: Measure, method: str | None = No
     if question.required and question.about == "output":
         outputs = _with_constants(_outputs_due(record, votes), names)
     rules, raters = _study_rules(record, question, method), _raters(record.votes)
+    rejudged = _rejudged_on(record, question)
+    if screening := _screening(question, votes, rejudged):
+        votes, raters = screening.applied(votes), raters - len(screening.removed)
+        rejudged = None if rejudged is None else screening.applied(rejudged)
 
     def evaluated(votes: pd.DataFrame) -> Results:
         results = _evaluate(votes, rules, outputs, record.items, record.by, record.claim, raters)
@@ -82,11 +90,9 @@ def evaluate_question(record: Record, question: Measure, method: str | None = No
         settled = labels_by_unit(record.adjudications, question, votes["unit"], results.coded)
         return replace(results, rules=replace(results.rules, adjudications=settled))
 
-    results, rejudged = evaluated(votes), record.rejudged
-    if rejudged is None or question.about != "output" or votes.empty or not results.scorer.scored:
+    results = replace(evaluated(votes), screening=screening)
+    if rejudged is None or votes.empty or not results.scorer.scored:
         return results
-    if "criterion" in rejudged:
-        rejudged = rejudged[rejudged["criterion"] == question.name]
     return replace(results, anchored=evaluated(with_anchors(votes, _with_constants(rejudged, names))))
 
 
@@ -95,6 +101,19 @@ def votes_on(record: Record, question: Measure) -> pd.DataFrame:
     if "criterion" in record.votes and len(record.questions) > 1:
         return record.votes[record.votes["criterion"] == question.name]
     return record.votes
+
+
+def _rejudged_on(record: Record, question: Measure) -> pd.DataFrame | None:
+    rejudged = record.rejudged
+    if rejudged is None or question.about != "output":
+        return None
+    return rejudged[rejudged["criterion"] == question.name] if "criterion" in rejudged else rejudged
+
+
+def _screening(question: Measure, votes: pd.DataFrame, rejudged: pd.DataFrame | None = None) -> Screening | None:
+    if question.screen is None or votes.empty:
+        return None
+    return Screening.of(question.screen, votes, rejudged)
 
 
 def _own_columns(votes: pd.DataFrame, question: Measure) -> pd.DataFrame:
@@ -160,16 +179,10 @@ def _evaluate(
         by=by,
     )
     _check_groups(coded, by, votes if items is None else items)
-    screening = None
-    if rules.question.screen and len(coded):
-        screening = Screening.of(coded, rules.question.screen)
-        coded = replace(coded, excluded=coded.excluded | coded.workers.isin(screening.removed)[coded.worker])
-        if raters:
-            raters -= len(screening.removed)
     sizes = sizes_of(coded.where(~coded.excluded))
     claim = Claim.choose(setting, replace(sizes, raters=raters or sizes.raters))
     inference = Fixed(claim, claim.signature(sizes))
-    return Results(coded, rules, claim, inference, tuple(dict.fromkeys(by)), raters, screening=screening)
+    return Results(coded, rules, claim, inference, tuple(dict.fromkeys(by)), raters)
 
 
 def _check_rules(rules: Rules) -> None:

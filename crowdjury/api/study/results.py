@@ -23,6 +23,7 @@ from crowdjury.judging.store import setups
 from crowdjury.orchestrator.freeze import refuse_changes
 from crowdjury.orchestrator.record.history import record_of
 from crowdjury.orchestrator.store.database import has_database
+from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.targets import open_run
 from crowdjury.progress import Progress, silent
 
@@ -40,8 +41,14 @@ def record(
 
 
 def _record(folder: Path, run: str | None, worker_ids: bool, judges: Sequence[Source], *, responses: bool) -> Record:
-    store, settings = up_to_date(folder, run=run), read_settings(folder)
-    found = record_of(store, recruitment=books_of(store), worker_ids=worker_ids, responses=responses)
+    with up_to_date(folder, run=run) as store:
+        found = record_of(store, recruitment=books_of(store), worker_ids=worker_ids, responses=responses)
+        return _with_study_files(found, folder, store, judges)
+
+
+def _with_study_files(found: Record, folder: Path, store: Store, judges: Sequence[Source]) -> Record:
+    """Add what the study's folder says today: its title, its judges' answers and its references."""
+    settings = read_settings(folder)
     found = dataclasses.replace(
         found,
         title=settings.title,
@@ -81,7 +88,8 @@ def written_outputs(study: Study) -> pd.DataFrame | None:
         store = open_run(study.folder, read_only=True)
     except StudyError:  # it has no run yet
         return None
-    return written_texts(record_of(store, recruitment=books_of(store), worker_ids=False))
+    with store:
+        return written_texts(record_of(store, recruitment=books_of(store), worker_ids=False))
 
 
 def report(
