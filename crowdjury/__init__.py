@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 __version__ = "0.2.0"
 
 # Each name is imported on first use, so that a command pays only for what it runs.
-_HOMES = {
+_MODULES = {
     "errors": ("CrowdjuryError",),
     "money": ("Money",),
     "api.study.demo": ("demo",),
@@ -20,6 +20,7 @@ _HOMES = {
     "api.study.results": ("record", "report", "export"),
     "api.study.backup": ("backup", "restore"),
     "api.analyze": ("analyze", "inspect"),
+    "api.catalogue": ("catalogue",),
     "api.judge": ("judge",),
     "api.score": ("score",),
     "api.overlap": ("overlap",),
@@ -30,6 +31,7 @@ __all__ = [
     "add",
     "analyze",
     "backup",
+    "catalogue",
     "demo",
     "erase",
     "export",
@@ -55,6 +57,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from crowdjury.api.analyze import analyze, inspect
+    from crowdjury.api.catalogue import catalogue
     from crowdjury.api.judge import judge
     from crowdjury.api.overlap import overlap
     from crowdjury.api.score import score
@@ -73,7 +76,7 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        for module, names in _HOMES.items():
+        for module, names in _MODULES.items():
             if name in names:
                 return getattr(import_module(f"crowdjury.{module}"), name)
         raise AttributeError(f"module 'crowdjury' has no attribute {name!r}")

@@ -12,6 +12,7 @@ from crowdjury.files.tables import Source
 from crowdjury.files.writing import spare_inputs, write_table
 from crowdjury.metrics.interface import ModelChoice
 from crowdjury.metrics.names import LEXICAL, metric_names
+from crowdjury.metrics.texts import require_text
 from crowdjury.progress import Progress, silent
 
 
@@ -43,6 +44,8 @@ def score(
         wanted = read_references(references, optional=["test_set"], columns=reference_columns, encoding=encoding)
     except InputError as error:  # the reader suggests the option that here belongs to the outputs
         raise InputError(str(error).replace("pass --column ", "pass --reference-column ")) from None
+    require_text(texts["output"], "outputs")
+    require_text(wanted["reference"], "references")
     if not columns and not reference_columns and texts["item"].nunique() != wanted["item"].nunique():
         check_aligned(sources, listed_sources(references), encoding)
     texts, wanted = _name_items_by_test_set(texts.rename(columns={"output": "text"}), wanted)

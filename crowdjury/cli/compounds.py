@@ -25,10 +25,10 @@ def fetch(
     json: Json = False,
 ) -> None:
     """Get the papers' public data, verified by checksum."""
-    from crowdjury.api import compounds
+    from crowdjury.api import compounds_data
 
     with progress() as show:
-        fetched = compounds.fetch(folder, source=source, progress=show)
+        fetched = compounds_data.fetch(folder, source=source, progress=show)
     if json:
         say_json(vars(fetched))
         return
@@ -38,9 +38,9 @@ def fetch(
 @app.command()
 def stats(folder: Data, encoding: Encoding = None, json: Json = False) -> None:
     """Print Table 1: the size of each split."""
-    from crowdjury.api import compounds
+    from crowdjury.api import compounds_data
 
-    found = compounds.stats(folder, encoding=encoding)
+    found = compounds_data.stats(folder, encoding=encoding)
     if json:
         say_json(vars(found))
         return
@@ -65,9 +65,9 @@ def examples(
     json: Json = False,
 ) -> None:
     """Print Table 2: each system's first paraphrase of a few compounds."""
-    from crowdjury.api import compounds
+    from crowdjury.api import compounds_data
 
-    shown = compounds.examples(outputs, compounds=compound or (), seed=seed, encoding=encoding)
+    shown = compounds_data.examples(outputs, compounds=compound or (), seed=seed, encoding=encoding)
     if json:
         say_json({"examples": shown})
         return

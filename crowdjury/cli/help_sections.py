@@ -29,7 +29,7 @@ class SectionedGroup(TyperGroup):
 
 class MainCommands(SectionedGroup):
     sections: ClassVar = {
-        "Prepare a study": ("demo", "init", "preview", "plan"),
+        "Prepare a study": ("demo", "init", "preview", "plan", "catalogue"),
         "Collect judgements": ("run", "lab", "judge", "add", "publish", "poll", "stop"),
         "Watch over a study and its people": ("status", "dashboard", "review", "top-up", "erase", "backup", "restore"),
         "Get results": ("report", "export"),

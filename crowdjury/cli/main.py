@@ -1,5 +1,7 @@
 """The `crowdjury` command."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -9,6 +11,7 @@ from crowdjury import __version__
 from crowdjury.cli import (
     analyze,
     backup,
+    catalogue,
     compounds,
     dashboard,
     judge,
@@ -24,6 +27,8 @@ from crowdjury.cli import (
 from crowdjury.cli.help_sections import CompoundsCommands, MainCommands, MarketCommands
 from crowdjury.errors import CrowdjuryError
 
+_OBJECTS_BETWEEN_COLLECTIONS = 5_000
+
 app = typer.Typer(
     cls=MainCommands,
     help="Human evaluation of language systems: outputs go in, people judge them, a paper's table comes out.",
@@ -32,7 +37,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (study, lab, running, dashboard, workers, backup, judge, report, analyze, score, overlap):
+for group in (study, catalogue, lab, running, dashboard, workers, backup, judge, report, analyze, score, overlap):
     app.add_typer(group.app)
 app.add_typer(compounds.app, name="compounds", cls=CompoundsCommands)
 app.add_typer(market.app, name="market", cls=MarketCommands)
@@ -53,6 +58,11 @@ def _options(
 
 def main() -> None:
     """Run a command; a fault that the user can mend ends it with a message and no traceback."""
+    # Importing pandas and SQLAlchemy makes some 200,000 lasting objects. By default Python searches them for garbage
+    # again and again, while they are made and as it shuts down, which slows every short command.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+    atexit.register(gc.collect)  # runs first, and closes any database that is still open
     try:
         app(prog_name="crowdjury")
     except (CrowdjuryError, OSError) as error:

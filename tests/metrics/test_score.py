@@ -49,6 +49,8 @@ def test_bad_requests_say_what_to_change():
         rouge_l(("A", "s", "w"))
     with pytest.raises(InputError, match="An output of 'a' is over 100,000 characters"):
         rouge_l(("a", "s", "w " * 50_001))
+    with pytest.raises(InputError, match=r"outputs are audio files, such as 'tts/a\.wav'"):
+        rouge_l(("a", "s", "tts/a.wav"))
     with pytest.raises(InputError, match=r"no metric 'bleu'\. Choose from: meteor"):
         crowdjury.score("unread.csv", "unread.csv", ["bleu"])
 

@@ -104,6 +104,7 @@ def test_a_verdict_serves_one_output_and_strays_are_reported(corpus):
     ("outputs", "verdicts", "message"),
     [
         (OUTPUTS.assign(output="too short"), None, "No output has 3 words"),
+        (OUTPUTS.assign(output="sd/cats/1.png"), None, "are image files"),
         (OUTPUTS.assign(output=1), None, "numbers its outputs but lacks their text"),
         (OUTPUTS.assign(worker="w"), None, "holds votes, not verdicts"),
         (OUTPUTS, OUTPUTS.assign(worker="w"), "holds votes, not verdicts"),

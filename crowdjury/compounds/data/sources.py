@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import httpx
-
 from crowdjury.errors import InputError, ServiceError
 from crowdjury.files.writing import write_bytes, write_text
 from crowdjury.progress import Progress
@@ -103,6 +101,8 @@ def _obtain(source: PublicFile, location: str) -> bytes:
 
 
 def _download(url: str) -> bytes:
+    import httpx  # slow to import, and most commands download nothing
+
     content = bytearray()
     try:
         with httpx.stream("GET", url, follow_redirects=True, timeout=30) as reply:

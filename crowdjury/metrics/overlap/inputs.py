@@ -11,6 +11,7 @@ from crowdjury.errors import InputError
 from crowdjury.files.outputs import Columns, Sources, listed_sources, read_outputs
 from crowdjury.files.tables import HeaderError, Source, Table, read_table, source_name
 from crowdjury.files.values import to_yes_no
+from crowdjury.metrics.texts import require_text
 
 _REHEARSALS = ("sandbox", "simulated")
 
@@ -61,6 +62,7 @@ def _outputs(
                 f"{source_name(source)} numbers its outputs but lacks their text. "
                 "Give the file that holds the text first, and this one with --verdicts."
             ) from error
+    require_text(frame["output"], "outputs")
     frame = frame.reindex(columns=["item", "system", "test_set", "output", "label", "origin"], fill_value="")
     label = to_yes_no(frame["label"])
     if (label.isna() & frame["label"].ne("")).any():
