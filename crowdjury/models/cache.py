@@ -43,6 +43,15 @@ class Cache:
         with self._lock, self._connection:
             self._connection.execute("INSERT OR IGNORE INTO results VALUES (?, ?)", row)
 
+    def forget(self, unwanted: Callable[[Any], bool]) -> None:
+        """Delete the answers that are `unwanted`, and rewrite the file so that they do not linger in it."""
+        with self._lock:
+            rows = self._connection.execute("SELECT key, answer FROM results")
+            keys = [(key,) for key, answer in rows if unwanted(json.loads(answer))]
+            with self._connection:
+                self._connection.executemany("DELETE FROM results WHERE key = ?", keys)
+            self._connection.execute("VACUUM")
+
     def remember(self, question: object, compute: Callable[[], Answer]) -> Answer:
         """Return the stored answer to `question`, or compute and store it."""
         if (answer := self.get(question)) is not None:

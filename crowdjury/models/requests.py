@@ -28,9 +28,6 @@ class ChatTurn(TypedDict):
     content: str
 
 
-Message = ChatTurn
-
-
 @dataclass(frozen=True)
 class Decoding:
     """How a reply is sampled."""
