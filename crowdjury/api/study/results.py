@@ -13,18 +13,17 @@ from crowdjury.analysis.report.bundle import write_bundle
 from crowdjury.analysis.report.judged import with_epsilon
 from crowdjury.api.study.collecting import up_to_date
 from crowdjury.api.study.recruiting import books_of
-from crowdjury.errors import InputError, StudyError
+from crowdjury.errors import InputError
 from crowdjury.files.outputs import Sources, listed_sources, read_references
 from crowdjury.files.tables import Source
-from crowdjury.hits.study import Study, load_study, read_parts
+from crowdjury.hits.study import load_study, read_parts
 from crowdjury.hits.study_file import read_settings
-from crowdjury.judging.gathering import record_with_judges, written_texts
+from crowdjury.judging.gathering import record_with_judges
 from crowdjury.judging.store import setups
 from crowdjury.orchestrator.freeze import refuse_changes
 from crowdjury.orchestrator.record.history import record_of
-from crowdjury.orchestrator.store.database import has_database
 from crowdjury.orchestrator.store.run import Store
-from crowdjury.orchestrator.targets import open_run
+from crowdjury.orchestrator.store.units import stored_comparisons
 from crowdjury.progress import Progress, silent
 
 Folder = str | PathLike[str]
@@ -62,7 +61,7 @@ def _with_study_files(found: Record, folder: Path, store: Store, judges: Sequenc
         study = load_study(folder).as_of(store.run.additions)
         refuse_changes(store, study, only_items=True)  # the file must still hold the outputs that people judged
         if judged:
-            found = record_with_judges(found, study, judges)
+            found = record_with_judges(found, study, judges, stored_comparisons(store))
     if inputs.references and inputs.outputs:
         parts = read_parts(folder, settings)[: store.run.additions + 1]
         outputs = pd.concat([tables["outputs"] for tables in parts if "outputs" in tables], ignore_index=True)
@@ -78,18 +77,6 @@ def _with_study_files(found: Record, folder: Path, store: Store, judges: Sequenc
 def _claim(found: Record, asked: ClaimSetting) -> ClaimSetting:
     """Colleagues are no sample of a crowd, however many they are."""
     return "these-raters" if asked == "auto" and found.lab else asked
-
-
-def written_outputs(study: Study) -> pd.DataFrame | None:
-    """Return what people have written for a write-then-judge study, once it has gone to be judged."""
-    if not study.settings.preset.writing or not has_database(study.folder, study.settings.storage):
-        return None
-    try:
-        store = open_run(study.folder, read_only=True)
-    except StudyError:  # it has no run yet
-        return None
-    with store:
-        return written_texts(record_of(store, recruitment=books_of(store), worker_ids=False))
 
 
 def report(
