@@ -10,9 +10,12 @@ import soundfile
 from numpy.typing import NDArray
 
 from crowdjury.files.media.cleaned import PADDING_BYTES, Cleaned, UnplayableError
+from crowdjury.files.media.mp3 import with_true_length
 from crowdjury.protocol.files import MAX_FILE_BYTES
 
 _LOWEST_RATE, _HIGHEST_RATE = 8000, 192_000  # what every browser plays
+_OGG_STREAM_START = b"OggS\0\2"
+_REMEDY = "If it plays elsewhere, convert it with: ffmpeg -i FILE NEW.wav"
 _DEEP_SUBTYPES = ("PCM_24", "PCM_32", "FLOAT", "DOUBLE")
 _SHORT_DATA = re.compile(r"^\s*(?:data|SSND) : (\d+) \(should be \d+\)", re.MULTILINE)  # in libsndfile's log
 _UNKNOWN_LENGTH = 0x7FF00000  # a WAV that was written to a pipe declares at least this many bytes
@@ -42,19 +45,29 @@ def clean_audio(path: Path, *, padded: bool = False, low_pass: int = 0) -> Clean
 def _decode(path: Path) -> tuple[NDArray[np.float32], int, bool]:
     """Return the samples by frame and channel, their rate, and whether they have more than 16 bits."""
     try:
-        with soundfile.SoundFile(path) as sound:
+        with soundfile.SoundFile(_whole_stream(path)) as sound:
             _check_header(sound)
             samples = sound.read(dtype="float32", always_2d=True)
             declared, rate, deep = sound.frames, sound.samplerate, sound.subtype in _DEEP_SUBTYPES
     except soundfile.LibsndfileError as error:
-        raise UnplayableError("is damaged, or is no WAV, FLAC, MP3, Ogg or AIFF audio") from error
+        raise UnplayableError(f"is damaged, or is no WAV, FLAC, MP3, Ogg or AIFF audio. {_REMEDY}") from error
     if not len(samples):
         raise UnplayableError("holds no sound")
-    if len(samples) < 0.9 * declared:  # an MP3 declares only an estimate
+    if len(samples) < declared - rate / 10:
         raise UnplayableError("is cut short")
     if not np.isfinite(samples).all():
         raise UnplayableError("has samples that are NaN or infinite")
     return samples, rate, deep
+
+
+def _whole_stream(path: Path) -> io.BytesIO:
+    """Return the file in a form of which libsndfile decodes all, where it would stop early without a word."""
+    data = path.read_bytes()
+    if data.startswith(b"OggS") and data.count(_OGG_STREAM_START) > 1:
+        raise UnplayableError(f"holds several Ogg streams. {_REMEDY}")
+    if data.startswith((b"ID3", b"\xff")) and soundfile.info(io.BytesIO(data)).subtype == "MPEG_LAYER_III":
+        data = with_true_length(data)
+    return io.BytesIO(data)
 
 
 def _check_header(sound: soundfile.SoundFile) -> None:
@@ -65,7 +78,7 @@ def _check_header(sound: soundfile.SoundFile) -> None:
     if sound.channels > 2:
         raise UnplayableError(f"has {sound.channels} channels, and a worker's headphones have two")
     if 2 * sound.frames * sound.channels > MAX_FILE_BYTES:
-        raise UnplayableError(f"is cut short, or too long: as WAV it would pass {MAX_FILE_BYTES // 2**20} MiB")
+        raise UnplayableError(f"does not say how long it is, or is over {MAX_FILE_BYTES // 2**20} MiB as WAV")
 
 
 def _whole_numbers(samples: NDArray[np.floating], bits: int) -> NDArray[np.int32]:

@@ -18,8 +18,10 @@ _NEEDED = {
     b"moof": (b"mfhd", b"traf"),
 }
 _PICTURE, _SOUND = b"vide", b"soun"
-# An H.264 unit that holds one message of user data: its length, its two types, and its size in steps of 255.
-_USER_DATA = re.compile(rb"\0\0(..)\x06\x05(\xff*[^\xff])", re.DOTALL)
+_SEI_UNIT = re.compile(rb"(?=\0\0(..)\x06)", re.DOTALL)  # H.264's side information: the unit's length, and its type
+_SEI_MESSAGE = re.compile(rb"(\xff*[^\xff])(\xff*[^\xff])")  # a message's type and size, each the sum of its bytes
+_USER_DATA, _SEI_END = 5, b"\x80"
+_AAC_ENCODER = re.compile(rb"Lavc\d+\.\d+\.\d+")  # in a frame's filling
 _PRINTABLE = re.compile(rb"[!-~]")
 _DAMAGED = "is damaged or cut short"
 
@@ -37,12 +39,6 @@ def blank_mp4(data: bytearray) -> None:
         _blank_within(data, _Box(b"file", 0, 0, len(data)))
     except (struct.error, IndexError) as error:
         raise UnplayableError(_DAMAGED) from error
-    for unit in list(_USER_DATA.finditer(data)):  # where x264 and others write their name and settings
-        size = sum(unit[2])
-        escapes = int.from_bytes(unit[1]) - (2 + len(unit[2]) + size + 1)
-        if 0 <= escapes <= 8:
-            text = slice(unit.end(), unit.end() + size + escapes)
-            data[text] = _PRINTABLE.sub(b" ", data[text])
 
 
 def padding() -> bytes:
@@ -56,10 +52,35 @@ def _blank_within(data: bytearray, parent: _Box) -> None:
             _zero(data, box.body, box.end)
         elif box.kind in _NEEDED:
             _blank_within(data, box)
+        elif box.kind == b"mdat":
+            _blank_encoder_notes(data, box)
         elif box.kind in (b"mvhd", b"tkhd", b"mdhd"):  # when it was made and changed, in 32 or 64 bits each
             _zero(data, box.body + 4, box.body + (20 if data[box.body] else 12))
         elif box.kind == b"hdlr":  # its maker and name
             _zero(data, box.body + 12, box.end)
+
+
+def _blank_encoder_notes(data: bytearray, samples: _Box) -> None:
+    """Blank the texts that encoders write among the frames, such as x264's name and settings."""
+    for found in list(_SEI_UNIT.finditer(data, samples.body, samples.end)):
+        messages = slice(found.start() + 5, found.start() + 4 + int.from_bytes(found[1]))
+        data[messages] = _without_user_data(bytes(data[messages]))
+    for found in list(_AAC_ENCODER.finditer(data, samples.body, samples.end)):
+        data[found.start() : found.end()] = b" " * len(found[0])
+
+
+def _without_user_data(unit: bytes) -> bytes:
+    """Return a unit of side information with spaces for its texts. Any other bytes come back unchanged."""
+    plain, position = bytearray(unit.replace(b"\0\0\3", b"\0\0")), 0
+    while plain[position:] != _SEI_END:
+        if not (message := _SEI_MESSAGE.match(bytes(plain[position : position + 300]))):
+            return unit
+        start = position + message.end()
+        position = start + sum(message[2])
+        if sum(message[1]) == _USER_DATA:
+            plain[start:position] = _PRINTABLE.sub(b" ", plain[start:position])
+    escaped = re.sub(rb"\0\0(?=[\0-\3])", b"\0\0\3", plain)
+    return escaped if len(escaped) == len(unit) else unit
 
 
 def _clean_track(data: bytearray, track: _Box) -> bool:

@@ -21,6 +21,7 @@ _REMOVED = {
     0xBF: "CRC-32",
     _VOID: "Void",
 }
+_CODEC_SETUP, _VORBIS_COMMENTS = 0x63A2, b"\3vorbis"
 _TRACK_TYPE, _PICTURE, _SOUND = 0x83, 1, 2
 _DAMAGED = "is damaged or cut short"
 
@@ -38,6 +39,8 @@ def blank_webm(data: bytearray) -> None:
             raise UnplayableError(_DAMAGED)
         if element == _TRACK_TYPE and int.from_bytes(data[body:end]) not in (_PICTURE, _SOUND):
             raise UnplayableError("has a track of subtitles or data")
+        if element == _CODEC_SETUP and (comments := data.find(_VORBIS_COMMENTS, body, end)) >= 0:
+            _blank_comments(data, comments + len(_VORBIS_COMMENTS), end)
         if element in _EMPTIED:
             data[body:end] = bytes(size)
         if element in _REMOVED:
@@ -47,6 +50,23 @@ def blank_webm(data: bytearray) -> None:
 
 def padding() -> bytes:
     return _void(PADDING_BYTES)
+
+
+def _blank_comments(data: bytearray, position: int, end: int) -> None:
+    """Blank Vorbis's name of the encoder, and then each of its comments."""
+    position = _blank_text(data, position, end)
+    count, position = int.from_bytes(data[position : position + 4], "little"), position + 4
+    for _ in range(count):
+        position = _blank_text(data, position, end)
+
+
+def _blank_text(data: bytearray, position: int, end: int) -> int:
+    """Blank a text that follows its length, and return where it ends."""
+    length, start = int.from_bytes(data[position : position + 4], "little"), position + 4
+    if start + length > end:
+        raise UnplayableError(_DAMAGED)
+    data[start : start + length] = b" " * length
+    return start + length
 
 
 def _number_end(data: bytearray, start: int) -> int:
