@@ -97,6 +97,11 @@ def assemble(
     if settings.inputs.per_system != "all":
         _check_per_system(items, settings.inputs.per_system, where)
     _check_lab_reservations(items, settings)
+    if settings.inputs.references and any(output.content.file for item in items for output in item.outputs):
+        raise StudyError(
+            f"inputs.references is for automatic metrics, which score text, and the outputs in {where} are files. "
+            "Remove it. To let workers see or hear a reference, use a column reference and page.show_reference."
+        )
     sampled = (sample(item, settings.inputs.per_system, settings.seed) for item in items)
     # A study that judges only some of its items needs the first ones to be a random sample of them.
     by_document = settings.page.holds == "document" or (collect.until == "all" and not collect.sample)

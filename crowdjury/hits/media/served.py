@@ -26,6 +26,15 @@ def served_path(study_folder: Path, file_id: str) -> Path:
     return study_folder / FOLDER / file_id
 
 
+def kept_files(study_folder: Path) -> list[Path]:
+    """Return the served copies, their index and the user's files that they were made from, from the study's folder."""
+    if not (index := study_folder / FOLDER / _INDEX).exists():
+        return []
+    originals = [Path(name) for name in json.loads(index.read_bytes())["digests"] if (study_folder / name).is_file()]
+    copies = [FOLDER / path.name for path in index.parent.iterdir() if FILE_ID.fullmatch(path.name)]
+    return [FOLDER / _INDEX, *copies, *originals]
+
+
 class ServedCopies:
     """Makes each file's copy once. A file is read again only when its size or its times have changed.
 

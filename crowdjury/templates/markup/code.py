@@ -36,8 +36,9 @@ def highlighted(code: str, language: str) -> Markup:
     if lexer is None or len(code) > _LONGEST_HIGHLIGHTED:
         return code_text(code)
     tokens = list(lexer.get_tokens(code + "\n"))
-    runs = [(name, "".join(text for _, text in run)) for name, run in groupby(tokens, lambda token: _class(token[0]))]
-    if "".join(text for _, text in runs) != code + "\n":
+    by_class = groupby(tokens, lambda token: _css_class(token[0]))
+    runs = [(name, "".join(text for _, text in run)) for name, run in by_class]
+    if "".join(text for _, text in runs) != code + "\n":  # some lexers drop or change characters
         return code_text(code)
     pieces = (f'<span class="{name}">{code_text(text)}</span>' if name else code_text(text) for name, text in runs)
     return Markup("".join(pieces).removesuffix("\n"))
@@ -56,5 +57,6 @@ def _lexer(language: str) -> Lexer | None:
 
 
 @lru_cache(maxsize=1024)
-def _class(token: _TokenType) -> str:
+def _css_class(token: _TokenType) -> str:
+    """Return the class that colours a token in `markdown.css`, or "" for none."""
     return next((name for kind, name in _CLASSES.items() if token in kind), "")

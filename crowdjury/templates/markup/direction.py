@@ -19,6 +19,7 @@ _STATEMENT = re.compile(r"\s*(?:(?:return|def|if|elif|for|while|let|var|const) |
 
 
 def has_rtl(text: str) -> bool:
+    """Whether the text has a letter of a right-to-left script."""
     return not text.isascii() and _RTL_LETTER.search(text) is not None
 
 
@@ -64,11 +65,13 @@ def plain_text(text: str) -> Markup:
         else:
             direction = main_direction(line, whole) if _LETTER.search(line) else direction
             shown = prose(line, direction)
-        fenced ^= is_fence
+        if is_fence:
+            fenced = not fenced
         lines.append(Markup('<span class="line" dir="{}">{}\n</span>').format(direction, shown))
     return Markup().join(lines)
 
 
 def _isolated(pattern: re.Pattern[str], text: str) -> Markup:
+    """Escape a text, with each match of the pattern's one group in a `<bdi>`."""
     pieces = enumerate(pattern.split(text))
     return Markup().join(Markup("<bdi>{}</bdi>").format(piece) if place % 2 else piece for place, piece in pieces)

@@ -16,8 +16,6 @@ from markdown_it.utils import EnvType, OptionsDict
 from markupsafe import Markup, escape
 
 from crowdjury.templates.markup import direction, maths_rules
-from crowdjury.templates.markup.code import highlighted
-from crowdjury.templates.markup.mathml import mathml
 
 _DEEPEST = 60  # markdown-it drops what is nested deeper
 _INDENT = re.compile(r"\n([ \t]{2,})")
@@ -44,7 +42,7 @@ def markdown_html(text: str) -> Markup:
 
 
 class _Parser(MarkdownIt):
-    """Addresses are only ever shown as text, so none is refused or rewritten."""
+    """A parser that neither refuses nor rewrites a link's address, which is only ever shown as text."""
 
     def validateLink(self, url: str) -> bool:
         return True
@@ -81,6 +79,7 @@ def _indent(state: StateInline, silent: bool) -> bool:
 
 
 def _not_emphasis(state: StateInline, silent: bool) -> bool:
+    """Keep as text the stars and underscores that Markdown would take for emphasis, and so drop."""
     if not (found := _NOT_EMPHASIS.match(state.src, state.pos, state.posMax)):
         return False
     if found[0] == "**" and any(mark.marker == ord("*") and mark.open for mark in state.delimiters[-1:]):
@@ -110,6 +109,7 @@ def _whole_rows(state: StateCore) -> None:
 
 
 def _split_row(row: str) -> list[str]:
+    """Split a table's row at each `|` that is outside code and maths."""
     cells, place = [], 0
     while place <= len(row) and (cell := _CELL.match(row, place)):
         cells.append(cell[0])
@@ -152,7 +152,7 @@ def _set_directions(tokens: Sequence[Token], whole: direction.Direction) -> None
 
 
 class _Renderer(RendererHTML):
-    """markdown-it calls the method that is named after each type of token."""
+    """The HTML of each type of token. markdown-it calls the method that is named after the type."""
 
     def text(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
         return str(direction.prose(tokens[idx].content, tokens[idx].meta.get("direction", "ltr")))
@@ -168,6 +168,8 @@ class _Renderer(RendererHTML):
         return f'<pre dir="ltr" class="wrapped"><code>{code}</code></pre>\n'  # as often prose as code
 
     def fence(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        from crowdjury.templates.markup.code import highlighted  # Pygments is slow to import
+
         info, code = tokens[idx].info.strip(), tokens[idx].content.removesuffix("\n")
         language = info.partition(" ")[0]
         label = f'<div class="language" dir="ltr">{escape(info)}</div>' if info else ""
@@ -175,9 +177,12 @@ class _Renderer(RendererHTML):
         return f'{label}<pre dir="ltr"{wrapped}><code>{highlighted(code, language)}</code></pre>\n'
 
     def maths(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        from crowdjury.templates.markup.mathml import mathml  # latex2mathml is slow to import
+
         token = tokens[idx]
         drawn = mathml(token.content, display=token.meta["display"]) or f"<code>{escape(token.markup)}</code>"
-        return f'<span class="maths{" display" if token.meta["display"] else ""}" dir="ltr">{drawn}</span>'
+        classes = "maths display" if token.meta["display"] else "maths"
+        return f'<span class="{classes}" dir="ltr">{drawn}</span>'
 
     def link_open(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
         link = tokens[idx]

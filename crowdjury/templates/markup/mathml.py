@@ -35,6 +35,7 @@ _ATTRIBUTES = frozenset(
     "movablelimits notation rspace scriptlevel separator stretchy symmetric width".split()
 )
 _CHILDREN = {"mfrac": 2, "mroot": 2, "msub": 2, "msup": 2, "munder": 2, "mover": 2, "msubsup": 3, "munderover": 3}
+_THIN_SPACE = '<mspace width=".17em"></mspace>'
 _UNSPACED = frozenset("|‖/∞")
 _RULE = "rule"  # our own attribute, which becomes the class that draws a line. A formula's own classes are dropped
 _FUNCTION = re.compile(r"[a-zA-Z]{2,}")
@@ -65,10 +66,13 @@ def mathml(latex: str, *, display: bool) -> Markup | None:
 
 
 def _balanced(latex: str) -> bool:
-    """The parser stops at a stray closing brace and drops the rest."""
+    """Whether the braces match. The parser would stop at a stray closing one, and drop the rest."""
     depth = 0
     for mark in re.findall(r"\\.|[{}]", latex):
-        depth += {"{": 1, "}": -1}.get(mark, 0)
+        if mark == "{":
+            depth += 1
+        elif mark == "}":
+            depth -= 1
         if depth < 0:
             return False
     return depth == 0
@@ -114,10 +118,10 @@ def _row(elements: list[Element]) -> str:
         if element.tag == "mo" and _text(element) in ("−", "+", "±") and follows_operator:
             element.set("form", "prefix")
         if _is_function(element) and before is not None and before.tag != "mo":
-            pieces.append('<mspace width=".17em"></mspace>')
+            pieces.append(_THIN_SPACE)
         pieces.append(_serialise(element))
         if _is_function(element) and after is not None and after.tag != "mo":
-            pieces.append('<mspace width=".17em"></mspace>')
+            pieces.append(_THIN_SPACE)
     return "".join(pieces)
 
 

@@ -23,13 +23,15 @@ _MOST_LINES = 100
 
 def inline_maths(state: StateInline, silent: bool) -> bool:
     """markdown-it's inline rule for a formula within a paragraph."""
-    found = _INLINE.match(state.src, state.pos, state.posMax) if state.src[state.pos] in "$\\" else None
-    if found is None or not _is_maths(str(found.lastgroup), found[str(found.lastgroup)]):
+    if state.src[state.pos] not in "$\\" or not (found := _INLINE.match(state.src, state.pos, state.posMax)):
+        return False
+    delimiter = str(found.lastgroup)
+    if not _is_maths(delimiter, found[delimiter]):
         return False
     if not silent:
         token = state.push("maths", "math", 0)
-        token.content, token.markup = found[str(found.lastgroup)].strip(), found[0]
-        token.meta["display"] = found.lastgroup in ("square", "double")
+        token.content, token.markup = found[delimiter].strip(), found[0]
+        token.meta["display"] = delimiter in ("square", "double")
     state.pos = found.end()
     return True
 
@@ -63,9 +65,9 @@ def _is_maths(delimiter: str, latex: str) -> bool:
         return False
     is_tex = _TEX.search(latex) is not None
     if delimiter == "single":
-        opens, closes = latex[0].isspace(), latex[-1].isspace()
-        if opens or closes:  # "$ x^2 $" and "$ x $" are maths, but not "$5 = $ 5" or "$ 5 or $ 6"
-            return opens and closes and (is_tex or re.fullmatch(r" [A-Za-z] ", latex) is not None)
+        space_first, space_last = latex[0].isspace(), latex[-1].isspace()
+        if space_first or space_last:  # "$ x^2 $" and "$ x $" are maths, but not "$5 = $ 5" or "$ 5 or $ 6"
+            return space_first and space_last and (is_tex or re.fullmatch(r" [A-Za-z] ", latex) is not None)
         if latex[-1] in "-–/(=," or latex.endswith("**"):
             return False
         if is_tex or " " not in latex:
