@@ -26,10 +26,10 @@ def create_app(gateway: Gateway) -> ASGIApp:
     paid = [*frame.ROUTES, *work.ROUTES, *qualifying.ROUTES, *account.ROUTES, *hooks.routes(gateway.market)]
     paid_site, lab_site = _site(gateway, paid), _site(gateway, lab.ROUTES)
 
-    async def either(scope: Scope, receive: Receive, send: Send) -> None:
+    async def site(scope: Scope, receive: Receive, send: Send) -> None:
         await (lab_site if gateway.market.settings.lab else paid_site)(scope, receive, send)
 
-    return _logged(either)
+    return _logged(site)
 
 
 def _site(gateway: Gateway, pages: Sequence[BaseRoute]) -> Starlette:
@@ -78,14 +78,13 @@ def _logged(app: ASGIApp) -> ASGIApp:
     async def logged(scope: Scope, receive: Receive, send: Send) -> None:
         started = time.perf_counter()
 
-        async def note(message: Message) -> None:
+        async def send_and_log(message: Message) -> None:
             await send(message)
             if message["type"] == "http.response.start":
                 what = scope.get("state", {}).get("action") or getattr(scope.get("endpoint"), "__name__", "no route")
-                log.info(
-                    "%s %s %d %.0f ms", scope["method"], what, message["status"], 1000 * (time.perf_counter() - started)
-                )
+                milliseconds = 1000 * (time.perf_counter() - started)
+                log.info("%s %s %d %.0f ms", scope["method"], what, message["status"], milliseconds)
 
-        await app(scope, receive, note if log.isEnabledFor(logging.INFO) else send)
+        await app(scope, receive, send_and_log if log.isEnabledFor(logging.INFO) else send)
 
     return logged

@@ -21,7 +21,7 @@ from filelock import FileLock, Timeout
 from sqlmodel import select
 
 from crowdjury import __version__
-from crowdjury.errors import CrowdjuryError, ServiceError
+from crowdjury.errors import ServiceError
 from crowdjury.market.pay import accounts, rollback
 from crowdjury.market.prolific import hooks
 from crowdjury.market.reach import Reach, cloudflared, network_address, tunnel
@@ -124,33 +124,36 @@ def ensure(
         if market.settings.reach != "share":
             market.configure(public_url=public_url)
         key = accounts.current_key(market, REQUESTER, currency)
-        before = _port(market)
-        if port is not None and port != before:
-            if not _is_free(port):
-                raise ServiceError(
-                    f"Cannot listen on port {port}, which another program has. Choose another with --port."
-                )
-            _end(folder, market)
-        # A process that a killed command started or stopped may still be on its way.
-        _wait_until(lambda: not is_running(folder) or _answers(market), f"The market in {folder} does not answer.")
-        if _serving_version(market) not in (None, __version__):  # it was started before an upgrade
-            _end(folder, market)
-        if not is_running(folder):
-            port = port or _choose_port(folder, market)
-            if market.settings.reach == "share" or (market.settings.reach == "network" and not public_url):
-                market.configure(public_url="")  # the process finds its address anew
-            _start(folder, market, port)
-        if before not in (None, _port(market)):
-            log.warning(
-                "The market has moved from port %s to %s. Links to the old port no longer work; "
-                "`crowdjury market invites` prints the new ones.",
-                before,
-                market.settings.url,
-            )
+        _keep_serving(folder, market, port, public_url)
         settings = market.settings
     return Embedded(
         str(settings.url), settings.public_url, REQUESTER, key.access_key_id, key.secret_access_key, database(folder)
     )
+
+
+def _keep_serving(folder: Path, market: Market, port: int | None, public_url: str | None) -> None:
+    """Start the folder's process, unless this release serves it already, and on `port` if one is given."""
+    before = _port(market)
+    if port is not None and port != before:
+        if not _is_free(port):
+            raise ServiceError(f"Cannot listen on port {port}, which another program has. Choose another with --port.")
+        _end(folder, market)
+    # A process that a killed command started or stopped may still be on its way.
+    _wait_until(lambda: not is_running(folder) or _answers(market), f"The market in {folder} does not answer.")
+    if _serving_version(market) not in (None, __version__):  # it was started before an upgrade
+        _end(folder, market)
+    if not is_running(folder):
+        port = port or _choose_port(folder, market)
+        if market.settings.reach == "share" or (market.settings.reach == "network" and not public_url):
+            market.configure(public_url="")  # the process finds its address anew
+        _start(folder, market, port)
+    if before not in (None, _port(market)):
+        log.warning(
+            "The market has moved from port %s to %s. Links to the old port no longer work; "
+            "`crowdjury market invites` prints the new ones.",
+            before,
+            market.settings.url,
+        )
 
 
 def stop(folder: Path) -> bool:
@@ -228,7 +231,7 @@ def _start(folder: Path, market: Market, port: int) -> None:
         detached = {"start_new_session": True}
     with errors.open("wb") as output:
         # -P keeps the user's own modules in the current folder from shadowing ours.
-        command = [sys.executable, "-P", "-m", __name__, str(folder), str(port)]
+        command = [sys.executable, "-P", "-m", "crowdjury.market.background", str(folder), str(port)]
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, **detached)  # type: ignore[call-overload]
 
     def ready() -> bool:
@@ -252,13 +255,13 @@ def _wait_until(condition: Callable[[], bool], complaint: str) -> None:
     while not condition():
         if time.monotonic() > deadline:
             raise ServiceError(complaint)
-        time.sleep(0.03)
+        time.sleep(0.02)
 
 
-def _serve(folder: Path, port: int) -> None:
+def serve(folder: Path, port: int) -> None:
+    """Serve the folder's market in this process, until it is stopped or its database is moved."""
     from crowdjury.market import server
 
-    server.start_logging(folder / "market.log")
     with FileLock(folder / "running.lock", timeout=5), open_market(database(folder)) as market, ExitStack() as stack:
         reach, opened, shared = market.settings.reach, database(folder).stat(), None
         host = "0.0.0.0" if reach == "network" else server.LOOPBACK
@@ -280,10 +283,3 @@ def _is_still(opened: os.stat_result, path: Path) -> bool:
         return os.path.samestat(opened, path.stat())
     except OSError:
         return False
-
-
-if __name__ == "__main__":
-    try:
-        _serve(Path(sys.argv[1]), int(sys.argv[2]))
-    except CrowdjuryError as error:
-        raise SystemExit(str(error)) from None

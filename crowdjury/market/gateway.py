@@ -1,4 +1,4 @@
-"""What every request passes through: the limits on its size and rate, and the way to the database."""
+"""The gateway, which limits each request's size and rate and runs its work in a transaction."""
 
 import asyncio
 import logging
@@ -32,12 +32,12 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class _Job:
-    work: Callable[[Tx], Any]
+    work: Callable[[Tx], object]
     write: bool
     outcome: Future[Any]
 
 
-def _apart(tx: Tx, job: _Job) -> Any:
+def _in_savepoint(tx: Tx, job: _Job) -> object:
     """Return a job's result or its error, so that one job's failure undoes no other's work."""
     try:
         with tx.savepoint():
@@ -63,32 +63,40 @@ class Gateway:
         """Do a request's work wholly or not at all, and return once that has been committed."""
         job = _Job(work, write, Future())
         self._waiting.append(job)
-        self._threads.submit(self._work_off)
+        self._threads.submit(self._run_waiting)
         return await asyncio.wrap_future(job.outcome)
 
     async def compute(self, work: Callable[[], T]) -> T:
         """Do slow work that needs no database, while other requests go on."""
         return await run_in_threadpool(work)
 
-    def _work_off(self) -> None:
+    def _take_waiting(self) -> list[_Job]:
         jobs: list[_Job] = []
-        with suppress(IndexError):
+        with suppress(IndexError):  # other threads take from the queue too
             while len(jobs) < self._per_commit:
-                if (job := self._waiting.popleft()).outcome.set_running_or_notify_cancel():
+                job = self._waiting.popleft()
+                if job.outcome.set_running_or_notify_cancel():
                     jobs.append(job)
+        return jobs
+
+    def _run_waiting(self) -> None:
+        jobs = self._take_waiting()
         if not jobs:
             return
         try:
             deadlines.sweep(self.market)
             with self.market.transaction(write=any(job.write for job in jobs)) as tx:
-                results = [_apart(tx, job) for job in jobs] if len(jobs) > 1 else [jobs[0].work(tx)]
+                results = [_in_savepoint(tx, job) for job in jobs] if len(jobs) > 1 else [jobs[0].work(tx)]
         except DiskFullError as error:
             log.error("%s", error)
             results = [Denied(507, "InsufficientStorage", _DISK_FULL) for _ in jobs]
         except Exception as error:
             results = [error] * len(jobs)
         for job, result in zip(jobs, results, strict=True):
-            (job.outcome.set_exception if isinstance(result, Exception) else job.outcome.set_result)(result)
+            if isinstance(result, Exception):
+                job.outcome.set_exception(result)
+            else:
+                job.outcome.set_result(result)
 
     def count(self, kind: str, caller: str) -> None:
         """Count a request, and refuse it if the caller is past the rate for their kind."""
@@ -98,7 +106,7 @@ class Gateway:
             now = time.monotonic()
             whole_at = max(self._buckets.pop((kind, caller), now), now)
             allowed = whole_at - now < BURST_SECONDS
-            self._buckets[kind, caller] = whole_at + allowed / RATES[kind]
+            self._buckets[kind, caller] = whole_at + 1 / RATES[kind] if allowed else whole_at
             if len(self._buckets) > _MAX_BUCKETS:
                 del self._buckets[next(iter(self._buckets))]
         if not allowed:

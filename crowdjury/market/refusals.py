@@ -16,7 +16,7 @@ class Invalid(CrowdjuryError):
 
 
 class Denied(CrowdjuryError):
-    """A request that is turned away at the door. `kind` is AWS's name for the reason."""
+    """A request that ends in an HTTP error status. `kind` is AWS's name for the reason, or a page's title."""
 
     def __init__(self, status: int, kind: str, message: str) -> None:
         super().__init__(message)

@@ -10,7 +10,6 @@ from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
-from typing import Any
 
 import uvicorn
 
@@ -20,7 +19,7 @@ from crowdjury.market.app import create_app
 from crowdjury.market.gateway import Gateway
 from crowdjury.market.pay import rollback
 from crowdjury.market.prolific import hooks
-from crowdjury.market.store import Market
+from crowdjury.market.store import Market, SettingChanges
 from crowdjury.market.work import deadlines
 
 log = logging.getLogger("crowdjury.market")
@@ -49,6 +48,20 @@ class _PromptServer(uvicorn.Server):
         closing.cancel()
 
 
+def _config(gateway: Gateway) -> uvicorn.Config:
+    return uvicorn.Config(
+        create_app(gateway),
+        lifespan="off",
+        ws="none",
+        timeout_keep_alive=75,  # longer than a client's pause between polls, so it never sends as one is being closed
+        timeout_graceful_shutdown=10,
+        log_config=None,
+        log_level="warning",
+        access_log=False,
+        server_header=False,
+    )
+
+
 @contextmanager
 def running(
     market: Market,
@@ -57,7 +70,7 @@ def running(
     port: int = 0,
     rate_limits: bool = False,
     announce: bool = True,
-    **settings: Any,
+    settings: SettingChanges | None = None,
 ) -> Iterator[str]:
     """Serve the market during the block, by default on a free loopback port, and give its URL.
 
@@ -69,12 +82,9 @@ def running(
     local = {"0.0.0.0": LOOPBACK, "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
     url = f"http://{local}:{listener.getsockname()[1]}"
     if announce:
-        market.configure(url=url, **settings)
+        market.configure(**(settings or SettingChanges()) | SettingChanges(url=url))
     gateway = Gateway(market, rate_limits=rate_limits)
-    # Connections outlive a client's pause between polls, so that it never sends on one that is being closed.
-    timeouts = {"timeout_keep_alive": 75, "timeout_graceful_shutdown": 10}
-    quiet = {"log_config": None, "log_level": "warning", "access_log": False, "server_header": False}
-    server = _PromptServer(uvicorn.Config(create_app(gateway), lifespan="off", ws="none", **timeouts, **quiet))  # type: ignore[arg-type]
+    server = _PromptServer(_config(gateway))
     done = threading.Event()
     threads = [
         threading.Thread(target=server.run, args=([listener],), name="market-http", daemon=True),
@@ -115,7 +125,7 @@ def wait_for_stop(market: Market, *, wanted: Callable[[], bool] = lambda: True) 
     stops = market.settings.stops
     with suppress(KeyboardInterrupt):
         while market.settings.stops == stops and wanted():
-            time.sleep(0.2)
+            time.sleep(0.1)
             with _logging_errors("Reading the settings"):
                 market.refresh()
 

@@ -10,7 +10,7 @@ from base64 import b32encode
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self, TypedDict, Unpack
 from urllib.parse import urlsplit
 
 import sqlalchemy as sa
@@ -24,9 +24,21 @@ from crowdjury.market import tables
 from crowdjury.market.pay import receipts
 from crowdjury.market.statements import Transaction
 
+if TYPE_CHECKING:
+    from crowdjury.market.work.hit_types import HITType
+
 DEFAULT_PORT = 8000
 _SETTINGS_ID = "market"
 SCHEMA = Schema("market", Path(__file__).parent / "migrations", tables.Table.metadata)
+
+
+class SettingChanges(TypedDict, total=False):
+    url: str | None
+    public_url: str | None
+    sandbox: bool | None
+    reach: str | None
+    test_tries: int | None
+    consent: str | None
 
 
 def as_id(data: bytes, length: int = 30) -> str:
@@ -75,7 +87,7 @@ class Market:
         self.read_only = read_only
         self.clock = clock
         self.dialect = engine.dialect.name
-        self.hit_types: dict[str, Any] = {}  # they never change, so `hit_types.load` keeps them here
+        self.hit_types: dict[str, HITType] = {}  # they never change, so `hit_types.load` keeps them here
         self.swept = 0  # the last second for which `deadlines.sweep` ran
         self.sweeping = threading.Lock()
         self._writer = writing(engine)
@@ -96,12 +108,12 @@ class Market:
 
     @property
     def id(self) -> str:
-        """What this market and every copy of it have in common."""
+        """An id that every copy of this market shares."""
         return self.seal("id")[:12]
 
     @property
     def identity(self) -> str:
-        """What /health calls this market. A copy of its file has the same secret, and must not pass for it."""
+        """An id for /health, which differs in a copy of the database file so that the copy cannot pass for it."""
         return self.seal(f"health {self.path or ''}")
 
     @contextmanager
@@ -118,11 +130,11 @@ class Market:
         with self.transaction(write=False) as tx:
             self.settings = tx.need(tables.Settings, _SETTINGS_ID)
 
-    def configure(self, **settings: Any) -> None:
+    def configure(self, **settings: Unpack[SettingChanges]) -> None:
         """Store settings for every process. None leaves one as it is; an empty `public_url` removes it."""
-        changes = {name: value for name, value in settings.items() if value is not None}
-        if "public_url" in changes:
-            changes["public_url"] = _origin(changes["public_url"]) if changes["public_url"] else None
+        changes: dict[str, object] = {name: value for name, value in settings.items() if value is not None}
+        if (public_url := settings.get("public_url")) is not None:
+            changes["public_url"] = _origin(public_url) if public_url else None
         if changes:
             with self.transaction() as tx:
                 tx.update(tables.Settings, self.settings.id, **changes)

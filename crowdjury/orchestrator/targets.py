@@ -1,4 +1,4 @@
-"""Where a run is published, and which run a command means."""
+"""Targets: choosing where a run is published, and opening the run that a command means."""
 
 import json
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ AMAZON = {
 
 @dataclass(frozen=True)
 class Target:
-    """`endpoint` is None for a market embedded in the study's folder."""
+    """The market that a run is published to. `endpoint` is None for one embedded in the study's folder."""
 
     name: str
     origin: Origin
@@ -66,7 +66,8 @@ def open_run(
         refuse_copy(folder, runs.get("live"))
     if database is None or not runs:
         raise StudyError(f"{folder} has not been published yet. Rehearse it with: crowdjury run {folder} --simulate")
-    name = "live" if live else run or ("live" if "live" in runs else [*runs][-1])
+    latest = "live" if "live" in runs else list(runs)[-1]
+    name = "live" if live else run or latest
     if url := _url(endpoint):
         name = next((found.target for found in reversed(runs.values()) if found.endpoint == url), _name(url))
     if name not in runs:
@@ -113,8 +114,10 @@ def refuse_copy(folder: Path, live_run: Run | None) -> None:
 
 
 def _url(endpoint: str | None) -> str | None:
-    if endpoint is None or endpoint in AMAZON:
-        return endpoint and AMAZON[endpoint]
+    if endpoint is None:
+        return None
+    if endpoint in AMAZON:
+        return AMAZON[endpoint]
     parts = urlsplit(endpoint)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.username:
         raise InputError(f"An endpoint is {' or '.join(AMAZON)}, or a URL with no user name, as https://example.org.")

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from crowdjury.database import is_writable, sqlite_path
 from crowdjury.errors import InputError
 from crowdjury.market import embedded, overview, people
 from crowdjury.market.pay import accounts, rollback
 from crowdjury.market.pay import payouts as pay
-from crowdjury.market.store import DEFAULT_PORT, Market, open_market
+from crowdjury.market.store import DEFAULT_PORT, Market, SettingChanges, open_market
 from crowdjury.market.work import deadlines
 from crowdjury.money import Money, to_cents
 
@@ -84,8 +84,8 @@ def serve(
     if catalogue and not language:
         raise InputError(f"{catalogue} needs its language. Give that with --language.")
     with open_market(str(db), sandbox=sandbox or None) as market:
-        settings: dict[str, Any] = {"public_url": public_url or "", "test_tries": test_tries, "consent": _text(consent)}
-        with server.running(market, host=host, port=port, rate_limits=rate_limits, **settings):
+        settings = SettingChanges(public_url=public_url or "", test_tries=test_tries, consent=_text(consent))
+        with server.running(market, host=host, port=port, rate_limits=rate_limits, settings=settings):
             if language:
                 languages.choose(market, language, Path(catalogue) if catalogue else None)
             if on_ready:

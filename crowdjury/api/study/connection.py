@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Connection:
-    """`market` is there only when it is the study's own, and `site` only when it is simulated."""
+    """A client of a run's market. `market` is set only for the study's own, and `site` only for a simulated one."""
 
     requester: Requester
     clock: Clock

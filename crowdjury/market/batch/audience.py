@@ -1,4 +1,4 @@
-"""Who may work on a batch."""
+"""A batch's qualification requirements, from the command's options."""
 
 import re
 from collections.abc import Sequence

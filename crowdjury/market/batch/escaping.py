@@ -1,4 +1,4 @@
-"""Where each `${name}` field of a template stands, and how a value is written there so that it arrives unchanged."""
+"""Escaping a value for the place where its `${name}` field stands in a template: text, attribute, style or script."""
 
 import ast
 import html

@@ -27,7 +27,7 @@ def prepare(
         return template, [{}]
     if table.frame.empty:
         raise InputError(f"{table.name} has no rows, so there is nothing to publish.")
-    _refuse_doubtful(table, [column for column in template.columns if column not in markup | plain])
+    _refuse_unmarked_html(table, [column for column in template.columns if column not in markup | plain])
     rows: list[Inputs] = [dict(zip(columns, cells, strict=True)) for cells in table.frame.to_numpy().tolist()]
     for line, row in zip(table.frame.index, rows, strict=True):
         try:
@@ -49,8 +49,8 @@ def _chosen_columns(columns: Sequence[str], html: Sequence[str], text: Sequence[
     return chosen[0], chosen[1]
 
 
-def _refuse_doubtful(table: Table, columns: Sequence[str]) -> None:
-    """Shown the wrong way, such values would have workers read raw tags, or miss words that look like tags."""
+def _refuse_unmarked_html(table: Table, columns: Sequence[str]) -> None:
+    """Refuse columns that look like HTML. Shown the wrong way, they would give raw tags, or lose words."""
     doubtful = {}
     for column in columns:
         found = ((line, markup) for line, value in table.frame[column].items() if (markup := find_markup(value)))

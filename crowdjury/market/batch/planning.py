@@ -1,4 +1,4 @@
-"""Which rows of an input file are already published, so that none is paid for twice."""
+"""Planning a batch: finding the rows that are already published, so that none is paid for twice."""
 
 import json
 from collections import defaultdict, deque
@@ -21,7 +21,7 @@ from crowdjury.protocol import Json
 
 @dataclass(frozen=True)
 class BatchOrder:
-    """What a requester asks for: a HIT for each row, with `terms` as CreateHIT takes them."""
+    """A request for a HIT for each row, with `terms` as CreateHIT takes them."""
 
     requester_id: str
     template: Template
@@ -38,7 +38,7 @@ class BatchOrder:
 
 @dataclass(frozen=True)
 class BatchPlan:
-    """An order, set against what exists. The batch may be yet to make; `size` counts the rows that it has."""
+    """An order's rows, split into new and published. `size` counts the batch's rows, and is 0 if it is new."""
 
     batch_id: str
     size: int

@@ -118,8 +118,8 @@ def _keep_marks(table: pd.DataFrame, marked: Table) -> pd.DataFrame:
     ours = {"assignment", *_COLUMNS.split(",")}
     added = written[[name for name in written if name not in ours and not name.startswith(("Input.", "Answer."))]]
     assignments = written.assignment[added.ne("").any(axis="columns")]
-    if (homeless := assignments.duplicated() | ~assignments.isin(table.AssignmentId)).any():
-        raise marked.error(homeless.idxmax(), "this marked row is repeated, or is not of this batch.")
+    if (misplaced := assignments.duplicated() | ~assignments.isin(table.AssignmentId)).any():
+        raise marked.error(misplaced.idxmax(), "this marked row is repeated, or is not of this batch.")
     by_assignment = added.loc[assignments.index].set_axis(assignments).reindex(table.AssignmentId, fill_value="")
     return table.drop(columns=list(added), errors="ignore").join(by_assignment.set_axis(table.index))
 
@@ -190,7 +190,8 @@ def _row(tx: Tx, work: Assignment, hit: HIT, inputs: str) -> dict[str, object]:
         "WorkTimeInSeconds": submitted - work.accepted,
     }
     row |= {f"Input.{name}": value for name, value in json.loads(inputs).items()}
-    for name, text in answers.read_page(work.answer).items() if work.answer else ():  # an erased worker's is empty
+    posted = answers.read_page(work.answer) if work.answer else {}  # an erased worker's is empty
+    for name, text in posted.items():
         for column, cell in _answer_cells(name, text):
             # Two fields can flatten to one column, as "a.b" and the choice "b" of "a" do.
             row[column] = f"{row[column]}|{cell}" if column in row else cell
@@ -225,8 +226,8 @@ def _approval_rates(tx: Tx, requester_id: str) -> dict[str, dict[str, str]]:
             .group_by(Assignment.worker_id)
         )
         for worker_id, approved, rejected in tx.rows(query):
-            decided = approved + rejected
-            rates[worker_id][column] = f"{round(100 * approved / (decided or 1))}% ({approved}/{decided})"
+            if decided := approved + rejected:
+                rates[worker_id][column] = f"{round(100 * approved / decided)}% ({approved}/{decided})"
     return rates
 
 

@@ -1,4 +1,4 @@
-"""What the operator owes invited workers, and the record of what was paid. The market moves no money itself."""
+"""Payouts: what the operator owes invited workers, and has recorded as paid. The market moves no money itself."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

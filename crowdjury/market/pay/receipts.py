@@ -1,4 +1,4 @@
-"""A SQLite market's memory outside its database: one line for each submission, bonus and payout.
+"""Receipts: a file beside a SQLite market's database, with one line for each submission, bonus and payout.
 
 If an older copy of the database is put back, these lines show what it lacks. They hold no answers and no personal
 data, so erasing a worker need not touch them.

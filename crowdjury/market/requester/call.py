@@ -1,4 +1,4 @@
-"""What all operations share: who is calling, paging and request tokens."""
+"""A call to the Requester API, with its caller, paging and request tokens."""
 
 import re
 from collections.abc import Callable
@@ -9,11 +9,11 @@ from sqlalchemy import update
 from sqlmodel import col, select
 from sqlmodel.sql.expression import Select
 
-from crowdjury.market import files
 from crowdjury.market.questions import question
 from crowdjury.market.refusals import Invalid, Refusal
 from crowdjury.market.store import Tx, new_id
 from crowdjury.market.tables import Requester, RequestToken
+from crowdjury.market.work import files
 from crowdjury.protocol import Json
 
 T = TypeVar("T")

@@ -1,8 +1,8 @@
 """Operations on the files that pages show."""
 
-from crowdjury.market import files
 from crowdjury.market.refusals import Invalid
 from crowdjury.market.requester.call import Call
+from crowdjury.market.work import files
 from crowdjury.protocol import Json
 from crowdjury.protocol.files import FILE_ID, MEDIA_TYPES
 

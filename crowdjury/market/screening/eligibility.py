@@ -1,4 +1,4 @@
-"""Who may do what."""
+"""Eligibility: which HIT types a worker may discover, preview and accept."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ _BLOCKED_BY = select(Block.requester_id).where(Block.worker_id == bindparam("wor
 
 @dataclass(frozen=True)
 class Scope:
-    """What a recruiter confines its worker to, and which system qualifications it has checked itself."""
+    """A recruiter's limits on its worker. `vouched` has the system qualifications that it has checked itself."""
 
     requester_id: str | None = None
     admits: Callable[[HITType], bool] = lambda terms: True
@@ -51,6 +51,8 @@ class Scope:
 
 @dataclass(frozen=True)
 class Profile:
+    """A worker's qualifications, blocks and scope, against which requirements are checked."""
+
     worker_id: str
     values: dict[str, int | str | None]  # by qualification type
     blocked_by: frozenset[str]

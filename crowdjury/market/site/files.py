@@ -14,13 +14,13 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
-from crowdjury.market import files
 from crowdjury.market.gateway import Gateway, gateway_of
 from crowdjury.market.questions import question
 from crowdjury.market.site import viewing
 from crowdjury.market.site.viewing import FramedPage, FrameKind
 from crowdjury.market.site.web import not_found
 from crowdjury.market.store import Market, Tx
+from crowdjury.market.work import files
 from crowdjury.protocol.files import PART_BYTES, files_named, media_type, with_addresses
 
 _ONE_RANGE = re.compile(r"bytes=([0-9]{0,18})-([0-9]{0,18})", re.IGNORECASE)

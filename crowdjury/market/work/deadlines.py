@@ -1,4 +1,4 @@
-"""What happens when time passes: HITs expire, and assignments are abandoned or approved."""
+"""Deadlines: expiring HITs, and abandoning or approving assignments when their time comes."""
 
 from sqlalchemy import bindparam
 from sqlmodel import col, select

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import Any
+from typing import TypedDict, Unpack
 
 from crowdjury.market.refusals import Refusal
 from crowdjury.market.screening.requirements import Requirement
@@ -26,15 +26,25 @@ class HITType:
     requirements: tuple[Requirement, ...]
 
 
-def register(tx: Tx, requirements: list[Requirement], **terms: Any) -> str:
-    """Return the id of the type with these terms, which are the other columns of its table."""
-    terms["requirements"] = json.dumps([requirement.shown() for requirement in requirements])
+class TypeColumns(TypedDict):
+    requester_id: str
+    title: str
+    description: str
+    keywords: str
+    reward: int
+    duration: int
+    approval_delay: int
+
+
+def register(tx: Tx, requirements: list[Requirement], **terms: Unpack[TypeColumns]) -> str:
+    """Return the id of the type with these terms, and store it if it is new."""
+    listed = json.dumps([requirement.shown() for requirement in requirements])
     # An unused account can change its currency, and `load` may remember a type whose first HIT was refused.
     currency = tx.need(Requester, terms["requester_id"]).currency
-    type_id = _digest([currency, *sorted(terms.items())])
+    type_id = _digest([currency, *sorted({**terms, "requirements": listed}.items())])
     # Workers need not care that the same task comes in thousands of types, each closed to different people.
-    group_id = _digest([terms[name] for name in ("requester_id", "title", "description", "reward")])
-    if tx.add_if_new(StoredHITType(id=type_id, group_id=group_id, **terms)):
+    group_id = _digest([terms["requester_id"], terms["title"], terms["description"], terms["reward"]])
+    if tx.add_if_new(StoredHITType(id=type_id, group_id=group_id, requirements=listed, **terms)):
         for requirement in requirements:
             tx.add_if_new(TypeRequirement(qualification_type_id=requirement.type_id, type_id=type_id))
     return type_id
@@ -68,5 +78,5 @@ def owned(tx: Tx, requester_id: str, type_id: str) -> StoredHITType:
     return row
 
 
-def _digest(terms: list[Any]) -> str:
+def _digest(terms: list[object]) -> str:
     return as_id(sha256(json.dumps(terms).encode()).digest())

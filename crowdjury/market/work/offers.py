@@ -117,11 +117,18 @@ def take(
             return held
     if hit_id and (assignment := _try(tx, profile, hit_id)):
         return assignment
-    for returned_too in (False, True) if again else (False,):
-        for group in [group_id] if group_id else _groups(tx):
-            for candidate in _candidates(tx, profile.worker_id, group, profile.may_accept, returned_too=returned_too):
-                if assignment := _try(tx, profile, candidate):
-                    return assignment
+    assignment = _take_first(tx, profile, group_id, returned_too=False)
+    if assignment is None and again:
+        return _take_first(tx, profile, group_id, returned_too=True)
+    return assignment
+
+
+def _take_first(tx: Tx, profile: Profile, group_id: str | None, *, returned_too: bool) -> Assignment | None:
+    groups = [group_id] if group_id else _groups(tx)
+    for group in groups:
+        for candidate in _candidates(tx, profile.worker_id, group, profile.may_accept, returned_too=returned_too):
+            if assignment := _try(tx, profile, candidate):
+                return assignment
     return None
 
 
@@ -130,12 +137,15 @@ def take_next(tx: Tx, profile: Profile, group_id: str) -> Assignment | None:
     if assignment := take(tx, profile, group_id, again=False):
         return assignment
     type_id = tx.first(select(StoredHITType.id).filter_by(group_id=group_id).limit(1))
-    others = _groups_of_task(tx, hit_types.load(tx, type_id)) if type_id else ()
-    return next(filter(None, (take(tx, profile, group, again=False) for group in others)), None)
+    others = _groups_of_task(tx, hit_types.load(tx, type_id)) if type_id else []
+    for group in others:
+        if assignment := take(tx, profile, group, again=False):
+            return assignment
+    return None
 
 
 def _groups_of_task(tx: Tx, terms: HITType) -> list[str]:
-    """A task whose pages pay for their length is several groups that differ in their reward alone."""
+    """Return the groups that differ from this type's in reward alone, as a task's do if pages pay by length."""
     return tx.rows(_GROUPS_OF_TASK, requester=terms.requester_id, title=terms.title, description=terms.description)
 
 
@@ -144,7 +154,7 @@ def done_by_group(tx: Tx, worker_id: str) -> dict[str, int]:
 
 
 def progress(tx: Tx, profile: Profile, terms: HITType, *, besides: str) -> Progress:
-    """`besides` is the id of the HIT that the worker has in front of them."""
+    """Count a worker's HITs of a task. `besides` is the id of the HIT that the worker has in front of them."""
     enough, groups, done = MOST_COUNTED + 1, _groups_of_task(tx, terms), done_by_group(tx, profile.worker_id)
     to_come = (
         hit_id

@@ -18,7 +18,9 @@ from crowdjury.protocol import Json
 WATCHED = (PUBLISHED, *UNFILLED)  # the HITs on which work may still arrive
 
 
-class _Sighting(NamedTuple):
+class _Counters(NamedTuple):
+    """A HIT's state as the market lists it."""
+
     submitted: int
     pending: int
     expires_at: datetime
@@ -41,7 +43,7 @@ def stalled(store: Store) -> bool:
 def collect(store: Store, requester: Requester) -> bool:
     """Store every new assignment, and return whether there were any. The HIT list's counters say where to look."""
     hits = store.rows(Hit, *WATCHED)
-    seen = _look(store, requester, hits)
+    seen = _list_counters(store, requester, hits)
 
     def fetch(hit: Hit) -> list[Json]:
         enough = seen[hit.id].submitted
@@ -52,43 +54,43 @@ def collect(store: Store, requester: Requester) -> bool:
         store_raw(store, done)
     now, changed = store.clock.now(), []
     for hit in hits:
-        if (sighting := seen.get(hit.id)) is None or hit.taken == hit.ordered:
+        if (counters := seen.get(hit.id)) is None or hit.taken == hit.ordered:
             continue
-        if sighting.pending < hit.pending:
+        if counters.pending < hit.pending:
             store.run.active_at = now  # an abandoned page has only now come back on offer
-        over = sighting.over and not sighting.pending and hit.taken >= sighting.submitted
+        over = counters.over and not counters.pending and hit.taken >= counters.submitted
         state = "closed" if over and hit.state == "withdrawn" else hit.state
-        if (state, sighting.pending, sighting.expires_at) != (hit.state, hit.pending, hit.expires_at):
-            hit.state, hit.pending, hit.expires_at = state, sighting.pending, sighting.expires_at
+        if (state, counters.pending, counters.expires_at) != (hit.state, hit.pending, hit.expires_at):
+            hit.state, hit.pending, hit.expires_at = state, counters.pending, counters.expires_at
             changed.append(hit)
     store.save([*changed, store.run])
     return bool(news)
 
 
-def _look(store: Store, requester: Requester, hits: Sequence[Hit]) -> dict[int, _Sighting]:
+def _list_counters(store: Store, requester: Requester, hits: Sequence[Hit]) -> dict[int, _Counters]:
     """Return the market's counters for those of `hits` that it lists, once each is known to be the very same page."""
     wanted, seen = {hit.hit_id: hit for hit in hits}, {}
     for listed in listed_hits(store, requester) if wanted else ():
         if hit := wanted.get(listed["HITId"]):
             if listed.get("RequesterAnnotation") != hit.key or listed["MaxAssignments"] > hit.ordered:
                 raise study_is_older(store)
-            sighting = seen[hit.id] = _sighting(store, listed)
+            counters = seen[hit.id] = _counters(store, listed)
             # A list may lag, so only the HIT itself can show that work which we hold is gone.
-            if sighting.submitted < hit.taken and _sighting(store, requester.hit(hit.hit_id)).submitted < hit.taken:
+            if counters.submitted < hit.taken and _counters(store, requester.hit(hit.hit_id)).submitted < hit.taken:
                 raise market_is_older(store)
             if len(seen) == len(wanted):
                 break
     return seen
 
 
-def _sighting(store: Store, listed: Json) -> _Sighting:
-    """Submitted work that nobody has reviewed is in none of MTurk's three counters."""
+def _counters(store: Store, listed: Json) -> _Counters:
+    # Submitted work that nobody has reviewed is in none of MTurk's three counters.
     pending = listed["NumberOfAssignmentsPending"]
     submitted = listed["MaxAssignments"] - listed["NumberOfAssignmentsAvailable"] - pending
     over, expires_at = listed["HITStatus"] in ("Reviewable", "Reviewing"), listed["Expiration"]
     if over and listed["NumberOfAssignmentsAvailable"]:  # it has expired, even if the market's clock is ahead of ours
         expires_at = min(expires_at, store.clock.now())
-    return _Sighting(submitted, pending, expires_at, over)
+    return _Counters(submitted, pending, expires_at, over)
 
 
 def store_raw(store: Store, fetched: Sequence[tuple[Hit, list[Json]]]) -> None:

@@ -35,8 +35,9 @@ class OutOfStepError(StudyError):
 
 
 class Checkpoint(NamedTuple):
-    """`orders` grows with each decision that the study makes, and `progress` with each result that it stores.
+    """A point in a run's history.
 
+    `orders` grows with each decision that the study makes, and `progress` with each result that it stores.
     `history` is drawn afresh with each decision, so that two copies which decided differently are told apart.
     """
 
@@ -96,11 +97,9 @@ def compare(store: Store, description: str) -> bool:
         return False
     if theirs.history == latest.history and theirs.progress > latest.progress:
         return True
-    raise (
-        study_is_older(store)
-        if theirs.orders >= latest.orders and theirs.history != latest.history
-        else market_is_older(store)
-    )
+    if theirs.orders >= latest.orders and theirs.history != latest.history:
+        raise study_is_older(store)
+    raise market_is_older(store)
 
 
 def mark(store: Store, requester: Requester) -> None:

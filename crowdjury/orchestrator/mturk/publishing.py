@@ -28,7 +28,7 @@ _MOST_FINISHED_LISTED = 200
 
 
 class _Terms(NamedTuple):
-    """What the HITs of one type share. `keep_off` has the keys of the qualifications that bar people from it."""
+    """A HIT type's terms. `keep_off` has the keys of the qualifications that bar people from it."""
 
     stage: str
     reward: int
@@ -41,15 +41,17 @@ class _Terms(NamedTuple):
 
 
 def listed_hits(store: Store, requester: Requester) -> Iterator[Json]:
-    """Every HIT of the run requires the same qualification, so this lists ours alone, on any account."""
+    """List the run's HITs, and no others of the account, by the qualification that they all require."""
     barred = type_ids(store)[BARRED]
     return requester.listing("list_hits_for_qualification_type", "HITs", QualificationTypeId=barred, **requester.brief)
 
 
 def create_hits(store: Store, requester: Requester, *, only_in_doubt: bool = False) -> None:
+    """Publish the stored HITs that are not yet on the market, or only those that a killed command may have sent."""
     unmade = (~PUBLISHED, col(Hit.state) != "closed")
     _recover(store, requester, store.rows(Hit, *unmade, col(Hit.sent)))
-    if not (hits := store.rows(Hit, *unmade, col(Hit.sent) if only_in_doubt else True)):
+    hits = store.rows(Hit, *unmade, col(Hit.sent)) if only_in_doubt else store.rows(Hit, *unmade)
+    if not hits:
         return
     create_qualifications(store, requester)
     send_practice(store, requester)
@@ -58,8 +60,7 @@ def create_hits(store: Store, requester: Requester, *, only_in_doubt: bool = Fal
 
     def prepare(batch: Sequence[Hit]) -> None:
         questions.clear()
-        questions.update(_questions(store, batch))
-        upload_files(store, requester, questions.values())
+        questions.update(_ready_questions(store, requester, batch))
         for hit in batch:
             hit.sent = True
         store.save(batch)
@@ -92,8 +93,7 @@ def rewrite(store: Store, requester: Requester) -> None:
 
     def prepare(batch: Sequence[Hit]) -> None:
         questions.clear()
-        questions.update(_questions(store, batch))
-        upload_files(store, requester, questions.values())
+        questions.update(_ready_questions(store, requester, batch))
 
     def update(hit: Hit) -> None:
         requester.call("update_hit_question", HITId=hit.hit_id, Question=questions[hit.id])
@@ -143,7 +143,7 @@ def reopen_expired(store: Store, requester: Requester) -> None:
 def expire(store: Store, requester: Requester, *, everything: bool = False) -> None:
     """Take withdrawn HITs, or all, off the market. People who have already accepted one can still submit."""
     withdrawn = (col(Hit.state) == "withdrawn") & (col(Hit.expires_at) > _LONG_AGO)
-    hits = store.rows(Hit, PUBLISHED, *UNFILLED, everything or withdrawn)
+    hits = store.rows(Hit, PUBLISHED, *UNFILLED) if everything else store.rows(Hit, PUBLISHED, *UNFILLED, withdrawn)
     _set_expiry(store, requester, "Withdrawing HITs", hits, _LONG_AGO)
 
 
@@ -179,11 +179,13 @@ def _lifetime(store: Store) -> timedelta:
     return _LAB_LIFETIME if store.design.settings.is_lab else _LIFETIME
 
 
-def _questions(store: Store, hits: Sequence[Hit]) -> dict[int, str]:
-    """Return each HIT's page as the API's Question, by the HIT's row."""
+def _ready_questions(store: Store, requester: Requester, hits: Sequence[Hit]) -> dict[int, str]:
+    """Return each HIT's page as the API's Question, by the HIT's row, once the market has its files."""
     renderers = {stage.name: Renderer(stage.form, stage.brief) for stage in store.design.stages}
     units = load_units(store, (unit for hit in hits for unit in hit.units))
-    return {hit.id: html_question(renderers[hit.stage].html([units[unit] for unit in hit.units])) for hit in hits}
+    pages = {hit.id: html_question(renderers[hit.stage].html([units[unit] for unit in hit.units])) for hit in hits}
+    upload_files(store, requester, pages.values())
+    return pages
 
 
 def _is_gone(error: RefusedError) -> bool:
@@ -192,7 +194,7 @@ def _is_gone(error: RefusedError) -> bool:
 
 
 def _recover(store: Store, requester: Requester, in_doubt: Sequence[Hit]) -> None:
-    """MTurk forgets a request token after 24 hours, so look before sending again.
+    """Record those of the HITs that reached the market, which forgets a request token after 24 hours.
 
     A HIT too young to be listed is still young enough for its token to hold.
     """
@@ -240,5 +242,7 @@ def _set_expiry(store: Store, requester: Requester, what: str, hits: Sequence[Hi
 
     for done in requester.each(what, hits, update):
         for hit, exists in done:
-            hit.expires_at, hit.state = when, hit.state if exists else "closed"
+            hit.expires_at = when
+            if not exists:
+                hit.state = "closed"
         store.save(hit for hit, _ in done)

@@ -1,4 +1,4 @@
-"""Making the market enforce who may take a HIT."""
+"""The run's qualifications: its test, and the sets of workers who are kept off some or all of its HITs."""
 
 import time
 from collections.abc import Sequence
@@ -155,7 +155,7 @@ def _definition(store: Store, requester: Requester, key: str) -> Json:
     test, answers = test_documents(design, as_page=HTML_TESTS in requester.features.extensions)
     upload_files(store, requester, [test])
     minutes = minutes_allowed(design.judging, page_seconds(design.judging, [gold.unit for gold in design.test]))
-    return {
+    definition: Json = {
         "Name": catalogue.gettext("%(title)s: test %(id)s", title=design.judging.brief.title, id=store.run.uid[:8]),
         "Description": catalogue.ngettext(
             "%(num)s question like those in the task.", "%(num)s questions like those in the task.", len(design.test)
@@ -163,13 +163,14 @@ def _definition(store: Store, requester: Requester, key: str) -> Json:
         "Test": test,
         "AnswerKey": answers,
         "TestDurationInSeconds": 60 * max(minutes, _LEAST_TEST_MINUTES),
-        # Our market limits the tries itself. Amazon's would allow any number, so there one has to do.
-        **({} if store.run.amazon else {"RetryDelayInSeconds": 0}),
     }
+    if not store.run.amazon:  # our market limits the retries, and Amazon's would allow any number
+        definition["RetryDelayInSeconds"] = 0
+    return definition
 
 
 def _create_type(requester: Requester, definition: Json) -> str:
-    """This call has no request token, but a requester's names are unique, so a repeat is found by name."""
+    """Create a qualification type and return its id. The call has no request token, so a repeat is found by name."""
     try:
         reply = requester.call("create_qualification_type", QualificationTypeStatus="Active", **definition)
         return reply["QualificationType"]["QualificationTypeId"]

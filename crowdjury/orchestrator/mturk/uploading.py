@@ -8,14 +8,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from crowdjury.errors import StudyError
+from crowdjury.hits.media.served import served_path
 from crowdjury.orchestrator.mturk.client import RefusedError, Requester
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.protocol import FILES
 from crowdjury.protocol.files import IDS_PER_CALL, PART_BYTES, count_parts, files_named
 
-FOLDER = "files"
-"""In the study's private folder, where each file is kept under its id."""
-NO_FILES = "This market cannot store the study's images, audio or video. Use crowdjury's own, from release 0.3."
+NO_FILES = "This market cannot store the study's images, audio or video. Use crowdjury's own."
 _THREADS = 4  # each holds a part several times over, as it is encoded and signed
 
 
@@ -27,15 +26,19 @@ def upload_files(store: Store, requester: Requester, pages: Iterable[str]) -> No
     missing: list[str] = []
     for start in range(0, len(named), IDS_PER_CALL):
         missing += requester.call("list_missing_files", FileIds=named[start : start + IDS_PER_CALL])["FileIds"]
-    paths = [store.database.folder / FOLDER / file_id for file_id in missing]
+    paths = [served_path(store.database.study_folder, file_id) for file_id in missing]
     for _ in requester.each("Uploading files", paths, lambda path: _upload(requester, path), threads=_THREADS):
         pass
 
 
 def _upload(requester: Requester, path: Path) -> None:
-    remedy = "Put it back from a backup of the study."
-    if not path.is_file() or not (size := path.stat().st_size):
-        raise StudyError(f"The study's copy of a file, {path}, is missing or empty. {remedy}")
+    damaged = StudyError(
+        f"The study's copy of a file, {path}, is missing or has been changed. Delete what is left of it, and "
+        "`crowdjury publish` or `run` makes it again from your own file."
+    )
+    size = path.stat().st_size if path.is_file() else 0
+    if not size:
+        raise damaged
     try:
         with path.open("rb") as file:
             for number in range(count_parts(size)):
@@ -43,5 +46,5 @@ def _upload(requester: Requester, path: Path) -> None:
                 requester.call("upload_file_part", FileId=path.name, Size=size, PartNumber=number, Data=data)
     except RefusedError as error:
         if error.says("FileIsDamaged"):
-            raise StudyError(f"The study's copy of a file, {path}, has been changed. {remedy}") from error
+            raise damaged from error
         raise
