@@ -17,6 +17,7 @@ from crowdjury.market.prolific import hooks
 from crowdjury.market.refusals import Denied
 from crowdjury.market.requester import endpoint
 from crowdjury.market.site import account, files, frame, lab, operator, practice, qualifying, web, work
+from crowdjury.market.site.rendering import STATIC
 from crowdjury.market.tables import Settings
 
 log = logging.getLogger("crowdjury.market")
@@ -51,10 +52,10 @@ def _site(gateway: Gateway, pages: Sequence[BaseRoute]) -> Starlette:
 
 async def static(request: Request) -> Response:
     name = request.path_params["name"]
-    if name not in web.STATIC:
+    if name not in STATIC:
         raise web.not_found()
     kind = "text/css" if name.endswith(".css") else "text/javascript"
-    return Response(web.STATIC[name], headers={"Cache-Control": "max-age=86400"}, media_type=kind)
+    return Response(STATIC[name], headers={"Cache-Control": "max-age=86400"}, media_type=kind)
 
 
 async def health(request: Request) -> Response:
