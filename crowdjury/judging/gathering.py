@@ -141,6 +141,6 @@ def _numbered(answers: pd.DataFrame, outputs: pd.DataFrame, side: str, source: s
 def _holds_scores(path: Path) -> bool:
     """Say whether the file of `collect.judge_scores` gives outputs numbers on any scale, or else answers the form."""
     headers = [str(header) for header in layout.read(path, ["judge"], None).frame]
-    if usual(headers, "system_a"):
+    if usual(headers, "system_a") or any(plain(header) in ("rank", "ranking", "best", "shown") for header in headers):
         return False
     return any(plain(header) in ("score", "judgescore", "value") for header in headers) or not usual(headers, "label")

@@ -12,10 +12,11 @@ from crowdjury.analysis.inference.quantities import Family, Quantity, Sample
 from crowdjury.analysis.judges.matching import match
 from crowdjury.analysis.judges.systems import family_key
 from crowdjury.analysis.results import Results
+from crowdjury.analysis.votes import Votes
 
 
 @dataclass(frozen=True, eq=False)
-class _Answers:
+class _AnsweringJudge:
     """A judge that answered the question itself, and is scored as people are."""
 
     families: dict[tuple[str, ...], Family]
@@ -40,16 +41,18 @@ class _Answers:
 
 
 @dataclass(frozen=True, eq=False)
-class _OutputScores:
+class _ScoringJudge:
     """A judge or metric that gave each output a number, on any scale and either way round."""
 
     table: pd.DataFrame  # a row for each item code, and a column for each system
-    pairwise: bool
+    comparative: bool
 
     def predictions(self, family: Family, quantity: Quantity) -> Sequence[Prediction | None]:
         scores = self.table.reindex(columns=list(quantity.systems)).to_numpy(float).T
-        if self.pairwise:  # an output wins by being better than its rival, or than all the others
-            scores = scores[:1] - (scores[1] if len(scores) == 2 else self.table.mean(axis=1).to_numpy())
+        if self.comparative and len(scores) > len(quantity.terms):  # an output wins by being better than its rival
+            scores = scores[:1] - scores[1]
+        elif self.comparative:  # or than the others on its item
+            scores = scores - self.table.mean(axis=1).to_numpy()
         if len(scores) != len(quantity.terms):
             return [None] * len(quantity.terms)
         return [Prediction(np.nan_to_num(row), np.isfinite(row).astype(float)) for row in scores]
@@ -72,11 +75,8 @@ def assisted(
     matched = None if answers is None else match(results, answers, items)
     coded = matched.judges if matched else results.coded
     names, scores = coded.item_names, None
-    if (
-        outputs is not None
-        and "judge_score" in outputs
-        and (results.question.about == "output" or results.scorer.pairwise)
-    ):
+    of_outputs = results.question.about == "output" or results.scorer.comparative
+    if outputs is not None and "judge_score" in outputs and of_outputs:
         scores = outputs.groupby(["item", "system"], observed=True)["judge_score"].mean().unstack()
         if matched:
             scores = scores.rename(index=str)
@@ -84,31 +84,37 @@ def assisted(
 
     predictors: list[Predictor] = []
     if scores is not None:
-        predictors.append(_OutputScores(scores.reindex(names), results.scorer.pairwise))
+        predictors.append(_ScoringJudge(scores.reindex(names), results.scorer.comparative))
     if matched:
         for _, own in matched.by_judge():
             families = {family_key(family): family for family in matched.scorer(own).families()}
-            predictors.append(_Answers(families, len(names)))
+            predictors.append(_AnsweringJudge(families, len(names)))
     if not predictors:
         return results
 
-    documents = np.arange(len(names))
-    if results.sizes.documents and items is not None and "document" in items:
-        listed = items.astype({"item": str}).set_index("item")["document"].reindex(names.astype(str))
-        named = pd.factorize(listed.replace("", None))[0]
-        documents = np.where(named < 0, documents + len(names), named)
-    elif results.sizes.documents:
-        documents += coded.document.max() + 1
-        documents[coded.item] = coded.document
     claim = results.claim
     inference = PredictionPowered(
         claim,
         claim.signature(results.sizes),
         predictors=predictors,
-        documents=documents,
+        documents=_documents(results, coded, names, items),
         unbalanced=any(map(_needs_model, results.families)),
     )
     return replace(results, inference=inference)
+
+
+def _documents(results: Results, coded: Votes, names: pd.Index, items: pd.DataFrame | None) -> np.ndarray:
+    """Return a code for the document of each item in `names`. An item with none is its own."""
+    own = np.arange(len(names))
+    if not results.sizes.documents:
+        return own
+    if items is not None and "document" in items:
+        listed = items.astype({"item": str}).set_index("item")["document"].reindex(names.astype(str))
+        named = pd.factorize(listed.replace("", None))[0]
+        return np.where(named < 0, own + len(names), named)
+    documents = own + coded.document.max() + 1
+    documents[coded.item] = coded.document
+    return documents
 
 
 def _needs_model(family: Family) -> bool:

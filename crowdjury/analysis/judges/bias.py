@@ -8,6 +8,8 @@ import pandas as pd
 from crowdjury.analysis.inference.claims import Claim
 from crowdjury.analysis.intervals import mean_interval, p_value
 from crowdjury.analysis.scorers import Scorer
+from crowdjury.analysis.scorers.sets.answers import concordance
+from crowdjury.analysis.scorers.sets.scorer import SetScorer
 from crowdjury.analysis.votes import Name, Votes, distinct
 
 
@@ -15,7 +17,7 @@ def biases(people: Votes, judge: Votes, scorer: Scorer, lengths: np.ndarray, cla
     """Yield a row for each `bias` that the answers can show: its `measure`, `effect`, interval and `p`.
 
     `people` are votes on units that the judge answered. `lengths` has, for each of people's units, the characters of
-    its one or two outputs, or NaN. An output that is judged alone has no position.
+    its outputs, or NaN. An output that is judged alone has no position.
     """
     if scorer.mirror:
         codes = np.arange(len(scorer.mirror))
@@ -25,25 +27,41 @@ def biases(people: Votes, judge: Votes, scorer: Scorer, lengths: np.ndarray, cla
         longer = np.nan_to_num(np.sign(lengths[:, 0] - lengths[:, -1]))[people.unit]
         measure = "points more than people for the longer output"
         yield from _mean("length", measure, longer * gap, people, longer != 0, claim)
+    elif isinstance(scorer, SetScorer):
+        yield from _in_sets(people, judge.where(judge.unit < len(lengths)), scorer, lengths, claim)
     elif scorer.numeric:
         gap = _unit_means(judge, judge.value)[people.unit] - people.value
         doublings = np.log2(np.maximum(lengths[:, 0], 1))[people.unit]
         yield from _length_slope(gap, doublings, people, scorer, claim)
 
 
-def inconsistent(judge: Votes) -> tuple[int, int]:
-    """Count the pairs whose answer changed when their outputs changed places, and those asked in both orders."""
-    both = (judge.per_unit(judge.place == 0) > 0) & (judge.per_unit(judge.place == 1) > 0)
+def inconsistent(judge: Votes, scorer: Scorer) -> tuple[int, int]:
+    """Count the comparisons whose answer changed with the order of their outputs, and those asked in both orders."""
+    if isinstance(scorer, SetScorer):
+        both = judge.per_unit(np.isfinite(judge.place)) > 1
+    else:
+        both = (judge.per_unit(judge.place == 0) > 0) & (judge.per_unit(judge.place == 1) > 0)
     return int(np.count_nonzero(both & (judge.per_unit(judge.alike < judge.cast) > 0))), int(both.sum())
 
 
 def _position(people: Votes, judge: Votes, for_a: np.ndarray, claim: Claim) -> Iterator[Name]:
-    """People's votes allow for a file that lists better outputs first. With both orders asked, they cancel out."""
+    """Measure the lean toward the first output, less what people's votes say that the first ones deserved."""
     a_first = 1 - 2 * judge.place
     for_first = _unit_means(judge, a_first * for_a[judge.label])[people.unit]
     deserved = _unit_means(judge, a_first)[people.unit] * for_a[people.label]
     measure = "points more than people for the output shown first"
     yield from _mean("position", measure, for_first - deserved, people, np.ones(len(people), bool), claim)
+
+
+def _in_sets(people: Votes, judge: Votes, scorer: SetScorer, lengths: np.ndarray, claim: Claim) -> Iterator[Name]:
+    """Measure both biases on the pairs within each set. A set asked in both orders favours neither by merit."""
+    earlier = _unit_means(judge, 100.0 * judge.place - 50)[people.unit]
+    measure = "points above 50% for the earlier of two outputs"
+    yield from _mean("position", measure, earlier, people, np.isfinite(earlier), claim)
+    of_judge, of_people = (100 * concordance(scorer.merit(each), lengths[each.unit]) for each in (judge, people))
+    gap = _unit_means(judge, of_judge)[people.unit] - of_people
+    measure = "points more than people for the longer of two outputs"
+    yield from _mean("length", measure, gap, people, np.isfinite(gap), claim)
 
 
 def _mean(bias: str, measure: str, values: np.ndarray, people: Votes, keep: np.ndarray, claim: Claim) -> Iterator[Name]:
@@ -57,7 +75,7 @@ def _mean(bias: str, measure: str, values: np.ndarray, people: Votes, keep: np.n
 def _length_slope(
     gap: np.ndarray, doublings: np.ndarray, people: Votes, scorer: Scorer, claim: Claim
 ) -> Iterator[Name]:
-    """Compare outputs of the same item where it has several, since long items may be harder ones."""
+    """Regress the judge's excess score on length, within items that have several outputs: long items may be harder."""
     if not (known := np.isfinite(doublings)).any():
         return
     gap, doublings, votes = gap[known], doublings[known], people.where(known)

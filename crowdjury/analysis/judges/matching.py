@@ -12,14 +12,14 @@ from crowdjury.analysis.scorers import Rules, Scorer
 from crowdjury.analysis.votes import Votes
 from crowdjury.errors import InputError
 
-_OUTPUT_COLUMNS = ("output", "output_a", "output_b")
+_OUTPUT_COLUMNS = ("output", "output_a", "output_b", "outputs")
 
 
 @dataclass(frozen=True, eq=False)
 class Matched:
-    """In `judges`, a worker is a judge. Its units and items begin with people's, and go on with those people skipped.
+    """People's votes that count, and the judges' answers, with the same codes for labels.
 
-    `people` holds the votes that count, with the labels of `judges`.
+    In `judges`, a worker is a judge. Its units and items begin with people's, and go on with those people skipped.
     """
 
     results: Results
@@ -46,15 +46,18 @@ def match(results: Results, answers: pd.DataFrame, items: pd.DataFrame | None = 
         answers = answers[answers["criterion"].astype(str).isin([str(name) for name in results.criteria])]
     if answers.empty or not results.votes or not results.scorer.scored:
         return None
+    scorer = type(results.scorer)
+    answers = scorer.prepared(answers)
     units, named = _same_columns(results.coded.units.drop(columns="text", errors="ignore"), answers)
     named = named.assign(worker=answers["judge"].astype(str), label=answers["label"].astype(object))
     if results.question.about == "pair":  # a file that does not say which was shown first lists that one first
         named["left"] = answers["left"].astype(object).fillna("a") if "left" in answers else "a"
-    # One stand-in vote on each of people's units, ahead of the answers, gives those units their codes and sides.
-    stand_ins = units.assign(worker=named["worker"].iloc[0], label=[named["label"].iloc[0]] * len(units))
-    scorer = type(results.scorer)
+    if "place" in answers:
+        named["place"] = answers["place"]
+    # One placeholder vote on each of people's units, ahead of the answers, gives those units their codes and sides.
+    placeholders = units.assign(worker=named["worker"].iloc[0], label=[named["label"].iloc[0]] * len(units))
     coded = code(
-        pd.concat([stand_ins, named], ignore_index=True),
+        pd.concat([placeholders, named], ignore_index=True),
         lambda found: scorer.read_labels(found, results.rules),
         allowed=f"a judge's {scorer.scale} label is {scorer.allowed}",
         pairs=results.question.about == "pair",
@@ -65,8 +68,11 @@ def match(results: Results, answers: pd.DataFrame, items: pd.DataFrame | None = 
         raise _no_column("output")
     people, judges = results.scorer.votes, coded.where(np.arange(len(units), len(coded)))
     labels = people.labels.union(judges.labels, sort=False)
-    people, judges = (replace(v, labels=labels, label=labels.get_indexer(v.labels)[v.label]) for v in (people, judges))
-    return Matched(results, people, judges)
+    return Matched(results, _with_labels(people, labels), _with_labels(judges, labels))
+
+
+def _with_labels(votes: Votes, labels: pd.Index) -> Votes:
+    return replace(votes, labels=labels, label=labels.get_indexer(votes.labels)[votes.label])
 
 
 def _same_columns(units: pd.DataFrame, answers: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -84,7 +90,7 @@ def _same_columns(units: pd.DataFrame, answers: pd.DataFrame) -> tuple[pd.DataFr
             named[column] = units[column].iloc[0]
         else:
             raise _no_column(column)
-    for column in ("criterion", "system", "system_a", *_OUTPUT_COLUMNS):
+    for column in ("criterion", "system", "system_a", "systems", *_OUTPUT_COLUMNS):
         if column in answers and column not in units:
             values = answers[column].groupby([answers["judge"], *(named[key] for key in named)], observed=True)
             if values.nunique().max() > 1:

@@ -15,6 +15,7 @@ from crowdjury.analysis.judges.judge import Judge
 from crowdjury.analysis.judges.matching import Matched, match
 from crowdjury.analysis.judges.systems import compare_systems
 from crowdjury.analysis.results import Results, evaluate
+from crowdjury.analysis.scorers.sets.answers import padded, parsed_list
 from crowdjury.analysis.votes import PANEL, Name, Votes
 
 Contests = dict[tuple[str, tuple[str, ...]], pd.DataFrame]
@@ -90,7 +91,7 @@ def _validate_question(
             contests[key] = alternative_annotator.contests(apart)
         row = {"judge": judge, **name, **agreement(apart, claim), **orders.get(key, {})}
         row |= _test_columns(alternative_annotator.run_test(contests[key], epsilon))
-        changed, both_ways = inconsistent(answers)
+        changed, both_ways = inconsistent(answers, scorer)
         if both_ways:
             row["changed_with_order"] = 100 * changed / both_ways
         found.questions.append(row)
@@ -120,8 +121,10 @@ def _panel(name: Name) -> tuple[str, ...]:
 
 
 def _lengths(results: Results, outputs: pd.DataFrame | None) -> np.ndarray:
-    """Return the characters in each unit's one or two outputs, with NaN where the text is not known."""
+    """Return the characters in each unit's outputs, with NaN where the text is not known."""
     units, columns = results.coded.units, []
+    if results.question.about == "set":
+        return _lengths_in_sets(units, outputs)
     for side in ("_a", "_b") if results.question.about == "pair" else ("",):
         texts = pd.Series(np.nan, units.index, dtype=object)
         keys = ["item", f"system{side}", f"output{side}"]
@@ -132,3 +135,14 @@ def _lengths(results: Results, outputs: pd.DataFrame | None) -> np.ndarray:
             texts = known.reindex(pd.MultiIndex.from_frame(units[keys].astype(str)))
         columns.append(texts.astype("str").str.len().to_numpy(float, na_value=np.nan))
     return np.column_stack(columns)
+
+
+def _lengths_in_sets(units: pd.DataFrame, outputs: pd.DataFrame | None) -> np.ndarray:
+    if outputs is None or "outputs" not in units:
+        return np.full((len(units), 2), np.nan)
+    known = outputs.astype(str).set_index(["item", "system", "output"])["text"].str.len().to_dict()
+    rows = []
+    for item, systems, numbers in units[["item", "systems", "outputs"]].astype(str).itertuples(index=False):
+        names = zip(parsed_list(systems), parsed_list(numbers), strict=True)
+        rows.append([known.get((item, system, str(number)), np.nan) for system, number in names])
+    return padded(rows)

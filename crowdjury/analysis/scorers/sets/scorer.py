@@ -33,6 +33,7 @@ class SetScorer(Scorer):
     about = "set"
     comparative = True
     scores_verdicts = False
+    adjudicable = True
     agreement_heading = "Pairs alike %"
     merit_sign: ClassVar[int]  # 1 where the preferred output has the greater number, and else -1
 
@@ -80,11 +81,14 @@ class SetScorer(Scorer):
 
     @cached_property
     def verdicts(self) -> pd.DataFrame:
-        """A set's verdict is the order of its outputs' mean scores, such as "b > a = c"."""
+        """A set's verdict is the order of its outputs' mean scores, such as "b > a = c", or the researcher's."""
         votes, cast = self.votes, self.votes.per_unit()
         status = np.select([cast == 0, cast < (self.rules.quorum or 0)], [UNJUDGED, INCOMPLETE], DECIDED)
         values = np.nan_to_num(self.values(_numbers(votes)))
         totals = self.merit_sign * np.column_stack([votes.per_unit(column) for column in values.T])
+        for unit, answer in self.rules.adjudications.items():
+            numbers = parsed_numbers(answer) or []
+            totals[unit, : len(numbers)] = self.merit_sign * np.array(numbers)
         names = (parsed_list(systems) for systems in votes.units["systems"])
         orders = [order_text(*each) for each in zip(names, totals.tolist(), strict=True)]
         label = pd.Series(orders, dtype="str").where(cast > 0)
