@@ -10,6 +10,7 @@
 // - In a test the form has `data-test`. In practice, `crowdjury.judges[kind](fieldset, known)` may say if an answer is right.
 // - A question with `data-locked` cannot be answered yet, and blocks submitting.
 // - A key press whose default is prevented is left alone.
+// The dashboard runs this script too, on a form that has its own `action` and `assignmentId`.
 const crowdjury = (() => {
   const all = (selector, within = document) => [...within.querySelectorAll(selector)];
   const byId = (id) => document.getElementById(id);
@@ -23,10 +24,10 @@ const crowdjury = (() => {
   const latinDigits = (text) => text.replace(/[\u0660-\u0669\u06f0-\u06f9\uff10-\uff19]/g, (d) => d.charCodeAt(0) % 16);
 
   const query = new URLSearchParams(location.search), form = byId("task"), footer = form.querySelector("footer");
-  const assignment = query.get("assignmentId") || "ASSIGNMENT_ID_NOT_AVAILABLE";
+  const assignment = query.get("assignmentId") || form.assignmentId.defaultValue || "ASSIGNMENT_ID_NOT_AVAILABLE";
   const preview = assignment === "ASSIGNMENT_ID_NOT_AVAILABLE";
   form.assignmentId.value = assignment;
-  form.action = (query.get("turkSubmitTo") || "").replace(/\/$/, "") + "/mturk/externalSubmit";
+  if (!form.hasAttribute("action")) form.action = (query.get("turkSubmitTo") || "").replace(/\/$/, "") + "/mturk/externalSubmit";
   byId("preview").hidden = !preview;
   byId("instructions").open ||= preview;
 
