@@ -1,4 +1,4 @@
-"""A whole study as one ZIP file: its study file, the files that this names, its database and its markets."""
+"""A whole study as one ZIP file: its study file, its inputs and media, its database and its markets."""
 
 import json
 import re
@@ -15,6 +15,8 @@ from crowdjury.errors import InputError
 from crowdjury.files.text import read_text
 from crowdjury.hits import study_file
 from crowdjury.hits.additions import addition_files
+from crowdjury.hits.media.folder import MEDIA
+from crowdjury.hits.media.served import kept_files
 from crowdjury.orchestrator.store.copying import copy_runs
 from crowdjury.orchestrator.store.database import FILE, STATE_FOLDER, Database, make_state_folder
 from crowdjury.orchestrator.store.tables import Run
@@ -51,10 +53,21 @@ def write_archive(
                 if run.own_account:
                     copy_market(run, state / run.target)
         (study / _MANIFEST).write_text(json.dumps({"format": _FORMAT, "crowdjury": __version__}), encoding="utf-8")
-        archive = Path(shutil.make_archive(str(Path(scratch, "backup")), "zip", study))
-        archive.chmod(0o600)  # it holds the market's keys and workers' links
-        archive.replace(path)
+        _write_zip(draft := Path(scratch, "backup.zip"), study, database.study_folder)
+        draft.replace(path)
     return runs
+
+
+def _write_zip(path: Path, copy: Path, study_folder: Path) -> None:
+    """Pack the copy of a study, and straight from the study its images, audio and video, which hardly compress."""
+    path.touch(mode=0o600)  # it holds the market's keys and workers' links
+    copied = sorted(file.relative_to(copy) for file in copy.rglob("*") if file.is_file())
+    added = (file.relative_to(study_folder) for file in (study_folder / MEDIA).rglob("*") if file.is_file())
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
+        for name in copied:
+            archive.write(copy / name, name)
+        for name in sorted({*kept_files(study_folder), *added}.difference(copied)):
+            archive.write(study_folder / name, name, zipfile.ZIP_STORED)
 
 
 def read_archive(path: Path, folder: Path) -> None:
@@ -88,7 +101,8 @@ def _copy_files(folder: Path, destination: Path) -> None:
         (destination / inside).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(folder / name, destination / inside)
         if inside != name:
-            text = re.sub(rf"""(["']){re.escape(name)}\1""", lambda _, new=inside: study_file.toml_value(new), text)  # type: ignore[misc]
+            for quoted in (f'"{name}"', f"'{name}'"):
+                text = text.replace(quoted, study_file.toml_value(inside))
     if settings.storage.database:
         text = re.sub(r"(?m)^\s*(storage\.)?database\s*=", r"# \g<0>", text)
     (destination / study_file.NAME).write_text(text, encoding="utf-8")
@@ -106,8 +120,10 @@ def _files(folder: Path, named: dict[str, str]) -> Iterator[tuple[str, str]]:
     """Yield each file's path in the study, and its path in the backup."""
     if (folder / PUBLISHED_NOTE).exists():
         yield PUBLISHED_NOTE, PUBLISHED_NOTE
-    for path in (path for files in addition_files(folder) for path in files.values()):
-        yield (name := path.relative_to(folder).as_posix()), name
+    for files in addition_files(folder):
+        for path in files.values():
+            name = path.relative_to(folder).as_posix()
+            yield name, name
     for key, name in named.items():
         outside = Path(name).is_absolute() or ".." in Path(name).parts
         yield name, f"{key}/{Path(name).name}" if outside else name
