@@ -14,7 +14,8 @@ from crowdjury.hits.pages.layout import Layout
 from crowdjury.hits.study import Study
 from crowdjury.hits.units import Credit, Unit, units_of
 from crowdjury.money import Money, hourly_wage, to_cents
-from crowdjury.orchestrator.pay.budget import CAP_MARGIN, room
+from crowdjury.orchestrator.pay.budget import room
+from crowdjury.orchestrator.pay.fees import CAP_MARGIN
 from crowdjury.orchestrator.plan import Round, round_of
 from crowdjury.orchestrator.rejudging import (
     EarlierOutput,

@@ -20,11 +20,10 @@ from crowdjury.hits.study import Study
 from crowdjury.hits.units import Subject, Unit
 from crowdjury.language.catalogue import untranslated
 from crowdjury.money import Money, hourly_wage, pay_for, to_cents
+from crowdjury.orchestrator.gold_pages import practice_page, test_documents
+from crowdjury.orchestrator.measures import policy_of
 from crowdjury.orchestrator.mturk.client import Features
-from crowdjury.orchestrator.mturk.practice import practice_page
-from crowdjury.orchestrator.mturk.qualifications import test_documents
-from crowdjury.orchestrator.pay.budget import CAP_MARGIN, amazon_fee
-from crowdjury.orchestrator.stages import policy_of
+from crowdjury.orchestrator.pay.fees import CAP_MARGIN, amazon_fee
 from crowdjury.protocol import EXTENSIONS, HTML_TESTS, MAX_QUESTION_BYTES, PRACTICE, WORKER_LIMITS
 from crowdjury.templates.page import Renderer, html_question
 from crowdjury.templates.size import fits, page_bytes

@@ -1,4 +1,4 @@
-"""A run's stages: how each is scored and collected, and how one leads to the next."""
+"""A run's stages: their votes as the policies take them, and how one stage leads to the next."""
 
 import json
 import sys
@@ -10,39 +10,12 @@ from sqlmodel import col
 
 from crowdjury.analysis.record import Measure
 from crowdjury.hits.content import Markdown, PlainText
-from crowdjury.hits.design import Design, Stage
-from crowdjury.hits.form import Form
+from crowdjury.hits.design import Stage
 from crowdjury.hits.items import Output
-from crowdjury.orchestrator.policies.buying import Policy
 from crowdjury.orchestrator.store.run import Store
-from crowdjury.orchestrator.store.tables import StoppingRule, StoredItem, StoredUnit
+from crowdjury.orchestrator.store.tables import StoredItem, StoredUnit
 from crowdjury.orchestrator.store.tally import Tally, tally
 from crowdjury.orchestrator.store.units import load_items, store_units
-
-
-def measures_of(stage: Stage) -> tuple[Measure, ...]:
-    """Describe the stage's questions as the analysis takes them."""
-    return tuple(
-        Measure(
-            name=question.name,
-            prompt=question.prompt or stage.brief.question,
-            scale=question.scale,
-            about=question.about,
-            rating_range=question.rating_range,
-            lower_is_better=question.descending,
-            labels=question.labels,
-            optional=question.optional,
-            condition=_condition(stage.form, number),
-            decides=question.decides,
-            settings=question.settings,
-        )
-        for number, question in enumerate(stage.form.questions)
-    )
-
-
-def policy_of(design: Design, stage: Stage, stopping_rule: StoppingRule = "group-sequential") -> Policy:
-    """Return the stage's collection policy. One that cannot work with its form raises `StudyError`."""
-    return Policy(stage.collect, measures_of(stage), stopping_rule, design.settings.report.claim, stage.holds)
 
 
 def tallies_so_far(store: Store) -> list[Tally]:
@@ -101,7 +74,6 @@ def open_next_stage(store: Store, following: Stage) -> None:
         store.save_run()
 
 
-def _condition(form: Form, number: int) -> str:
-    if (condition := form.conditions.get(number)) is None:
-        return ""
-    return f"{form.questions[condition.after].name} was answered {' or '.join(condition.posted)}"
+def measures_of(stage: Stage) -> tuple[Measure, ...]:
+    """Moved to `measures`."""
+    return tuple(Measure(scale=q.scale, about=q.about, name=q.name) for q in stage.form.questions)

@@ -15,7 +15,7 @@ from crowdjury.market.store import Market
 from crowdjury.rehearsal.browser import Browser, Reply
 from crowdjury.rehearsal.person import Fields, Person
 
-_FIRST_INTERVAL = 30.0
+_FIRST_INTERVAL, _INTERVAL_GROWTH = 30.0, 1.5
 _SUBMIT = "/mturk/externalSubmit"
 
 
@@ -112,16 +112,17 @@ def invited(market: Market, people: Sequence[Person]) -> Crowd:
 
 
 def paced(work: Callable[[float], None], seconds_per_page: float) -> Callable[[int], None]:
-    """Return a function that lets a crowd do a part of the pages that are awaited, before the next poll.
+    """Return a function that lets a crowd work until the next poll, given how many pages are awaited.
 
-    A poll costs time in step with the study's size, so a large one is polled ever less often.
+    A poll costs time in step with the study's size, so polls come ever less often. The first come soon, so that
+    careless workers are found while most of the work is still to do.
     """
     longest = max(_FIRST_INTERVAL, seconds_per_page)
 
     def work_on(awaited: int) -> None:
         nonlocal longest
-        work(max(_FIRST_INTERVAL, min(longest, round(awaited * seconds_per_page / 4))))
-        longest = round(longest * 1.3)
+        work(max(_FIRST_INTERVAL, min(longest, round(awaited * seconds_per_page))))
+        longest = round(longest * _INTERVAL_GROWTH)
 
     return work_on
 

@@ -1,12 +1,13 @@
 """A simulated worker, who fills in a page as a real one would."""
 
+import math
 import random
 from dataclasses import dataclass
 
 from crowdjury.hits.design import Stage
 from crowdjury.hits.form import field_name
 from crowdjury.hits.items import seeded
-from crowdjury.hits.pages.pay import page_seconds
+from crowdjury.hits.pages.pay import page_seconds, playing_seconds
 from crowdjury.hits.pages.qualification import offered_answers
 from crowdjury.hits.questions import Value
 from crowdjury.hits.units import Subject, Unit
@@ -51,20 +52,22 @@ class Person:
         order = [_as_shown(row, unit, draw) for row, unit in enumerate(units)]
         draw.shuffle(order)
         seconds = page_seconds(stage, units) * self.pace * draw.lognormvariate(0, 0.2)
-        return fields | {"order": [",".join(order)]}, max(1, round(seconds))
+        return fields | {"order": [",".join(order)]}, max(1, round(seconds), math.ceil(playing_seconds(units)))
 
     def answer(self, stage: Stage, unit: Unit, number: int, draw: random.Random) -> Value:
         """Answer the stage's question `number` about a unit."""
         question = stage.form.questions[number].on(unit)
         if self.careless:
             return question.guess(draw)
-        return question.simulate(self.knowledge.right(stage, unit, number), self.accuracy, draw)
+        accuracy = 1 if self.knowledge.is_hidden_reference(unit) else self.accuracy
+        return question.simulate(self.knowledge.right(stage, unit, number), accuracy, draw)
 
     def _answer_row(self, stage: Stage, row: int | None, subject: Subject, unit: Unit) -> Fields:
         given: dict[int, Value] = {}
         fields = {}
         for number, question in stage.form.about(subject):
-            draw, given[number] = self._draw(*_shown(unit), str(number)), None
+            draw = self._draw(*_shown(unit), str(number))
+            given[number] = None
             if stage.form.asks(number, given) and not (question.optional and draw.random() < _SKIPS_OPTIONAL):
                 given[number] = self.answer(stage, unit, number, draw)
                 fields[field_name(row, number)] = question.on(unit).post(given[number])
@@ -89,9 +92,10 @@ def _as_shown(row: int, unit: Unit, draw: random.Random) -> str:
 
 
 def people_for(knowledge: Knowledge) -> list[Person]:
-    """The study's simulated crowd, then one person for each filter to turn away."""
+    """Return the study's simulated crowd, then one person for each filter to turn away."""
     crowd, filters = knowledge.design.settings.simulate, knowledge.design.settings.workers
-    draw, homes = seeded(crowd.seed, "crowd"), filters.countries or ["US"]
+    draw = seeded(crowd.seed, "crowd")
+    homes = filters.countries or ["US"]
     veteran = (max(500, filters.min_approved_hits), 0)
     careless, dropouts = round(crowd.careless * crowd.workers), round(crowd.dropout * crowd.workers)
     people = [
@@ -107,11 +111,13 @@ def people_for(knowledge: Knowledge) -> list[Person]:
         )
         for n in range(crowd.workers)
     ]
-    abroad = next((code for code in ("FR", "BR", "JP", "AQ") if code not in homes), None)
-    unfit = (
-        (filters.countries and abroad, Person("simulated-abroad", knowledge, abroad or "", veteran)),
-        (filters.min_approval, Person("simulated-rejected", knowledge, homes[0], (0, 500))),
-        (filters.min_approved_hits, Person("simulated-newcomer", knowledge, homes[0], (0, 0))),
-        (knowledge.design.test, Person("simulated-failing", knowledge, homes[0], veteran, fails_test=True)),
-    )
-    return people + [person for filtered, person in unfit if filtered]
+    abroad = [country for country in ("FR", "BR", "JP", "AQ") if country not in homes]
+    if filters.countries and abroad:
+        people.append(Person("simulated-abroad", knowledge, abroad[0], veteran))
+    if filters.min_approval:
+        people.append(Person("simulated-rejected", knowledge, homes[0], (0, 500)))
+    if filters.min_approved_hits:
+        people.append(Person("simulated-newcomer", knowledge, homes[0], (0, 0)))
+    if knowledge.design.test:
+        people.append(Person("simulated-failing", knowledge, homes[0], veteran, fails_test=True))
+    return people

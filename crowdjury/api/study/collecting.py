@@ -3,7 +3,6 @@
 from contextlib import suppress
 from pathlib import Path
 
-from crowdjury.orchestrator.mturk.pairing import OutOfStepError
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.targets import open_run
 from crowdjury.progress import silent
@@ -20,6 +19,7 @@ def up_to_date(folder: Path, *, run: str | None = None, live: bool = False, endp
     from crowdjury.api.study.connection import reconnect  # the market is slow to import
     from crowdjury.market import embedded
     from crowdjury.orchestrator.lab import steps
+    from crowdjury.orchestrator.mturk.pairing import OutOfStepError
 
     target = store.run.target
     news = embedded.has_history_after(store.database.market_folder(target), store.run.history_read)

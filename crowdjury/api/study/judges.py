@@ -1,7 +1,7 @@
 """The file of an automatic judge that a study names."""
 
 from crowdjury.hits.study import Study
-from crowdjury.orchestrator.stages import measures_of
+from crowdjury.orchestrator.measures import measures_of
 
 
 def check_judge_file(study: Study) -> None:
@@ -9,4 +9,4 @@ def check_judge_file(study: Study) -> None:
     if study.settings.collect.judge_scores:
         from crowdjury.judging.gathering import named_judge  # the importers are slow to import
 
-        named_judge(study, measures_of(study.design.judging))
+        named_judge(study, measures_of(study.design, study.design.judging))

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from crowdjury.api.study import recruiting
 from crowdjury.api.study.connection import (
     AS_BEFORE,
     Connection,
@@ -16,6 +15,7 @@ from crowdjury.api.study.connection import (
     refuse_orphaned_market,
 )
 from crowdjury.api.study.planning import priced, priced_growth
+from crowdjury.api.study.recruiting import uses_prolific
 from crowdjury.api.study.team import Change, rehearsal_team
 from crowdjury.clock import Clock
 from crowdjury.confirmation import Confirm, require_agreement
@@ -67,7 +67,7 @@ def launch(
         else:
             refuse_orphaned_market(database, target)
             growth, quote = None, quote_of(plan, target, None)
-        recruits = target.origin == "live" and recruiting.uses_prolific(study.settings, target)
+        recruits = target.origin == "live" and uses_prolific(study.settings, target)
         if spends_money(study, target) and not recruits:  # a recruiter adds its own quote first
             require_agreement(confirm, quote)
         if restart:
@@ -105,8 +105,10 @@ def _resuming(store: Store, study: Study, target: Target, plan: Plan) -> tuple[P
 
 
 def _recruit(study: Study, plan: Plan, market: Market, resumed: Store | None, confirm: Confirm, quote: str) -> None:
+    from crowdjury.api.study import prolific
+
     try:
-        recruiting.begin(study, plan.rounds, market, lambda theirs: require_agreement(confirm, f"{quote}\n{theirs}"))
+        prolific.begin(study, plan.rounds, market, lambda theirs: require_agreement(confirm, f"{quote}\n{theirs}"))
     except BaseException:
         if resumed:  # the recruiter is at work, and must not spend a cap that was declined
             accounts.fund_to(market, resumed.run.cap)

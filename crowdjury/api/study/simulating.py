@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 
-from crowdjury.api.study import recruiting
 from crowdjury.api.study.launching import Launch
 from crowdjury.api.study.team import rehearsal_team
 from crowdjury.market.store import Market
@@ -40,7 +39,9 @@ def simulated_wait(launched: Launch, market: Market) -> Iterator[Callable[[Statu
 def _at_work(launched: Launch, market: Market, people: list[Person]) -> AbstractContextManager[Callable[[float], None]]:
     """Bring `people` in as the study's recruiter would, and give a function that lets them work for some seconds."""
     if launched.study.settings.live.recruiter == "prolific":
-        return recruiting.rehearsed(launched.study, launched.plan.rounds, market, people)
+        from crowdjury.api.study import prolific
+
+        return prolific.rehearsed(launched.study, launched.plan.rounds, market, people)
     return nullcontext(invited(market, people).work)
 
 

@@ -201,7 +201,7 @@ def _erase_from_run(store: Store, worker: Worker, confirm: Confirm, progress: Pr
         if not (store.run.endpoint and store.run.state == "done"):  # all is paid, and its market may be gone for good
             raise
         with store.turn():
-            erasure.erase(store, worker)
+            _erase_from_study(store, worker)
 
 
 def _erase(store: Store, connection: Connection, worker: Worker, confirm: Confirm) -> None:
@@ -218,7 +218,15 @@ def _erase(store: Store, connection: Connection, worker: Worker, confirm: Confir
         showing = steps.withdraw(store, connection.requester, worker)
         if market:
             market_people.erase(market, worker_id, hits=showing)
-        erasure.erase(store, worker)
+        _erase_from_study(store, worker)
+
+
+def _erase_from_study(store: Store, worker: Worker) -> None:
+    """Judges' replies go first, while the run still says which texts were the worker's."""
+    from crowdjury.judging.store import forget_outputs  # it imports the analysis, which is slow
+
+    forget_outputs(store.database.study_folder, erasure.texts_written_by(store, worker))
+    erasure.erase(store, worker)
 
 
 def _bonuses(store: Store) -> list[Bonus]:

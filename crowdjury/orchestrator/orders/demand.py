@@ -8,9 +8,10 @@ import pandas as pd
 import sqlalchemy as sa
 from sqlmodel import col
 
+from crowdjury.orchestrator.measures import policy_of
 from crowdjury.orchestrator.mturk.collecting import stalled
 from crowdjury.orchestrator.policies.buying import decide
-from crowdjury.orchestrator.stages import credits_of, policy_of, votes_by_place
+from crowdjury.orchestrator.stages import credits_of, votes_by_place
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import Hit, StoredItem, Worker
 from crowdjury.orchestrator.store.tally import Tally, tally

@@ -12,11 +12,12 @@ import sqlalchemy as sa
 from sqlmodel import col
 
 from crowdjury.hits.pages.layout import Layout, split_evenly
-from crowdjury.hits.pages.pay import minutes_allowed, page_reward, page_seconds
+from crowdjury.hits.pages.pay import minutes_allowed, page_reward, page_seconds, playing_seconds
 from crowdjury.hits.units import Unit
 from crowdjury.orchestrator.orders.demand import Demand, assess
 from crowdjury.orchestrator.orders.packing import Need, Packed, pack
-from crowdjury.orchestrator.pay.budget import amazon_fee, room
+from crowdjury.orchestrator.pay.budget import room
+from crowdjury.orchestrator.pay.fees import amazon_fee
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import Hit, Qualification, StoredUnit, Worker
 from crowdjury.orchestrator.store.units import load_units
@@ -206,6 +207,7 @@ class _HitMaker:
                     reward=reward,
                     fee=fee,
                     minutes=minutes_allowed(self._stage, seconds),
+                    playing_seconds=playing_seconds(rows),
                     keep_off=self._keep_off(page.keep_off),
                     follow_up=follow_up,
                     mixed=page.mixed,

@@ -8,13 +8,6 @@ from sqlmodel import col
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import Assignment, Bonus, Hit
 
-CAP_MARGIN = 1.5  # the default cap, as a multiple of the planned cost
-
-
-def amazon_fee(amount: int, assignments: int = 1) -> int:
-    """20% and at least a cent, doubled on a HIT of ten or more assignments. Fractions of a cent round up."""
-    return max(1, -(-amount * (40 if assignments >= 10 else 20) // 100))
-
 
 @dataclass(frozen=True)
 class Spending:

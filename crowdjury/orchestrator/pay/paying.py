@@ -29,7 +29,7 @@ def settle_assignments(store: Store, requester: Requester) -> None:
                 override = work.status == "Rejected"
                 requester.call("approve_assignment", AssignmentId=work.assignment_id, OverrideRejection=override)
                 return "Approved"
-            feedback = grounds.get(work.worker) or _feedback("", store.design.catalogue)
+            feedback = grounds.get(work.worker) or _feedback(None, store.design.catalogue)
             requester.call("reject_assignment", AssignmentId=work.assignment_id, RequesterFeedback=feedback)
             return "Rejected"
         except RefusedError:
@@ -115,21 +115,23 @@ def _signed_cents(amount: str) -> int:
 
 
 def _grounds(store: Store) -> dict[int, str]:
-    """Say why each worker's work may be rejected. One who withdrew is paid, as is one who is only taken to guess."""
+    """Word the rejection of each worker whose work may be rejected.
+
+    One who withdrew is paid. So is one who is only taken to guess or to hear poorly, unless the researcher agrees.
+    """
     excluded = store.rows(Worker, col(Worker.excluded), col(Worker.worker_id).is_not(None))
     return {
-        worker.id: _feedback("" if worker.guessing else worker.failed, store.design.catalogue)
+        worker.id: _feedback(worker, store.design.catalogue)
         for worker in excluded
-        if not worker.guessing or worker.overrule == "exclude"
+        if worker.rule not in ("guessing", "screen") or worker.overrule == "exclude"
     }
 
 
-def _feedback(failed: str, catalogue: Catalogue) -> str:
-    """Word a rejection for the worker. `failed` is the rule that they broke, as `rules.weigh` records it, or ""."""
-    if not failed:
+def _feedback(worker: Worker | None, catalogue: Catalogue) -> str:
+    if worker is None or worker.rule not in ("checks", "speed"):
         return catalogue.gettext("This work did not meet the study's rules: excluded after review.")
-    count, total = map(int, re.findall(r"\d+", failed))
-    if failed.startswith("missed"):
+    count, total = map(int, re.findall(r"\d+", worker.failed))
+    if worker.rule == "checks":
         return catalogue.gettext(
             "This work did not meet the study's rules: missed %(count)s of the first %(total)s checks.",
             count=count,

@@ -9,7 +9,8 @@ from sqlmodel import col
 
 from crowdjury.errors import StudyError
 from crowdjury.money import pay_for, to_cents
-from crowdjury.orchestrator.pay.budget import Recruitment, amazon_fee, room
+from crowdjury.orchestrator.pay.budget import Recruitment, room
+from crowdjury.orchestrator.pay.fees import amazon_fee
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import Assignment, Bonus, Hit, Worker
 

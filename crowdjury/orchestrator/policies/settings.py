@@ -12,6 +12,7 @@ from crowdjury.errors import StudyError
 from crowdjury.hits.settings import Collect
 from crowdjury.hits.wording import Holds
 
+StoppingRule = Literal["group-sequential", "betting"]
 _BY_VERDICT = ("binary", "categorical")
 
 
@@ -25,7 +26,7 @@ class Policy:
 
     collect: Collect
     questions: tuple[Measure, ...]
-    stopping_rule: Literal["group-sequential", "betting"] = "group-sequential"
+    stopping_rule: StoppingRule = "group-sequential"
     claim: ClaimSetting = "auto"
     holds: Holds = "outputs"
 

@@ -1,11 +1,14 @@
 """Erasing a worker who withdraws: their id, their answers, and the texts of theirs that others judge."""
 
 import secrets
+from collections.abc import Iterator
 
 import sqlalchemy as sa
 from sqlmodel import col
 
 from crowdjury.database import scrub
+from crowdjury.hits.content import PlainText
+from crowdjury.hits.units import Credit
 from crowdjury.orchestrator.orders.ordering import withdraw_hits
 from crowdjury.orchestrator.quality.people import reopen
 from crowdjury.orchestrator.store.run import Store
@@ -35,6 +38,16 @@ def withdraw(store: Store, worker: Worker) -> list[str]:
     return [hit.hit_id for hit in hits if hit.hit_id]
 
 
+def texts_written_by(store: Store, author: Worker) -> set[str]:
+    """Return the texts of this worker's that others judge."""
+    return {
+        output[0]
+        for unit, theirs in _units_crediting(store, author)
+        for output, credits in zip(unit.outputs, unit.credits, strict=True)
+        if theirs in map(tuple, credits)
+    }
+
+
 def erase(store: Store, worker: Worker) -> None:
     """Forget a worker's id, answers and texts. What they were paid stays, so the accounts still add up."""
     with store.transaction() as connection:
@@ -57,20 +70,27 @@ def _units_without(store: Store, author: Worker) -> list[StoredUnit]:
 
     A text that someone else gave too stays. Otherwise it goes, with the id that was made from it.
     """
-    system, changed = store.design.stages[0].system, []
-    for item in store.rows(StoredItem) if system else ():
+    changed = []
+    for unit, theirs in _units_crediting(store, author):
+        unit.credits = [[credit for credit in side if tuple(credit) != theirs] for side in unit.credits]
+        unit.outputs = [
+            output if side else PlainText("").stored for output, side in zip(unit.outputs, unit.credits, strict=True)
+        ]
+        if not all(unit.credits):
+            unit.erased, unit.uid = True, secrets.token_hex(8)
+        changed.append(unit)
+    return changed
+
+
+def _units_crediting(store: Store, author: Worker) -> Iterator[tuple[StoredUnit, Credit]]:
+    """Yield each unit that holds a text of this author's, with their credit in it."""
+    system = store.design.stages[0].system
+    if system is None:
+        return
+    for item in store.rows(StoredItem):
         if author.id not in item.authors:
             continue
-        theirs = [system, item.authors.index(author.id) + 1]
-        for unit in store.rows(StoredUnit, StoredUnit.item == item.rank, ~col(StoredUnit.erased)):
-            credits = [[credit for credit in side if list(credit) != theirs] for side in unit.credits]
-            if credits == unit.credits:
-                continue
-            unit.outputs = [
-                output if side else ["", "text"] for output, side in zip(unit.outputs, credits, strict=True)
-            ]
-            unit.credits = credits
-            if not all(credits):
-                unit.erased, unit.uid = True, secrets.token_hex(8)
-            changed.append(unit)
-    return changed
+        theirs = Credit(system, item.authors.index(author.id) + 1)
+        for unit in store.rows(StoredUnit, StoredUnit.item == item.rank):
+            if any(theirs in map(tuple, side) for side in unit.credits):
+                yield unit, theirs

@@ -11,7 +11,8 @@ from crowdjury.errors import InputError, StudyError
 from crowdjury.orchestrator.mturk.collecting import pseudonym
 from crowdjury.orchestrator.pay.budget import room
 from crowdjury.orchestrator.pay.wages import Earnings
-from crowdjury.orchestrator.quality.rules import flags, pages_done, weigh
+from crowdjury.orchestrator.quality.flags import flags
+from crowdjury.orchestrator.quality.rules import pages_done, weigh
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import READABLE, REJECTED, UNREADABLE, Assignment, Hit, Response, Worker
 from crowdjury.orchestrator.store.tally import Tally

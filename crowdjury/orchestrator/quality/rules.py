@@ -1,26 +1,46 @@
-"""The rules that exclude a worker, and the flags that only draw the researcher's eye."""
+"""The rules that exclude a worker: hidden checks, speed, guessing, and MUSHRA's listener screen."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import pandas as pd
 import sqlalchemy as sa
 from sqlmodel import col
 
 from crowdjury.hits.design import Design
 from crowdjury.hits.pages.gold import GoldAnswer
 from crowdjury.hits.questions import Value
+from crowdjury.orchestrator.measures import policy_of
 from crowdjury.orchestrator.policies import guessing
-from crowdjury.orchestrator.stages import credits_of, policy_of, tallies_so_far, votes_by_place
+from crowdjury.orchestrator.policies.frames import answers_to
+from crowdjury.orchestrator.policies.settings import Policy
+from crowdjury.orchestrator.stages import credits_of, tallies_so_far, votes_by_place
 from crowdjury.orchestrator.store.run import Store
-from crowdjury.orchestrator.store.tables import READABLE, UNREADABLE, Assignment, Hit, StoredItem, StoredUnit, Worker
+from crowdjury.orchestrator.store.tables import (
+    READABLE,
+    UNFILLED,
+    Assignment,
+    Hit,
+    Rule,
+    StoredItem,
+    StoredUnit,
+    Worker,
+)
 from crowdjury.orchestrator.store.tally import UNANSWERED, Tally
 
 _ODDS = 100  # by Ville's inequality, an honest worker ever reaches these odds with a chance of at most 1 in 100
 _FAST_PAGES = 3
-_ONE_ANSWER_PAGES = 5
+_LEAST_PLAYED = 0.75  # of each clip, without which a page cannot be submitted
+
+
+class Failure(NamedTuple):
+    """A rule that a worker broke, and the evidence in words."""
+
+    rule: Rule
+    evidence: str
 
 
 class PageDone(NamedTuple):
@@ -29,30 +49,33 @@ class PageDone(NamedTuple):
     seconds: float
     answers: int
     checks: Sequence[tuple[GoldAnswer, Value]]  # each with the answer that was given
+    playing_seconds: float = 0
 
 
 @dataclass
 class Evidence:
-    """One worker's record. `failed` names the first rule that it broke."""
+    """One worker's record. `failure` is the first rule that it broke."""
 
     pages: int = 0
     fast_pages: int = 0
     checks: dict[object, bool] = field(default_factory=dict)  # each check's first outcome
-    failed: str = ""
+    failure: Failure | None = None
 
 
 def rules(store: Store) -> tuple[str, ...]:
-    """Return the run's exclusion rules, a sentence each."""
-    quality, sentences = store.design.settings.quality, []
-    if store.design.checks and not store.design.settings.is_lab:  # in a lab they are only evidence
+    """Return the run's exclusion rules, a sentence each. The report words the listener screen itself."""
+    quality = store.design.settings.quality
+    sentences = []
+    if store.design.checks:
         sentences.append(
             f"A worker was excluded once their answers to hidden checks were {_ODDS} times likelier from guessing "
             f"than from honest work with {quality.check_error_rate:.0%} errors."
         )
     if quality.min_seconds_per_answer:
+        clips = f", plus {_LEAST_PLAYED:.0%} of the clips' length" if store.count(Hit, Hit.playing_seconds > 0) else ""
         sentences.append(
             f"A worker was excluded once at least {_FAST_PAGES} of their pages, and more than half, had taken under "
-            f"{quality.min_seconds_per_answer:g} s per answer."
+            f"{quality.min_seconds_per_answer:g} s per answer{clips}."
         )
     if store.run.excludes_guessers and guessing.telling_questions(policy_of(store.design, store.design.judging)):
         sentences.append(guessing.RULE)
@@ -64,17 +87,20 @@ def apply_rules(store: Store) -> None:
     unweighed = (col(Assignment.run_id) == store.run.id, col(Assignment.parsed), ~col(Assignment.weighed))
     if not store.count(Assignment, *unweighed):
         return
-    tallies, workers = tallies_so_far(store), {worker.id: worker for worker in store.rows(Worker)}
-    failures = {worker: weigh(store.design, pages).failed for worker, pages in pages_done(store, tallies).items()}
-    guessers: dict[int, str] = {}
-    if store.run.excludes_guessers and (counted := tallies[-1]).stage.system is None:
-        votes = votes_by_place(counted)
-        out = [worker for worker, failed in failures.items() if failed and workers[worker].overrule != "keep"]
-        policy = policy_of(store.design, counted.stage, store.run.stopping_rule)
-        guessers = guessing.guessers(policy, votes[~votes["worker"].isin(out)], credits_of(store, counted))
-    for worker in workers.values():
-        if not worker.failed and (failed := failures.get(worker.id) or guessers.get(worker.id)):
-            worker.failed, worker.guessing = failed, not failures.get(worker.id)
+    tallies = tallies_so_far(store)
+    workers = {worker.id: worker for worker in store.rows(Worker)}
+    failures = {
+        worker: failure
+        for worker, pages in pages_done(store, tallies).items()
+        if (failure := weigh(store.design, pages).failure)
+    }
+    if tallies[-1].stage.system is None:
+        out = [worker for worker in failures if workers[worker].overrule != "keep"]
+        failures = _failures_by_votes(store, tallies[-1], out) | failures
+    for worker_id, failure in failures.items():
+        worker = workers[worker_id]
+        if not worker.rule:
+            worker.rule, worker.failed = failure
             worker.excluded = worker.overrule != "keep"
     with store.transaction() as connection:
         store.save(workers.values())
@@ -83,29 +109,32 @@ def apply_rules(store: Store) -> None:
 
 def pages_done(store: Store, tallies: Sequence[Tally]) -> dict[int, list[PageDone]]:
     """Return each worker's pages in order of submission."""
-    gold: dict[tuple[int, int], GoldAnswer] = {}
-    row_ids = {row.uid: row.id for row in store.rows(StoredUnit, StoredUnit.role == "check")}
-    for check in store.design.checks:
-        if check.unit.id in row_ids:
-            gold[row_ids[check.unit.id], check.question] = check
+    gold = _checks_by_row(store)
+    check_rows = {row for row, _ in gold}
     answers: dict[int, int] = {}
     checks: dict[int, list[tuple[GoldAnswer, Value]]] = defaultdict(list)
     for counted in tallies:
         given = counted.responses[counted.responses["answer"] != UNANSWERED]
         answers |= given["assignment"].value_counts().to_dict()
-        on_checks = given.loc[given["unit"].isin(row_ids.values()), ["assignment", "unit", "question", "answer"]]
+        on_checks = given.loc[given["unit"].isin(check_rows), ["assignment", "unit", "question", "answer"]]
         for assignment, unit, question, answer in on_checks.to_numpy().tolist():
-            if check_answer := gold.get((unit, question)):
-                checks[assignment].append((check_answer, counted.values[answer]))
+            if check := gold.get((unit, question)):
+                checks[assignment].append((check, counted.values[answer]))
     query = (
-        sa.select(col(Assignment.id), col(Assignment.worker), col(Assignment.accepted_at), col(Assignment.submitted_at))
+        sa.select(
+            col(Assignment.id),
+            col(Assignment.worker),
+            col(Assignment.accepted_at),
+            col(Assignment.submitted_at),
+            col(Hit.playing_seconds),
+        )
         .where(col(Assignment.hit) == Hit.id, col(Assignment.run_id) == store.run.id, READABLE)
         .order_by(col(Assignment.submitted_at), col(Hit.number), col(Assignment.id))
     )
     pages: dict[int, list[PageDone]] = defaultdict(list)
-    for assignment, worker, accepted, submitted in store.select(query):
+    for assignment, worker, accepted, submitted, playing in store.select(query):
         seconds = (submitted - accepted).total_seconds()
-        pages[worker].append(PageDone(seconds, answers.get(assignment, 0), checks.get(assignment, ())))
+        pages[worker].append(PageDone(seconds, answers.get(assignment, 0), checks.get(assignment, ()), playing))
     return pages
 
 
@@ -114,60 +143,73 @@ def weigh(design: Design, pages: Iterable[PageDone]) -> Evidence:
 
     Checks feed Wald's sequential test of guessing against honest work. Each counts once, however often it is shown.
     """
-    quality, form = design.settings.quality, design.judging.form
-    evidence, log_odds, honest = Evidence(), 0.0, 1 - quality.check_error_rate
+    quality = design.settings.quality
+    honest = 1 - quality.check_error_rate
+    evidence, log_odds = Evidence(), 0.0
     for page in pages:
         evidence.pages += 1
-        if page.seconds < quality.min_seconds_per_answer * page.answers:
+        least = quality.min_seconds_per_answer * page.answers + _LEAST_PLAYED * page.playing_seconds
+        if quality.min_seconds_per_answer and page.seconds < least:
             evidence.fast_pages += 1
         for check, value in page.checks:
             if check.asked not in evidence.checks:
-                question = check.question_in(form)
+                question = check.question_in(design.judging.form)
                 passed = evidence.checks[check.asked] = question.is_right(value, check.right)
                 lucky = question.chance(check.right)
                 log_odds += math.log(lucky / honest if passed else (1 - lucky) / (1 - honest))
-        if evidence.failed:
-            continue
-        if log_odds >= math.log(_ODDS):
-            missed = list(evidence.checks.values()).count(False)
-            evidence.failed = f"missed {missed} of the first {len(evidence.checks)} checks"
-        elif evidence.fast_pages >= _FAST_PAGES and evidence.fast_pages * 2 > evidence.pages:
-            evidence.failed = f"implausibly fast on {evidence.fast_pages} of the first {evidence.pages} pages"
+        evidence.failure = evidence.failure or _failure(evidence, log_odds)
     return evidence
 
 
-def flags(store: Store, tallies: Sequence[Tally], evidence: dict[int, Evidence]) -> dict[int, list[str]]:
-    """Return what may be worth a look in each worker's work, though it excludes nobody."""
-    counts: dict[int, Counter[str]] = {worker: Counter(fast=own.fast_pages) for worker, own in evidence.items()}
-    for work in store.rows(Assignment, UNREADABLE):
-        counts[work.worker]["empty" if work.problem.endswith("is empty") else "unreadable"] += 1
-    unvaried = set()
-    for counted in tallies:
-        given = counted.responses[counted.responses["answer"] != UNANSWERED]
-        if counted.stage.system:
-            for worker in _copiers(store, counted):
-                counts[worker]["copied"] += 1
-        else:
-            variety = given.groupby("worker")[["assignment", "answer"]].nunique()
-            unvaried |= set(variety.index[(variety["assignment"] >= _ONE_ANSWER_PAGES) & (variety["answer"] == 1)])
-    pasted = sa.select(col(Assignment.worker)).where(col(Assignment.run_id) == store.run.id, col(Assignment.pasted))
-    for (worker,) in store.select(pasted):
-        counts[worker]["pasted"] += 1
-    found = {worker: [f"{count} {name}" for name, count in own.items() if count] for worker, own in counts.items()}
-    for worker in unvaried:
-        found[worker].append("one answer throughout")
-    return found
+def _failure(evidence: Evidence, log_odds: float) -> Failure | None:
+    if log_odds >= math.log(_ODDS):
+        missed = list(evidence.checks.values()).count(False)
+        return Failure("checks", f"missed {missed} of the first {len(evidence.checks)} checks")
+    if evidence.fast_pages >= _FAST_PAGES and evidence.fast_pages * 2 > evidence.pages:
+        return Failure("speed", f"implausibly fast on {evidence.fast_pages} of the first {evidence.pages} pages")
+    return None
 
 
-def _copiers(store: Store, counted: Tally) -> list[int]:
-    """Name the writer of each text that repeats its input or another text."""
-    query = sa.select(col(StoredItem.rank), col(StoredItem.input)).where(col(StoredItem.run_id) == store.run.id)
-    inputs = {rank: _plain(content[0]) for rank, content in store.select(query)}
-    votes = counted.votes(excluded=True)
-    texts = votes["label"].map(_plain)
-    copied = texts.duplicated(keep=False) | (texts == votes["unit"].map(counted.units["item"]).map(inputs))
-    return votes.loc[copied, "worker"].tolist()
+def _checks_by_row(store: Store) -> dict[tuple[int, int], GoldAnswer]:
+    """Return the checks by their unit's row id and their question's number."""
+    rows = {row.uid: row.id for row in store.rows(StoredUnit, StoredUnit.role == "check")}
+    return {(rows[check.unit.id], check.question): check for check in store.design.checks if check.unit.id in rows}
 
 
-def _plain(text: str) -> str:
-    return " ".join(text.casefold().split())
+def _failures_by_votes(store: Store, counted: Tally, out: Sequence[int]) -> dict[int, Failure]:
+    """Apply the rules that read the votes themselves, without those of the workers who are `out` already."""
+    policy = policy_of(store.design, counted.stage, store.run.stopping_rule)
+    if not (store.run.excludes_guessers or any(question.screen for question in policy.questions)):
+        return {}
+    votes, credits = votes_by_place(counted), credits_of(store, counted)
+    votes = votes[~votes["worker"].isin(out)]
+    failures = {}
+    if store.run.excludes_guessers:
+        failures = {
+            worker: Failure("guessing", why) for worker, why in guessing.guessers(policy, votes, credits).items()
+        }
+    votes = votes.assign(item=counted.units["item"].to_numpy()[votes["unit"]])
+    return failures | _screened_out(store, policy, votes, credits)
+
+
+def _screened_out(store: Store, policy: Policy, votes: pd.DataFrame, credits: pd.DataFrame) -> dict[int, Failure]:
+    """Return the listeners whom the report's screen would remove, so that their ratings are replaced.
+
+    While they may do more trials, they go only once no further trial could save them.
+    """
+    failures = {}
+    for question in policy.questions:
+        if (screen := question.screen) is None:
+            continue
+        from crowdjury.analysis.quality.listener_screen import screen_listeners  # the analysis is slow to import
+
+        ratings = answers_to(question, votes)
+        ratings = ratings[ratings["unit"].isin(credits.loc[credits["system"] == screen.reference, "unit"])]
+        listeners = screen_listeners(ratings, screen)
+        if policy.collect.until != "all" or store.count(Hit, *UNFILLED):
+            listeners = listeners[listeners["missed"] > screen.share * store.count(StoredItem)]
+        for worker, trials, missed, removed in listeners[["worker", "trials", "missed", "removed"]].to_numpy().tolist():
+            if removed:
+                why = f"rated the hidden reference under {screen.least:g} on {missed} of {trials} trials"
+                failures[worker] = Failure("screen", why)
+    return failures

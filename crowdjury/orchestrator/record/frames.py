@@ -5,13 +5,15 @@ import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import sqlalchemy as sa
 from sqlmodel import col
 
-from crowdjury.hits.content import content_of
+from crowdjury.hits.content import MEDIA_FORMATS, Content, content_of
+from crowdjury.hits.media.served import served_path
 from crowdjury.hits.units import Subject
 from crowdjury.orchestrator.lab.remarks import replaced_answers, standing_notes
 from crowdjury.orchestrator.store.run import Store
@@ -33,18 +35,34 @@ class Frames:
     def items(self) -> pd.DataFrame:
         """Indexed by rank."""
         query = sa.select(col(StoredItem.name), col(StoredItem.input), col(StoredItem.columns))
-        rows = self._store.select(
-            query.where(col(StoredItem.run_id) == self._store.run.id).order_by(col(StoredItem.rank))
-        )
-        items = [{"item": name, "input": content_of(*shown).text, **columns} for name, shown, columns in rows]
+        query = query.where(col(StoredItem.run_id) == self._store.run.id).order_by(col(StoredItem.rank))
+        items = []
+        for name, stored, columns in self._store.select(query):
+            content = content_of(*stored)
+            file_format = {"input_format": content.format} if content.file else {}
+            items.append({"item": name, "input": content.text, **columns, **file_format})
         return pd.DataFrame(items, dtype=str).fillna("")
 
     def outputs(self) -> pd.DataFrame:
-        outputs = self._credits[["item", "system", "output", "text", "rank"]]
+        outputs = self._credits[["item", "system", "output", "text", "rank", "format"]]
         outputs = outputs.drop_duplicates(["item", "system", "output"], ignore_index=True)
+        if files := self._output_files():
+            cells = {file.source: file.cell for file in files}
+            outputs = outputs.assign(text=outputs["text"].map(cells).fillna(outputs["text"])).astype({"format": str})
+        else:
+            del outputs["format"]
         if (self.items["input"] != self.items["item"]).any():
             return outputs.assign(input=self.items["input"].array.take(outputs["rank"].to_numpy()))
         return outputs
+
+    def media(self) -> dict[str, Path]:
+        """Return where each file of the inputs and outputs is now, by its path as the user wrote it."""
+        contents = self._output_files()
+        if "input_format" in self.items:
+            query = sa.select(col(StoredItem.input)).where(col(StoredItem.run_id) == self._store.run.id)
+            contents += [content_of(*stored) for (stored,) in self._store.select(query)]
+        folder = self._store.database.study_folder
+        return {content.cell: served_path(folder, content.file) for content in contents if content.file}
 
     def votes(self) -> pd.DataFrame:
         form, votes = self._judged.stage.form, self._votes()
@@ -144,6 +162,10 @@ class Frames:
             votes = votes.assign(addition=votes["row"].map(self._added["addition"]).fillna(0).astype(int))
         return votes.astype(dict.fromkeys(named, str))
 
+    def _output_files(self) -> list[Content]:
+        files = self._credits.loc[self._credits["format"].isin(MEDIA_FORMATS), ["text", "format"]]
+        return [content_of(*stored) for stored in files.itertuples(index=False)]
+
     def _credits_of(self, subject: Subject) -> pd.DataFrame:
         credits, units = self._credits[["row", "side", "system", "output"]], self._judged.units
         return credits[credits["row"].isin(units.index[units["about"] == subject])]
@@ -206,13 +228,11 @@ class Frames:
         query = query.where(col(StoredUnit.run_id) == self._store.run.id, col(StoredUnit.role) == "real")
         query = query.where(col(StoredUnit.stage) == self._judged.stage.name, ~col(StoredUnit.erased))
         rows = (
-            (row, side, rank, sys.intern(system), sys.intern(str(number)), output[0])
+            (row, side, rank, sys.intern(system), sys.intern(str(number)), output[0], sys.intern(output[1]))
             for row, rank, outputs, credits in self._store.select(query.order_by(col(StoredUnit.id)))
             for side, output in enumerate(outputs)
             for system, number in credits[side]
         )
-        frame = pd.DataFrame(rows, columns=["row", "side", "rank", "system", "output", "text"])
-        frame = frame.astype(
-            {"row": np.int32, "side": np.int16, "rank": int, "system": str, "output": str, "text": str}
-        )
+        types = {"row": np.int32, "side": np.int16, "rank": int, "system": str, "output": str, "text": str}
+        frame = pd.DataFrame(rows, columns=[*types, "format"]).astype({**types, "format": "category"})
         return frame.assign(item=self.items["item"].array.take(frame["rank"].to_numpy()))

@@ -4,6 +4,7 @@ import sqlalchemy as sa
 from sqlmodel import col
 
 from crowdjury.analysis.record import Record
+from crowdjury.orchestrator.measures import measures_of
 from crowdjury.orchestrator.pay.budget import Recruitment
 from crowdjury.orchestrator.pay.wages import earnings
 from crowdjury.orchestrator.quality.adjudication import adjudication_frame
@@ -12,7 +13,7 @@ from crowdjury.orchestrator.record.accounts import accounts_of
 from crowdjury.orchestrator.record.frames import Frames
 from crowdjury.orchestrator.record.lab import with_lab_facts
 from crowdjury.orchestrator.record.protocol import protocol_of
-from crowdjury.orchestrator.stages import measures_of, tallies_so_far
+from crowdjury.orchestrator.stages import tallies_so_far
 from crowdjury.orchestrator.status import status_of
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import Amendment, Assignment, Hit
@@ -36,7 +37,7 @@ def record_of(
             title=settings.title,
             test_set=settings.test_set,
             task=settings.task,
-            questions=measures_of(store.design.judging),
+            questions=measures_of(store.design, store.design.judging),
             run=run.target,
             origin=status.origin,
             seed=settings.seed,
@@ -46,6 +47,7 @@ def record_of(
             votes=frames.votes(),
             rejudged=frames.rejudged(),
             responses=frames.responses() if responses else None,
+            media=frames.media(),
             fields=frames.fields(),
             adjudications=adjudication_frame(store),
             written=frames.written(),

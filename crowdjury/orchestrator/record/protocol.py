@@ -14,7 +14,15 @@ from crowdjury.orchestrator.pay.budget import Recruitment
 from crowdjury.orchestrator.quality.rules import rules
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import Hit, StoredItem, StoredUnit, Worker
+from crowdjury.wording import listed
 
+_GROUNDS = {
+    "": "by the researchers' own decision",
+    "checks": "for missing hidden checks",
+    "speed": "for implausible speed",
+    "guessing": "for guessing or giving one fixed answer",
+    "screen": "for rating the hidden reference too low (ITU-R BS.1534)",
+}
 _NO_ITEM = -1  # in place of a check's item
 
 
@@ -36,7 +44,7 @@ def protocol_of(store: Store, recruitment: Recruitment | None) -> Protocol:
         question=brief.question,
         consent=brief.consent,
         exclusion_rules=() if settings.is_lab else rules(store),
-        excluded_for=dict(Counter(map(_ground, excluded)).most_common()),
+        excluded_for=dict(Counter(_GROUNDS[worker.rule] for worker in excluded).most_common()),
         outputs_left_out=store.total(StoredItem, sa.func.coalesce(StoredItem.outputs_left_out, 0))
         if sampling_known
         else None,
@@ -46,6 +54,7 @@ def protocol_of(store: Store, recruitment: Recruitment | None) -> Protocol:
         language=settings.page.language,
         own_catalogue=bool(settings.page.catalogue),
         practice=PracticeFacts(count_practice_pages(store.design), run.practised) if store.design.practice else None,
+        media_rules=_media_rules(store),
         page_holds=settings.page.holds,
     )
 
@@ -60,12 +69,24 @@ def _recruiter(store: Store, recruitment: Recruitment | None) -> str:
     return "invitations to a self-hosted market"
 
 
-def _ground(worker: Worker) -> str:
-    if not worker.failed:
-        return "by the researchers' own decision"
-    if worker.guessing:
-        return "for guessing or giving one fixed answer"
-    return "for missing hidden checks" if worker.failed.startswith("missed") else "for implausible speed"
+def _media_rules(store: Store) -> tuple[str, ...]:
+    inputs = store.design.settings.inputs
+    sentences = []
+    if store.count(Hit, Hit.playing_seconds > 0):
+        paid = (
+            ""
+            if store.design.settings.is_lab or store.design.settings.pay.reward
+            else ", and its length counted toward the pay"
+        )
+        sentences.append(f"Each clip had to be played before its questions could be answered{paid}.")
+    if inputs.hidden_reference:
+        cutoffs = listed([f"{hertz:,}" for hertz in inputs.anchors])
+        anchors = f" and the reference low-pass filtered at {cutoffs} Hz" if cutoffs else ""
+        sentences.append(
+            "Listeners could loop the clips, and switch between them and the labelled reference at the same position. "
+            f"The conditions included a hidden reference{anchors}."
+        )
+    return tuple(sentences)
 
 
 def _page_shapes(store: Store) -> PageShapes | None:

@@ -11,10 +11,10 @@ import sqlalchemy as sa
 from sqlmodel import Session, col, select
 
 from crowdjury.database import open_database
+from crowdjury.files.state_folder import STATE_FOLDER, make_state_folder
 from crowdjury.hits.settings import Storage
 from crowdjury.orchestrator.store.tables import SCHEMA, Run
 
-STATE_FOLDER = ".crowdjury"
 FILE = "study.db"
 _PIN = "storage.json"
 
@@ -27,14 +27,6 @@ def pinned_storage(folder: Path) -> Storage | None:
 def has_database(folder: Path, storage: Storage) -> bool:
     """Whether there is a database to open, so that looking for a run need not make one."""
     return bool(storage.database) or (folder / STATE_FOLDER / FILE).exists()
-
-
-def make_state_folder(folder: Path) -> Path:
-    state = folder / STATE_FOLDER
-    if not state.is_dir():
-        state.mkdir(mode=0o700, exist_ok=True)
-        (state / ".gitignore").write_text("# Workers' ids and the market's keys live here.\n*\n")
-    return state
 
 
 class Database:

@@ -12,7 +12,8 @@ from crowdjury.database import Schema, UTCDateTime
 Origin = Literal["live", "sandbox", "simulated"]
 Review = Literal["Submitted", "Approved", "Rejected"]
 StoppingRule = Literal["group-sequential", "betting"]
-StoredContent = list[str]  # its source and its format
+Rule = Literal["checks", "speed", "guessing", "screen"]
+StoredContent = list[str]  # as `Content.stored` gives it
 
 
 def _json(default: Any = None) -> Any:
@@ -147,6 +148,7 @@ class Hit(OfRun, table=True):
     reward: int = _cents()
     fee: int = _cents()
     minutes: int  # allowed
+    playing_seconds: float = 0  # the length of its clips
     keep_off: str | None = None  # a Qualification's key
     follow_up: bool = False
     mixed: bool = False  # it keeps off more people than any one of its units needs
@@ -172,8 +174,8 @@ class Worker(OfRun, table=True):
     pseudonym: str
     worker_id: str | None = None  # None once erased
     name: str = ""  # of a colleague in a lab study; it goes into no report or export
-    failed: str = ""  # the rule that they broke
-    guessing: bool = False  # that rule was the one against guessing, which is no ground for withholding pay
+    rule: Rule | Literal[""] = _word("")  # that they broke
+    failed: str = ""  # how they broke it, in words
     overrule: Literal["", "keep", "exclude"] = _word("")
     excluded: bool = False  # follows from the above
     benched: bool = False  # gets no more work, though their votes count

@@ -10,13 +10,13 @@ import sqlalchemy as sa
 from sqlmodel import col
 
 from crowdjury.hits.comparisons import with_comparisons
-from crowdjury.hits.content import Content, content_of
+from crowdjury.hits.content import content_of
 from crowdjury.hits.design import Stage
 from crowdjury.hits.items import Document, Item, Output
 from crowdjury.hits.pages.layout import Layout
 from crowdjury.hits.units import Credit, Unit
 from crowdjury.orchestrator.store.run import Store
-from crowdjury.orchestrator.store.tables import StoredContent, StoredDocument, StoredItem, StoredUnit
+from crowdjury.orchestrator.store.tables import StoredDocument, StoredItem, StoredUnit
 
 T = TypeVar("T")
 _CHUNK = 2000
@@ -28,6 +28,8 @@ def digest(item: Item) -> str:
     formats = [content.format for content in (item.input, *(output.content for output in item.outputs))]
     if set(formats) != {"text"} or item.reference or item.document:
         held += [formats, item.reference and item.reference.source, item.document and item.document.name, item.segment]
+    if prefills := [output.content.prefill for output in item.outputs if output.content.prefill]:
+        held.append(prefills)
     return hashlib.sha256(repr(tuple(held)).encode()).hexdigest()[:24]
 
 
@@ -35,7 +37,8 @@ def store_items(store: Store, items: Sequence[Item], *, first_rank: int = 0) -> 
     """Store the items in their publishing order. Their outputs wait with them only if a later stage shows them."""
     documents = {item.document.name: item.document for item in items if item.document}
     store.insert_many(
-        StoredDocument, [{"name": name, "segments": list(map(_stored, d.segments))} for name, d in documents.items()]
+        StoredDocument,
+        [{"name": name, "segments": [each.stored for each in d.segments]} for name, d in documents.items()],
     )
     later = store.design.after(store.stage) is not None
     for chunk in _chunks(enumerate(items, first_rank)):
@@ -43,12 +46,12 @@ def store_items(store: Store, items: Sequence[Item], *, first_rank: int = 0) -> 
             {
                 "rank": rank,
                 "name": item.name,
-                "input": _stored(item.input),
-                "reference": item.reference and _stored(item.reference),
+                "input": item.input.stored,
+                "reference": item.reference and item.reference.stored,
                 "document": item.document and item.document.name,
                 "segment": item.segment,
                 "columns": dict(item.columns),
-                "waiting": [(o.system, o.number, _stored(o.content)) for o in item.outputs] if later else [],
+                "waiting": [(o.system, o.number, o.content.stored) for o in item.outputs] if later else [],
                 "authors": [],
                 "digest": digest(item),
                 "outputs_left_out": item.outputs_left_out,
@@ -160,14 +163,10 @@ def _unit_row(stage: Stage, unit: Unit, rank: int | None, first_page: int | None
         "about": unit.subject,
         "item": rank,
         "first_page": first_page,
-        "outputs": list(map(_stored, unit.outputs)),
+        "outputs": [output.stored for output in unit.outputs],
         "credits": stored.credits,
         "repeats": replace(unit, repeat=0).id if unit.repeat else None,
     }
-
-
-def _stored(content: Content) -> StoredContent:
-    return [content.source, content.format]
 
 
 def _chunks(rows: Iterable[T]) -> Iterator[list[T]]:
