@@ -8,7 +8,7 @@ import crowdjury
 from crowdjury.errors import CrowdjuryError
 from crowdjury.hits.study import load_study
 from crowdjury.market import people
-from crowdjury.orchestrator.mturk.practice import practice_page
+from crowdjury.orchestrator.gold_pages import practice_page
 from tests.lab.colleagues import new_lab
 from tests.market.browsing import serious_violations, task_frame
 from tests.market.stage import Worker

@@ -1,16 +1,11 @@
 """Giving the market a study's practice, and counting who has done it."""
 
-from crowdjury.hits.design import Design
+from crowdjury.orchestrator.gold_pages import practice_page
 from crowdjury.orchestrator.mturk.client import Requester
 from crowdjury.orchestrator.mturk.qualifications import BARRED, type_ids
 from crowdjury.orchestrator.mturk.uploading import upload_files
 from crowdjury.orchestrator.store.run import Store
-from crowdjury.templates.page import Renderer, html_question
-
-
-def practice_page(design: Design) -> str:
-    stage = design.judging
-    return Renderer(stage.form, stage.brief).practice_html(design.practice)
+from crowdjury.templates.page import html_question
 
 
 def send_practice(store: Store, requester: Requester) -> None:
