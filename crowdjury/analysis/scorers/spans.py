@@ -187,7 +187,6 @@ class UnscoredSpansScorer(SpansScorer):
     allowed = "a JSON list of spans"
     scored = False
     numeric = False
-    adjudicable = False
     reported_coefficients = (span_agreement.F1,)  # type: ignore[assignment]
 
     @cached_property

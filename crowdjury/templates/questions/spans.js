@@ -45,7 +45,18 @@
         return piece;
       }));
     }
-    return { element, inInput, length: letters.length, place, units, words, selected, paint };
+    // Where the word nearest to a point begins. A finger often lands on a space, or between two lines.
+    function nearest({ clientX: x, clientY: y }) {
+      let best = null, least = 24;
+      for (const piece of all("[data-start]", body).filter(({ textContent }) => textContent.trim())) {
+        for (const { left, right, top, bottom } of piece.getClientRects()) {
+          const distance = Math.hypot(Math.max(left - x, x - right, 0), Math.max(top - y, y - bottom, 0));
+          if (distance < least) [best, least] = [Number(piece.dataset.start), distance];
+        }
+      }
+      return best;
+    }
+    return { element, inInput, length: letters.length, place, units, words, selected, paint, nearest };
   }
 
   // The selection after an arrow key. Shift moves its end, and then its start once one unit is left.
@@ -202,12 +213,12 @@
       const word = text.units("word").find((unit) => covers(unit, at));
       if (chosen && editing < 0 && !chosen.missing && textOf(chosen) === text) {
         const outside = !covers(chosen, at), start = Math.min(word.start, chosen.start), end = Math.max(word.end, chosen.end);
-        return word.text.trim() && choose(outside ? text.place(start, end) : word, -1, event);
+        return choose(outside ? text.place(start, end) : word, -1, event);
       }
       const here = spans().map((span, index) => [span, index]).filter(([span]) => textOf(span) === text && covers(span, at));
       const [shortest] = here.sort(([a], [b]) => a.text.length - b.text.length);
       if (shortest) return choose(...shortest, event);
-      if (word.text.trim()) choose(word, -1, event);
+      choose(word, -1, event);
     }
     let pressed = null; // the text in which a press began, and the press
     function takeSelection(event, options) {
@@ -218,7 +229,8 @@
     }
     for (const text of texts) {
       text.element.addEventListener("click", (event) => {
-        if (event.target.dataset.start && !pressed?.dragged) tap(text, Number(event.target.dataset.start), pressed?.event ?? event);
+        const press = pressed?.event ?? event, at = text.nearest(press);
+        if (at !== null && event.target !== token && !pressed?.dragged) tap(text, at, press);
       });
     }
     document.addEventListener("pointerdown", (event) => {
