@@ -61,7 +61,7 @@ def analyze(
     """Score systems from tables of `item`, `worker` and `label`, other tools' exports, or exported bundles.
 
     - `method`: "majority", "plurality" or "model". `scale`: "binary", "categorical", "rating", "choice",
-      "multiple" or "spans".
+      "multiple", "ranking", "best_worst" or "spans".
     - `columns` gives a field's header, as in {"label": "Answer.q{n}"}; `mapping` is a TOML file or dict of the same.
     - `system` lists columns that together name a system, and `criteria` those that each hold one criterion.
     - `ignore` lists columns not to read. `where` keeps some rows, as in {"type": "TGT"} or ["type!=BAD"].

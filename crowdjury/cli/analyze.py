@@ -25,7 +25,7 @@ def analyze(
     ] = None,
     out: Annotated[Path | None, typer.Option(help="Write the HTML report, tables and plots to this folder.")] = None,
     scale: Annotated[
-        Literal["binary", "categorical", "rating", "choice", "multiple", "spans"] | None,
+        Literal["binary", "categorical", "rating", "choice", "multiple", "ranking", "best_worst", "spans"] | None,
         typer.Option(help="What the labels are. Default: judged from the file."),
     ] = None,
     column: Annotated[list[str] | None, _many("FIELD=HEADER", "A field's column; {n} stands for any number.")] = None,

@@ -5,8 +5,6 @@ from itertools import islice
 from os import PathLike
 from pathlib import Path
 
-import chardet
-
 from crowdjury.errors import InputError
 from crowdjury.files import limits
 from crowdjury.files.remarks import remark
@@ -62,6 +60,8 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
 
 
 def _detected(data: bytes) -> str:
+    import chardet  # slow to import, and most commands read no user's file
+
     found = chardet.detect(
         data,
         encoding_era=chardet.EncodingEra.MODERN_WEB,

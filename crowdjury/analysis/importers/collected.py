@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crowdjury.analysis.importers import hints, labels, layout, screening
+from crowdjury.analysis.importers import hints, labels, layout, screening, sets
 from crowdjury.analysis.importers.layout import AnswerTable
 from crowdjury.analysis.importers.mapping import FIELDS, SYSTEM_FIELDS
 from crowdjury.analysis.importers.options import Options
@@ -43,6 +43,7 @@ def report_on(sources: Sequence[Source], options: Options, method: str, *, worke
         table = layout.lay_out(sources, options, unused)
         votes = _with_clean_names(table.answers, unused)
         votes = unused.drop(votes, labels.are_among(votes["label"], options.missing), "a missing-value code")
+        votes = sets.gathered(votes, table, options, unused)
         _refuse_if_empty(votes, table.name, unused)
         screening.check_names(votes, options)
         origin, synthetic = _origin(votes, table.name)
@@ -136,7 +137,7 @@ def _evaluate(question: QuestionVotes, table: AnswerTable, options: Options, met
     counts = {name: to_numbers(votes[name].astype("str")) for name in ("position", "page_size", "nth") if name in votes}
     if "nth" in counts:
         counts["nth"] = counts["nth"].fillna(0)
-    kept = dict.fromkeys([*FIELDS, "entry", "unit", "left", "text_a", "text_b", *options.by])
+    kept = dict.fromkeys([*FIELDS, *sets.SET_COLUMNS, "entry", "unit", "left", "text_a", "text_b", *options.by])
     way = next((way for way in ("adaptive", "thrifty") if "way" in votes and votes["way"].eq(way).any()), "fixed")
     try:
         return evaluate(

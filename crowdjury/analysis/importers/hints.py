@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from crowdjury.analysis.importers import labels
+from crowdjury.analysis.importers import labels, sets
 from crowdjury.analysis.importers.fields import option
 from crowdjury.analysis.importers.layout import AnswerTable
 from crowdjury.analysis.importers.mapping import FIELDS, SYSTEM_FIELDS
@@ -22,7 +22,7 @@ def on_columns(title: str, table: AnswerTable) -> str:
     for family in table.families:
         for key, header in family.columns.items():
             field = "system" if key.startswith(" ") else key  # a later part of a system's name
-            headers.setdefault(field, {})[repr(header[:40])] = None
+            headers.setdefault(field, {})[repr(header[:40].strip())] = None
     parts = [f"{key} from {listed(list(headers[key]), 6)}" for key in FIELDS if key in headers]
     if named := [key for key in ("item", "criterion") if key in table.families[0].names]:
         parts.insert(1, f"each of these is one {named[0]}")
@@ -48,6 +48,8 @@ def on_scale(question: QuestionVotes, results: Results, table: AnswerTable, opti
     kinds = {
         "binary": f"yes or no, and {'no' if measure.lower_is_better else 'yes'} is better",
         "choice": f"choices of the {'worse' if measure.lower_is_better else 'better'} of two systems",
+        "ranking": "rankings, with 1 for the best",
+        "best_worst": "choices of the best and the worst of a set",
         "multiple": "sets of categories",
         "spans": "error spans, and a lower penalty is better. --weight changes what an error costs",
         "unscored_spans": "error spans, which are counted but not scored. --weight gives them penalties",
@@ -62,6 +64,7 @@ def on_counts(questions: Sequence[Results], left_out: int) -> str:
     items = max(distinct(results.coded.item) for results in questions)
     units = [results.coded.units for results in questions]
     systems = {name for own in units for side in SYSTEM_FIELDS if side in own for name in own[side].unique()}
+    systems = systems.union(*map(sets.systems_in, units))
     line = f"{counted(votes, 'vote')} by {counted(len(workers), 'worker')} on {counted(items, 'item')}"
     if systems:
         line += f" and {counted(len(systems), 'system')}"

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crowdjury.analysis.importers import labels, layout
+from crowdjury.analysis.importers import labels, layout, sets
 from crowdjury.analysis.importers.mapping import SYSTEM_FIELDS
 from crowdjury.analysis.importers.options import Options
 from crowdjury.analysis.importers.unused import Unused, first_place
@@ -23,7 +23,7 @@ from crowdjury.wording import listed
 
 _JUDGE_HEADERS = ("judge", "judgemodel", "judgename", "evaluator", "annotator", "worker")
 _NAMES = ("item", "test_set", "criterion", "document", *SYSTEM_FIELDS)
-_COLUMNS = ("judge", *_NAMES, "output", "output_a", "output_b", "left", "label")
+_COLUMNS = ("judge", *_NAMES, "output", "output_a", "output_b", *sets.SET_COLUMNS, "left", "label")
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,7 @@ def read_judges(
     found = []
     for source in sources:
         unused = Unused()
-        name, answers = _read_answers(source, options or Options(), unused)
+        name, answers = _read_answers(source, options or Options(), _set_scale(questions), unused)
         answers = _with_criteria(answers, questions, name, unused)
         given = answers["judge"].value_counts(sort=False)
         parts = [
@@ -73,7 +73,7 @@ def read_judges(
     return joined(found)
 
 
-def _read_answers(source: Source, options: Options, unused: Unused) -> tuple[str, pd.DataFrame]:
+def _read_answers(source: Source, options: Options, set_scale: str | None, unused: Unused) -> tuple[str, pd.DataFrame]:
     headers = {plain(str(header)): str(header) for header in layout.read(source, ["judge"], options.encoding).frame}
 
     def present(header: str) -> bool:
@@ -97,7 +97,16 @@ def _read_answers(source: Source, options: Options, unused: Unused) -> tuple[str
             answers[column] = cells.astype("str")
     answers = unused.drop(answers, (answers["judge"] == "") | (answers["item"] == ""), "no judge or no item")
     dropped = answers.filter(SYSTEM_FIELDS).isin(options.controls).any(axis=1)
-    return table.name, unused.drop(answers, dropped, "a dropped system")
+    answers = unused.drop(answers, dropped, "a dropped system")
+    if set_scale:
+        answers = sets.gathered(answers, table, replace(own, scale=set_scale), unused)
+    return table.name, answers
+
+
+def _set_scale(questions: Mapping[str, Measure]) -> str | None:
+    """Return the scale of the questions, if they all have the same one for sets."""
+    scale, *others = {question.scale for question in questions.values()}
+    return scale if scale in sets.SET_SCALES and not others else None
 
 
 def _with_criteria(answers: pd.DataFrame, questions: Mapping[str, Measure], name: str, unused: Unused) -> pd.DataFrame:
@@ -120,6 +129,8 @@ def _labelled(answers: pd.DataFrame, question: Measure, options: Options, unused
     if paired != (question.about == "pair" or scorer.pairwise):
         needs = "no system_a and system_b" if paired else "the columns system_a and system_b"
         raise InputError(f"{place} does not fit the question, which is about each {question.about}. It needs {needs}.")
+    if question.about == "set" and "systems" not in answers:
+        raise InputError(f"{place} does not fit the question, which is about each set. It needs the column systems.")
     written = labels.Labels.of(answers["label"], options.relabel)
     converted = labels.convert(written, answers, question.scale, options.clip).astype(object)
     converted = converted.mask(labels.are_among(answers["label"], ["", *options.missing]))

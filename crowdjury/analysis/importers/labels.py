@@ -205,7 +205,7 @@ def convert(labels: Labels, votes: pd.DataFrame, scale: str, clip: tuple[float, 
     elif scale == "multiple":
         lists = bool(labels.texts.str.startswith("[").any())
         values = labels.texts.map(lambda text: _as_set(text, whole=lists)).mask(labels.skipped)
-    elif scale.endswith("spans"):
+    elif scale in ("spans", "unscored_spans", "ranking", "best_worst"):
         values = labels.texts
     elif scale == "rating" or clip:
         values = to_numbers(labels.texts, small=True).clip(*(clip or ()))

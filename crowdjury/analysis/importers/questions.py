@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from crowdjury.analysis.importers import labels
+from crowdjury.analysis.importers import labels, sets
 from crowdjury.analysis.importers.formats import known
 from crowdjury.analysis.importers.layout import LOWER_IS_BETTER, AnswerTable
 from crowdjury.analysis.importers.options import Options
@@ -70,6 +70,8 @@ def _scale(votes: pd.DataFrame, title: str, table: AnswerTable, options: Options
     """Return the scale that the user chose, or the format has, or the labels show."""
     if scale := options.scale or (None if voted else table.imported.scale):
         return scale
+    if scale := sets.scale_of(votes):
+        return scale
     written = labels.Labels.of(votes["label"], options.relabel)
     if written.are_spans:
         return "spans"
@@ -87,7 +89,7 @@ def _scale(votes: pd.DataFrame, title: str, table: AnswerTable, options: Options
 def _measure(scale: str, title: str, table: AnswerTable, options: Options) -> Measure:
     lower = plain(title) in LOWER_IS_BETTER if options.lower_is_better is None else options.lower_is_better
     if scale != "rating":
-        return Measure(scale=scale, lower_is_better=lower)
+        return Measure(scale=scale, lower_is_better=lower or scale == "ranking")
     ends = options.clip or options.rating_range or table.imported.rating_range
     screen = ListenerScreen(options.hidden_reference) if options.hidden_reference else None
     return Measure(scale=scale, rating_range=ends, lower_is_better=lower, screen=screen)

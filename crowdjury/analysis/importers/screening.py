@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from crowdjury.analysis.importers import sets
 from crowdjury.analysis.importers.fields import is_bookkeeping, option
 from crowdjury.analysis.importers.layout import FILE_NAME, AnswerTable
 from crowdjury.analysis.importers.mapping import SYSTEM_FIELDS
@@ -23,6 +24,8 @@ def check_names(votes: pd.DataFrame, options: Options) -> None:
         ("worker", ["worker"], options.exclude_workers),
     ):
         present = {str(name) for column in columns for name in votes[column].unique()} if names else set()
+        if kind == "system" and names:
+            present |= sets.systems_in(votes)
         if absent := [name for name in names if name not in present]:
             raise InputError(f"There is no {kind} {absent[0]!r} in the votes. They have {listed(sorted(present))}.")
 
@@ -48,7 +51,9 @@ def screened(votes: pd.DataFrame, scale: str, options: Options, unused: Unused) 
         votes = votes.assign(excluded=excluded == 1)
     if barred:
         votes = votes.assign(excluded=votes["worker"].astype(str).isin(barred) | votes.get("excluded", False))
-    if controls := options.controls:
+    if options.controls and scale in sets.SET_SCALES:
+        votes = sets.without_systems(votes, options.controls, unused)
+    elif controls := options.controls:
         dropped = np.logical_or.reduce(
             [votes[side].astype(str).isin(controls) for side in SYSTEM_FIELDS if side in votes]
         )

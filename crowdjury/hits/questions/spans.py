@@ -5,6 +5,7 @@ import random
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, NonNegativeFloat, PrivateAttr, model_validator
@@ -136,6 +137,16 @@ class Spans(Question):
             groups.setdefault(group, {})[name] = short
         return list(groups.items())
 
+    def stretches(self, value: Value) -> list[tuple[str, bool | None]]:
+        """Cut the output where an answer's spans begin and end. Say of each marked part if it is of the gravest kind."""
+        spans = [span for span in read_spans(value) if not span.in_input]
+        cuts = sorted({0, len(self._output), *(edge for span in spans for edge in (span.start, span.end))})
+        parts: list[tuple[str, bool | None]] = []
+        for start, end in pairwise(cuts):
+            severities = {span.severity for span in spans if span.start <= start < span.end}
+            parts.append((self._output[start:end], list(self.severities)[-1] in severities if severities else None))
+        return parts
+
     # Answers
 
     def parse(self, posted: Sequence[str]) -> Value:
@@ -161,7 +172,7 @@ class Spans(Question):
         for span in read_spans(value):
             place = "[…]" if span.missing else f"“{span.text}”"
             described.append(f"{place} ({span.kind})" if span.kind else place)
-        return "; ".join(described) or default_wording("No errors")
+        return "; ".join(described) or "No errors"
 
     def expected_seconds(self, usual: float | None = None) -> float:
         """Looking for errors takes about as long again as reading the output, and naming them half as long more."""

@@ -9,6 +9,7 @@ from crowdjury.analysis.importers.formats import (
     mqm,
     mturk,
     potato,
+    rankings,
     rater_lists,
     surveys,
     wmt,
@@ -28,8 +29,9 @@ def _read_export(rows: pd.DataFrame, name: str, unused: Unused) -> Imported:
     if rows[FILE].nunique() > 1:
         numbered = [column for column in ("entry", "unit") if column in rows]
         rows = rows.assign(**{c: rows[FILE].astype("str") + " " + rows[c].astype("str") for c in numbered})
+    columns = {column: column for column in (*_EXPORTED, *rankings.SET_COLUMNS) if column in rows}
     notes = (_GROWN,) if "addition" in rows and "system" in rows else ()
-    return Imported(rows, {column: column for column in _EXPORTED if column in rows}, repeats="all", notes=notes)
+    return Imported(rows, columns, repeats="all", notes=notes)
 
 
 def _read_table(rows: pd.DataFrame, name: str, unused: Unused) -> Imported:
@@ -51,6 +53,7 @@ _FORMATS = (
     wmt.ASSESSMENTS,
     wmt.SEGMENT_SCORES,
     battles.BATTLES,
+    *rankings.FORMATS,
     rater_lists.RATER_LISTS,
     surveys.GOOGLE_FORMS,
     TABLE,
