@@ -8,20 +8,22 @@ from collections.abc import Hashable, Mapping
 import numpy as np
 import pandas as pd
 
-from crowdjury.analysis.formatting import counted
 from crowdjury.analysis.record import Measure
 from crowdjury.analysis.scorers import Scorer, scorer_for
 from crowdjury.analysis.votes import Votes
+from crowdjury.wording import counted
 
 
 def can_adjudicate(question: Measure) -> bool:
-    """Say whether the question's answers are put to a vote on each unit. Ratings are averaged, and texts listed."""
-    return question.required and question.about != "page" and scorer_for(question.scale).takes_method()
+    """Say whether the researcher's answer can stand for a unit's votes. Ratings are averaged, and texts listed."""
+    return question.required and question.about != "page" and scorer_for(question.scale).adjudicable
 
 
 def split_units(votes: Votes) -> np.ndarray:
-    """Mark the units whose votes are not all the same."""
-    return votes.per_unit(votes.alike < votes.cast) > 0
+    """Mark the units whose answers are not all the same. Spans differ even where their penalties are equal."""
+    any_answer = np.zeros(len(votes.units), votes.answer.dtype)
+    any_answer[votes.unit] = votes.answer
+    return votes.per_unit(votes.answer != any_answer[votes.unit]) > 0
 
 
 def labels_by_unit(
@@ -43,20 +45,24 @@ def labels_by_unit(
 def adjudication_sentence(scorer: Scorer, by_votes: Scorer) -> str:
     """Say what the researcher settled. `by_votes` is the same scorer without the adjudications."""
     units = sorted(scorer.rules.adjudications)
-    before, after = (each.verdicts["label"].iloc[units] for each in (by_votes, scorer))
+    split = counted(split_units(scorer.votes).sum(), scorer.noun)
+    settled = f"Of {split} with split votes, the researcher settled {len(units):,}, on a page that hides the system"
+    if scorer.takes_method():
+        settled += f": {_outcomes(by_votes.verdicts['label'].iloc[units], scorer.verdicts['label'].iloc[units])}"
+    elif scorer.scores_verdicts:
+        settled += ", and those answers count in place of the votes"
+    unaffected = "Agreement uses" if scorer.scores_verdicts else "Scores and agreement use"
+    return f"{settled}. {unaffected} the original votes."
+
+
+def _outcomes(before: pd.Series, after: pd.Series) -> str:
     undecided, overruled = int(before.isna().sum()), int((before != after)[before.notna()].sum())
     outcomes = (
         (undecided, "had no verdict"),
         (overruled, "had their verdict overruled"),
-        (len(units) - undecided - overruled, "had their verdict confirmed"),
+        (len(before) - undecided - overruled, "had their verdict confirmed"),
     )
-    split = counted(split_units(scorer.votes).sum(), scorer.noun)
-    unaffected = "Agreement uses" if scorer.scores_verdicts else "Scores and agreement use"
-    return (
-        f"Of {split} with split votes, the researcher settled {len(units):,}, on a page that hides the system: "
-        f"{', '.join(_clause(count, outcome) for count, outcome in outcomes if count)}. "
-        f"{unaffected} the original votes."
-    )
+    return ", ".join(_clause(count, outcome) for count, outcome in outcomes if count)
 
 
 def _clause(count: int, outcome: str) -> str:

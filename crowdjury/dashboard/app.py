@@ -28,6 +28,8 @@ _PAGES = {
     "/export.zip": pages.export_archive,
     "/dashboard.css": pages.styles,
     "/dashboard.js": pages.script,
+    "/task.js": pages.task_script,
+    "/file-{file_id}": pages.media,
 }
 _ACTIONS = {
     "/keep": actions.keep,
@@ -55,4 +57,4 @@ async def _act(action: Callable[[Watch, FormData], str], watch: Watch, request: 
 
 def _explain(watch: Watch, _request: Request, error: Exception) -> Response:
     code, why = (error.status_code, error.detail) if isinstance(error, HTTPException) else (400, str(error))
-    return render("error", watch.sight(wait=False), code, why=why)
+    return render("error", watch.latest(wait=False), code, why=why)

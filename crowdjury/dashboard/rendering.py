@@ -2,16 +2,20 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from math import ceil
+from string import ascii_uppercase
 from urllib.parse import urlencode
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, PrefixLoader, StrictUndefined
 from starlette.datastructures import QueryParams
 from starlette.responses import HTMLResponse
 
-from crowdjury.analysis.formatting import counted, figure
-from crowdjury.api.dashboard.watch import Sight
-from crowdjury.templates.fragments import content_html, question_html
+from crowdjury.analysis.formatting import figure
+from crowdjury.api.dashboard.outputs import marked_text
+from crowdjury.api.dashboard.watch import Latest
+from crowdjury.templates.fragments import content_html, row_html
+from crowdjury.wording import counted
 
 
 @dataclass(frozen=True)
@@ -42,10 +46,14 @@ def whole_number(text: object, otherwise: int) -> int:
     return int(text) if isinstance(text, str) and text.isdecimal() and len(text) < 10 else otherwise
 
 
-def render(template: str, sight: Sight, status_code: int = 200, **context: object) -> HTMLResponse:
+def render(template: str, latest: Latest, status_code: int = 200, **context: object) -> HTMLResponse:
     page = _TEMPLATES.get_template(f"{template}.html")
-    html = page.render(sight=sight, snapshot=sight.snapshot, status=sight.snapshot.status, **context)
+    html = page.render(latest=latest, snapshot=latest.snapshot, status=latest.snapshot.status, **context)
     return HTMLResponse(html.encode(errors="replace"), status_code)  # a worker's text may hold half a character
+
+
+def _file_address(file_id: str) -> str:
+    return f"file-{file_id}"
 
 
 def _local_time(moment: datetime) -> str:
@@ -53,7 +61,12 @@ def _local_time(moment: datetime) -> str:
 
 
 _TEMPLATES = Environment(
-    loader=PackageLoader("crowdjury.dashboard"),
+    loader=ChoiceLoader(
+        [
+            PackageLoader("crowdjury.dashboard"),
+            PrefixLoader({"report": PackageLoader("crowdjury.analysis.report", ".")}),
+        ]
+    ),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
@@ -61,5 +74,11 @@ _TEMPLATES = Environment(
     auto_reload=False,
 )
 _TEMPLATES.filters.update(
-    content=content_html, question=question_html, counted=counted, figure=figure, local_time=_local_time
+    content=partial(content_html, address=_file_address),
+    row=partial(row_html, address=_file_address),
+    counted=counted,
+    figure=figure,
+    letter=ascii_uppercase.__getitem__,
+    local_time=_local_time,
 )
+_TEMPLATES.globals.update(marked_text=marked_text)

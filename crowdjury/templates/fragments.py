@@ -1,5 +1,6 @@
-"""Parts of a worker's page for use in another page: one input or output, one question, and their styles."""
+"""Parts of a worker's page for use in another page: one input or output, one row, and their styles and scripts."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from markupsafe import Markup
@@ -7,28 +8,37 @@ from markupsafe import Markup
 from crowdjury.hits.content import FORMATS, Content
 from crowdjury.hits.form import Form
 from crowdjury.hits.questions import Question
+from crowdjury.hits.units import Unit
+from crowdjury.protocol.files import with_addresses
 from crowdjury.templates.page import asset, jinja_environment
-from crowdjury.templates.views import AskedQuestion
+from crowdjury.templates.views import AskedQuestion, page_groups
+
+FileAddress = Callable[[str], str]
+"""Gives the address at which the other page serves the file with this id."""
 
 
-def content_html(content: Content, *, judged: bool = False) -> Markup:
+def content_html(content: Content, address: FileAddress, *, judged: bool = False) -> Markup:
     """Show content as workers see it. `judged` marks an output, in whose conversation the last reply stands out."""
-    return _macro("show", (), content, judged)
+    return _macro("show", (), address, content, judged)
 
 
-def question_html(question: Question, field: str, usual_prompt: str) -> Markup:
-    """Show a question with its controls, whose values `question.parse` reads."""
-    return _macro("ask", _folders(question), AskedQuestion(question, field, False), (), usual_prompt, False)
+def row_html(unit: Unit, question: Question, field: str, usual_prompt: str, address: FileAddress) -> Markup:
+    """Show a unit's outputs with one question's controls, whose values `question.parse` reads."""
+    (group,) = page_groups([unit], [(AskedQuestion(question, field, optional=False),)])
+    return _macro("row", _folders(question), address, group.rows[0], usual_prompt, False, 1)
 
 
-def styles_for(form: Form) -> str:
-    """Return the style sheet for any content and for this form's questions."""
-    parts = ["layout/page", *(f"content/{name}" for name in FORMATS), *(f"questions/{q.kind}" for q in form.questions)]
-    return "".join(asset(f"{part}.css", _folders(*form.questions)) for part in dict.fromkeys(parts))
+def assets_for(form: Form, suffix: str) -> str:
+    """Return the style sheet (".css") or the script (".js") for any content and for this form's questions."""
+    parts = ["layout/page", "layout/reading"]
+    parts += [f"content/{name}" for kind in FORMATS.values() for name in kind.assets]
+    parts += [f"questions/{name}" for each in form.questions for name in (*each.shared_assets, each.kind)]
+    return "".join(asset(part + suffix, _folders(*form.questions)) for part in dict.fromkeys(parts))
 
 
-def _macro(name: str, folders: tuple[Path, ...], *arguments: object) -> Markup:
-    return Markup(getattr(jinja_environment(folders).get_template("parts.html").module, name)(*arguments))
+def _macro(name: str, folders: tuple[Path, ...], address: FileAddress, *arguments: object) -> Markup:
+    html = getattr(jinja_environment(folders).get_template("parts.html").module, name)(*arguments)
+    return Markup(with_addresses(str(html), lambda _number, file_id: address(file_id)))
 
 
 def _folders(*questions: Question) -> tuple[Path, ...]:

@@ -25,13 +25,15 @@ class Researcher(httpx.Client):
     def settle(self, queue, **fields):
         """Send the form of a queue's first case, and return that case's outputs."""
         page = self.page(f"adjudication?queue={queue}")
-        hidden = {field.name: field.value for field in page.xpath("//form[@id='settle']/input")}
+        hidden = {field.name: field.value for field in page.xpath("//form[@id='withdraw']/input")}
         self.post("settle", data=hidden | fields).raise_for_status()
         return outputs_on(page)
 
 
 def outputs_on(page):
-    return [output.text_content() for output in page.xpath("//div[@class='sides']//p[@class='text']")]
+    return [
+        output.text_content() for output in page.xpath("//div[@class='sides' or @class='outputs']//p[@class='text']")
+    ]
 
 
 @contextmanager

@@ -40,7 +40,7 @@ def test_a_rehearsal_of_a_mixed_form_is_shown_and_settled(folder):
         assert len(outputs_on(researcher.page("outputs?only=commented&words=SIMULATED"))) > 0
         assert researcher.queues() == [len(split), 0, 0]
         for _ in split:
-            (number,) = researcher.page("adjudication").xpath("//input[@name='question']/@value")
+            (number,) = researcher.page("adjudication").xpath("//form[@id='task']/input[@name='question']/@value")
             researcher.settle("undecided", answer=SETTLED_AS[number])
         assert researcher.queues() == [0, 0, len(split)]
 

@@ -5,17 +5,19 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from crowdjury.analysis.report import page, plots
-from crowdjury.analysis.report.folder import write_report
 from crowdjury.api.study.results import export, report
 
 
 def report_page(folder: Path, run: str) -> str:
+    from crowdjury.analysis.report import page, plots  # matplotlib is slow to import
+
     made = report(folder, run=run)
     return page.render(made, plots.draw(made), ())
 
 
 def report_archive(folder: Path, run: str) -> bytes:
+    from crowdjury.analysis.report.folder import write_report
+
     return _zipped(lambda out: write_report(report(folder, run=run), out))
 
 

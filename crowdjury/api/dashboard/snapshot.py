@@ -10,9 +10,10 @@ import pandas as pd
 
 from crowdjury.analysis.disputes import disputes_of
 from crowdjury.analysis.record import Record
-from crowdjury.analysis.report import quality_tables, score_tables
 from crowdjury.analysis.report.build import build_report
 from crowdjury.analysis.report.sheet import Sheet
+from crowdjury.analysis.report.tables import quality, scales, scores
+from crowdjury.analysis.scorers import Scorer
 from crowdjury.api.dashboard.people import Member, invitations, members_of, why_not_invite
 from crowdjury.api.study.results import record
 from crowdjury.api.study.status import status
@@ -20,10 +21,10 @@ from crowdjury.errors import StudyError
 from crowdjury.hits import study_file
 from crowdjury.hits.design import Design
 from crowdjury.market.people import Invite
-from crowdjury.orchestrator.overview.browsing import Browser, browser_of
-from crowdjury.orchestrator.overview.catalogue import catalogue_of
+from crowdjury.orchestrator.overview.browsing import Overview, overview_of
 from crowdjury.orchestrator.overview.changes import fingerprint
 from crowdjury.orchestrator.overview.finish import ExpectedFinish, expected_finish
+from crowdjury.orchestrator.overview.index import index_of
 from crowdjury.orchestrator.quality.adjudication import adjudication_frame, standing_adjudications
 from crowdjury.orchestrator.status import Status
 from crowdjury.orchestrator.store.run import Store
@@ -40,17 +41,20 @@ class MainTables:
     notes: tuple[str, ...]
     roster: pd.DataFrame
     agreement_heading: str
+    scorers: Mapping[str, Scorer]  # by the question's name
 
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
+    """A run as it was at `taken_at`. The last three fields tell the next snapshot what it need not read again."""
+
     taken_at: datetime
     run_uid: str
     design: Design
     status: Status
     finish: ExpectedFinish
     record: Record
-    browser: Browser
+    overview: Overview
     undecided: int  # split votes that have no verdict and can be settled
     tables: MainTables
     members: list[Member]
@@ -68,7 +72,7 @@ class Snapshot:
 
 @contextmanager
 def reading(folder: Path, run: str | Snapshot) -> Iterator[Store]:
-    """Open a run, or a snapshot's, for one look. A kept connection would miss a file that `restore` has replaced."""
+    """Open a run, or a snapshot's, for one reading. A kept connection would miss a file that `restore` has replaced."""
     store = open_run(folder, run=run if isinstance(run, str) else run.status.run, read_only=True)
     try:
         if isinstance(run, Snapshot) and run.run_uid != store.run.uid:
@@ -86,12 +90,12 @@ def take_snapshot(folder: Path, run: str | None, earlier: Snapshot | None = None
         mark = (*fingerprint(store), (folder / study_file.NAME).read_bytes())
         if earlier is None or earlier.fingerprint != mark:
             recorded = record(folder, run=found.run)
-            browser, tables = browser_of(catalogue_of(store), disputes_of(recorded), store), _main_tables(recorded)
+            overview, tables = overview_of(index_of(store), disputes_of(recorded), store), _main_tables(recorded)
         elif earlier.adjudications != adjudications:
             recorded = replace(earlier.record, adjudications=adjudication_frame(store))
-            browser, tables = earlier.browser, _main_tables(recorded)
+            overview, tables = earlier.overview, _main_tables(recorded)
         else:
-            recorded, browser, tables = earlier.record, earlier.browser, earlier.tables
+            recorded, overview, tables = earlier.record, earlier.overview, earlier.tables
         if earlier and earlier.tables is tables and earlier.invites == invites:
             members = earlier.members
         else:
@@ -103,8 +107,8 @@ def take_snapshot(folder: Path, run: str | None, earlier: Snapshot | None = None
             status=found,
             finish=expected_finish(store, found),
             record=recorded,
-            browser=browser,
-            undecided=len(browser.queues(standing_adjudications(store))["undecided"]),
+            overview=overview,
+            undecided=len(overview.queues(standing_adjudications(store))["undecided"]),
             tables=tables,
             members=members,
             names={member.row: member.name for member in members},
@@ -120,8 +124,15 @@ def _main_tables(recorded: Record) -> MainTables:
     (evaluation,) = report.evaluations
     return MainTables(
         findings=report.findings,
-        sheets=(*report.scores, *score_tables.differences(evaluation), *quality_tables.agreement(evaluation)),
+        sheets=(
+            *report.scores,
+            *scales.sheets(evaluation, only_printed=True),
+            *scores.differences(evaluation),
+            *quality.agreement(evaluation),
+            *quality.exclusions(evaluation),
+        ),
         notes=(evaluation.scope, *report.notes),
-        roster=quality_tables.roster(evaluation),
+        roster=quality.roster(evaluation),
         agreement_heading=evaluation.results.scorer.agreement_heading,
+        scorers={results.question.name: results.scorer for results in evaluation.questions},
     )

@@ -1,4 +1,4 @@
-// Every page works without this. It keeps live pages fresh, copies links, and answers by keyboard.
+// Keeps live pages fresh, copies links, opens pictures, and puts a worker's vote into the researcher's form.
 
 function refreshLater() {
   const seconds = document.querySelector("main").dataset.again;
@@ -25,17 +25,16 @@ refreshLater();
 
 addEventListener("click", async ({ target }) => {
   if (target.matches("[data-back]")) history.back();
+  if (target.matches(".unit .picture img")) open(target.src);
+  if (target.matches("[data-posted]")) {
+    const field = document.querySelector("#task [name=answer]");
+    field.value = JSON.parse(target.dataset.posted);
+    crowdjury.changed(field);
+    crowdjury.go(field.closest(".question"));
+  }
   if (target.matches("[data-copy]")) {
     target.previousElementSibling.select();
     await navigator.clipboard.writeText(target.previousElementSibling.value);
     target.textContent = "Copied";
   }
-});
-
-addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
-  const options = document.querySelectorAll("#settle [data-key]");
-  const option = [...options].find((each) => each.dataset.key === event.key.toLowerCase());
-  option?.focus();
-  option?.click();
 });

@@ -1,4 +1,4 @@
-"""Choosing units from a run's catalogue: by a search, or as the queue of split votes to settle."""
+"""Choosing units from a run's index: by a search, or as the queue of split votes to settle."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -11,7 +11,7 @@ import pandas as pd
 from crowdjury.hits.design import Design
 from crowdjury.hits.questions import Question, Value
 from crowdjury.hits.units import Unit
-from crowdjury.orchestrator.overview.catalogue import Catalogue, GivenAnswer, PageRemark, answer_text
+from crowdjury.orchestrator.overview.index import GivenAnswer, PageRemark, UnitIndex
 from crowdjury.orchestrator.quality.adjudication import adjudicable, standing_adjudications
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.units import load_units
@@ -23,6 +23,8 @@ Asked = tuple[int, int]  # a unit's row id and a question's number
 
 @dataclass(frozen=True)
 class Search:
+    """Which units to show. Each field that is given narrows them."""
+
     words: str = ""
     system: str = ""
     only: Only = "all"
@@ -30,33 +32,44 @@ class Search:
 
 
 class QuestionAnswers(NamedTuple):
-    """The answers to one question on a unit. `tally` counts the votes, and `settled` is the researcher's answer."""
+    """The answers to one question on a unit."""
 
     number: int
-    question: Question
+    question: Question  # as it is asked about this unit
     prompt: str
-    answers: Sequence[tuple[GivenAnswer, str]]  # each with its text
-    tally: Sequence[tuple[str, int]]
-    settled: str | None
+    answers: Sequence[GivenAnswer]
+    settled: Value  # the researcher's answer, or None
+
+    @property
+    def votes(self) -> list[Value]:
+        return [answer.value for answer in self.answers if not answer.left_out]
+
+    @property
+    def tally(self) -> list[tuple[str, int]]:
+        """Each option's votes, the most first. An open question has none."""
+        return Counter(map(self.question.describe, self.votes)).most_common() if self.question.options else []
 
 
 class UnitAnswers(NamedTuple):
+    """A unit with all that was said about it."""
+
+    row: int
     uid: str
     unit: Unit
     questions: Sequence[QuestionAnswers]
     remarks: Sequence[PageRemark]
-    flagged: bool
 
 
 @dataclass(frozen=True, eq=False)
-class Browser:
-    """`disagreement` has an element for each of the catalogue's units: that of its most disputed question.
+class Overview:
+    """A run's index, with how far the votes on each unit differ.
 
+    `disagreement` has an element for each of the index's units: that of its most disputed question.
     `split` has the `unit`, `question` and `undecided` of the split votes that can be settled. Those that still wait
     for a vote cannot, and `waiting` counts them.
     """
 
-    catalogue: Catalogue
+    index: UnitIndex
     disagreement: np.ndarray
     split: pd.DataFrame
     waiting: int
@@ -64,12 +77,12 @@ class Browser:
 
     def find(self, search: Search) -> np.ndarray:
         """Return the row ids of the units that match, in publishing order or else the most disputed first."""
-        catalogue, units = self.catalogue, self.catalogue.units
-        found = catalogue.containing(search.words)
+        index, units = self.index, self.index.units
+        found = index.containing(search.words)
         if search.system:
-            found &= units.index.isin(catalogue.by_system.get(search.system, ()))
+            found &= units.index.isin(index.by_system.get(search.system, ()))
         if search.worker is not None:
-            found &= catalogue.answered_by(search.worker)
+            found &= index.answered_by(search.worker)
         if search.only == "disputed":
             found &= self.disagreement > 0
             return units.index.to_numpy()[found][np.argsort(-self.disagreement[found], kind="stable")]
@@ -91,21 +104,23 @@ class Browser:
         """Return these units with all that was said about them."""
         units, settled, shown = load_units(store, ids), standing_adjudications(store), []
         for row in ids:
-            listed = self.catalogue.units.loc[row]
-            stage, answers = design.stage(listed["stage"]), self.catalogue.answers(row)
+            listed = self.index.units.loc[row]
+            stage, answers = design.stage(listed["stage"]), self.index.answers(row)
             questions = [
-                _answers(number, question, stage.brief.question, answers[number], settled.get((row, number)))
+                _answers(
+                    number, question.on(units[row]), stage.brief.question, answers[number], settled.get((row, number))
+                )
                 for number, question in enumerate(stage.form.questions)
                 if number in answers
             ]
-            remarks = self.catalogue.remarks.get(row, ())
-            shown.append(UnitAnswers(listed["uid"], units[row], questions, remarks, bool(listed["flagged"])))
+            remarks = self.index.remarks.get(row, ())
+            shown.append(UnitAnswers(row, listed["uid"], units[row], questions, remarks))
         return shown
 
 
-def browser_of(catalogue: Catalogue, disputes: pd.DataFrame, store: Store) -> Browser:
-    """`disputes` is as `analysis.disputes` gives it."""
-    units, questions = catalogue.units, adjudicable(store)
+def overview_of(index: UnitIndex, disputes: pd.DataFrame, store: Store) -> Overview:
+    """Join an index with the run's `disputes`, as `analysis.disputes` gives them."""
+    units, questions = index.units, adjudicable(store)
     judged = units.loc[units["stage"] == store.design.judging.name, ["uid", "on_order"]].reset_index()
     disputes = disputes.astype({"unit": object}).merge(judged, left_on="unit", right_on="uid")
     disputes = disputes.assign(unit=disputes["id"]).sort_values(["unit", "question"])
@@ -114,15 +129,13 @@ def browser_of(catalogue: Catalogue, disputes: pd.DataFrame, store: Store) -> Br
     collecting = store.run.state not in ("done", "stopped")
     waiting = (disputes["on_order"] | (disputes["status"] == "incomplete")) & collecting
     split = disputes.loc[~waiting, ["unit", "question"]].assign(undecided=(disputes["status"] != "decided")[~waiting])
-    return Browser(catalogue, worst.to_numpy(float), split, int(waiting.sum()), questions)
+    return Overview(index, worst.to_numpy(float), split, int(waiting.sum()), questions)
 
 
 def _answers(
     number: int, question: Question, usual_prompt: str, given: Sequence[GivenAnswer], settled: Value
 ) -> QuestionAnswers:
-    answers = [(answer, answer_text(question, answer.value)) for answer in given]
-    votes = Counter(text for answer, text in answers if not answer.left_out and question.options)
+    asked = QuestionAnswers(number, question, question.prompt or usual_prompt or question.name, given, None)
     # The report leaves out an adjudication once the votes agree.
-    ruling = answer_text(question, settled) if settled is not None and len(votes) > 1 else None
-    prompt = question.prompt or usual_prompt or question.name
-    return QuestionAnswers(number, question, prompt, answers, votes.most_common(), ruling)
+    is_split = any(vote != asked.votes[0] for vote in asked.votes)
+    return asked._replace(settled=settled) if is_split else asked

@@ -6,10 +6,10 @@ from datetime import datetime
 import sqlalchemy as sa
 from sqlmodel import col
 
-from crowdjury.analysis.formatting import listed
 from crowdjury.orchestrator.status import Status
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import Assignment, Worker
+from crowdjury.wording import listed
 
 _RECENT_PAGES, _FEWEST_PAGES = 200, 3
 

@@ -13,6 +13,7 @@ from crowdjury.hits.questions import AnswerError, Value
 from crowdjury.orchestrator.stages import measures_of
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import Adjudication, StoredItem, StoredUnit
+from crowdjury.orchestrator.store.units import load_units
 
 
 def adjudicable(store: Store) -> list[int]:
@@ -24,15 +25,16 @@ def adjudicate(store: Store, unit_id: str, number: int, posted: Sequence[str] | 
     """Record the answer to a question on a unit, given as its form field's values. None takes an answer back."""
     stage = store.design.judging
     if number not in adjudicable(store):
-        raise InputError("That question is not decided by a vote on each output, so it has nothing to settle.")
+        raise InputError("The answers to that question are averaged or only listed, so it has nothing to settle.")
     question, real = stage.form.questions[number], StoredUnit.role == "real"
     units = store.rows(StoredUnit, StoredUnit.stage == stage.name, StoredUnit.uid == unit_id, real)
     if not units or units[0].about != question.about:
         raise InputError("This run has no such output. Reload the page.")
     if posted is not None and not any(posted):
         raise InputError("Choose an answer first.")
+    (unit,) = load_units(store, [units[0].id]).values()
     try:
-        value = None if posted is None else json.dumps(question.parse(posted))
+        value = None if posted is None else json.dumps(question.on(unit).parse(posted))
     except AnswerError as error:
         raise InputError(f"The answer {error}.") from error
     store.save(

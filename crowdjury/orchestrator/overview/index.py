@@ -1,8 +1,9 @@
 """Every unit of a run with its answers and comments, indexed so that it can be searched and filtered quickly."""
 
+import json
 import sys
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,16 +20,16 @@ from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import UNFILLED, Hit, StoredItem, StoredUnit
 from crowdjury.orchestrator.store.tally import PAGE, UNANSWERED, Tally
 
-_ANSWER = ["worker", "question", "answer", "nth", "excluded", "swapped"]
+_ANSWER = ["worker", "question", "answer", "nth", "excluded", "swapped", "shown"]
 
 
 class GivenAnswer(NamedTuple):
-    """`left_out` says why it is no vote, if it is none. `swapped` marks a pair that was seen the other way round."""
+    """One worker's answer to one question on a unit."""
 
     worker: int
     value: Value
-    left_out: str
-    swapped: bool
+    left_out: str  # why it is no vote: "excluded" or "surplus", or "" if it is one
+    order_seen: tuple[int, ...]  # the outputs' stored places as this worker saw them, or () if they did not move
 
 
 class PageRemark(NamedTuple):
@@ -41,6 +42,8 @@ class PageRemark(NamedTuple):
 
 
 class CheckAnswer(NamedTuple):
+    """What a worker answered on a hidden check, and the answers that are right."""
+
     unit: int
     question: Question
     given: Value
@@ -48,9 +51,11 @@ class CheckAnswer(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Catalogue:
-    """`units` is indexed by the row id of each real unit, in publishing order. It has `uid`, `stage`, `item` (a rank),
-    `text` (all that a search looks at, but for the item's own), `commented`, `flagged`, and `on_order`.
+class UnitIndex:
+    """A run's units and answers, in memory.
+
+    `units` is indexed by the row id of each real unit, in publishing order. It has `uid`, `stage`, `item` (a rank),
+    `first_page`, `text` (its outputs and comments, in lower case), `commented`, `flagged` and `on_order`.
     """
 
     units: pd.DataFrame
@@ -80,11 +85,17 @@ class Catalogue:
         stage = str(self.units.at[unit, "stage"])
         given, values, found = self.answered[stage], self.tallies[stage].values, defaultdict(list)
         start, end = given["unit"].to_numpy().searchsorted(np.array([unit, unit + 1], given["unit"].dtype))
-        rows = zip(*(given[name].to_numpy()[start:end].tolist() for name in _ANSWER), strict=True)
-        for worker, number, answer, nth, excluded, swapped in rows:
-            left_out = "" if nth else "excluded" if excluded else "surplus"
-            found[number].append(GivenAnswer(worker, values[answer], left_out, swapped))
+        rows = zip(*(given[name].array[start:end].tolist() for name in _ANSWER), strict=True)
+        for worker, number, answer, nth, excluded, swapped, shown in rows:
+            why_not = "excluded" if excluded else "surplus"
+            found[number].append(GivenAnswer(worker, values[answer], "" if nth else why_not, _order(swapped, shown)))
         return dict(found)
+
+    def page_of(self, unit: int) -> list[int]:
+        """Return the units that were first published on one page with this one, in order and with it."""
+        own = self.units.loc[unit]
+        same_page = self.units[self.units["first_page"] == own["first_page"]]
+        return same_page.index[same_page["stage"] == own["stage"]].tolist()
 
     def checks_of(self, worker: int) -> list[CheckAnswer]:
         """Return a worker's first answer to each hidden check, which is the one that the rules weigh."""
@@ -99,7 +110,7 @@ class Catalogue:
         return list(found.values())
 
 
-def catalogue_of(store: Store) -> Catalogue:
+def index_of(store: Store) -> UnitIndex:
     with store.snapshot():
         tallies = {counted.stage.name: counted for counted in tallies_so_far(store)}
         units, by_system = _units(store, list(tallies))
@@ -108,31 +119,44 @@ def catalogue_of(store: Store) -> Catalogue:
         on_order = [unit for (shown,) in store.select(unfilled) for unit in shown]
         check_ids = {row.uid: row.id for row in store.rows(StoredUnit, StoredUnit.role == "check")}
         item_texts = _item_texts(store)
-    answered, written = {}, defaultdict(list)
-    for name, counted in tallies.items():
-        given = counted.responses[counted.responses["answer"] != UNANSWERED]
-        answered[name] = given[["unit", *_ANSWER]].sort_values("unit", kind="stable")
-        texts = [number for number, question in enumerate(counted.stage.form.questions) if question.scale == "text"]
-        for unit, answer in given.loc[given["question"].isin(texts), ["unit", "answer"]].to_numpy().tolist():
-            written[unit].append(str(counted.values[answer]))
-    for unit, own in remarks.items():
-        written[unit] += [remark.text for remark in own if remark.text]
-    comments = {unit: "\n".join(["", *texts]).casefold() for unit, texts in written.items() if texts}
-    searched = [text + comments.get(unit, "") for unit, text in zip(units.index, units["text"], strict=True)]
+    answered = {name: _answered(counted) for name, counted in tallies.items()}
+    comments = _comments(tallies.values(), remarks)
+    searched = [f"{text}\n{comments.get(unit, '')}" for unit, text in zip(units.index, units["text"], strict=True)]
     units = units.assign(
         text=pd.Series(searched, units.index, object),
         commented=units.index.isin(comments.keys()),
         flagged=units.index.isin([unit for unit, own in remarks.items() if any(each.flagged for each in own)]),
         on_order=units.index.isin(on_order),
     )
-    checks = {(check_ids[c.unit.id], c.question): tuple(c.right) for c in store.design.checks if c.unit.id in check_ids}
-    return Catalogue(units, item_texts, by_system, remarks, tallies, answered, checks)
+    stored_checks = (check for check in store.design.checks if check.unit.id in check_ids)
+    checks = {(check_ids[check.unit.id], check.question): check.right for check in stored_checks}
+    return UnitIndex(units, item_texts, by_system, remarks, tallies, answered, checks)
 
 
-def answer_text(question: Question, value: Value) -> str:
-    """Write an answer in the words that its question offered."""
-    labels = {option.value: option.label for option in question.options}
-    return ", ".join(labels.get(posted, posted) for posted in question.post(value))
+def _answered(counted: Tally) -> pd.DataFrame:
+    given = counted.responses[counted.responses["answer"] != UNANSWERED]
+    return given[["unit", *_ANSWER]].sort_values("unit", kind="stable")
+
+
+def _comments(tallies: Iterable[Tally], remarks: Mapping[int, Sequence[PageRemark]]) -> dict[int, str]:
+    """Return all that was written about each unit, in lower case: answers to text questions, and remarks."""
+    written = defaultdict(list)
+    for counted in tallies:
+        given = counted.responses
+        numbers = [number for number, question in enumerate(counted.stage.form.questions) if question.scale == "text"]
+        texts = given[given["question"].isin(numbers) & (given["answer"] != UNANSWERED)]
+        for unit, answer in texts[["unit", "answer"]].to_numpy().tolist():
+            written[unit].append(str(counted.values[answer]))
+    for unit, own in remarks.items():
+        written[unit] += [remark.text for remark in own if remark.text]
+    return {unit: "\n".join(texts).casefold() for unit, texts in written.items() if texts}
+
+
+def _order(swapped: bool, shown: object) -> tuple[int, ...]:
+    if swapped:
+        return (1, 0)
+    order = json.loads(shown) if isinstance(shown, str) else []
+    return () if order == sorted(order) else tuple(order)
 
 
 def _units(store: Store, stages: list[str]) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
@@ -141,26 +165,27 @@ def _units(store: Store, stages: list[str]) -> tuple[pd.DataFrame, dict[str, np.
         col(StoredUnit.uid),
         col(StoredUnit.stage),
         col(StoredUnit.item),
+        sa.func.coalesce(col(StoredUnit.first_page), -1),
         col(StoredUnit.outputs),
         col(StoredUnit.credits),
     ).where(col(StoredUnit.run_id) == store.run.id, ~col(StoredUnit.erased))
     query = query.where(col(StoredUnit.role) == "real", col(StoredUnit.stage).in_(stages))
     rows, by_system = [], defaultdict(list)
-    for unit, uid, stage, rank, outputs, credits in store.select(query.order_by(col(StoredUnit.id))):
+    for unit, uid, stage, rank, page, outputs, credits in store.select(query.order_by(col(StoredUnit.id))):
         text = "\n".join([content_of(*output).text for output in outputs]).casefold()
-        rows.append((unit, uid, sys.intern(stage), rank, text))
+        rows.append((unit, uid, sys.intern(stage), rank, page, text))
         for side in credits:
             for system, _ in side:
                 by_system[system].append(unit)
-    units = pd.DataFrame(rows, columns=["id", "uid", "stage", "item", "text"], dtype=object)
-    units = units.astype({"id": int, "item": int}).set_index("id")
+    units = pd.DataFrame(rows, columns=["id", "uid", "stage", "item", "first_page", "text"], dtype=object)
+    units = units.astype({"id": int, "item": int, "first_page": int}).set_index("id")
     return units, {system: np.array(by_system[system]) for system in sorted(by_system)}
 
 
 def _item_texts(store: Store) -> list[str]:
-    query = sa.select(col(StoredItem.name), col(StoredItem.input)).where(col(StoredItem.run_id) == store.run.id)
-    rows = store.select(query.order_by(col(StoredItem.rank)))
-    return [f"{name}\n{content_of(*shown).text}".casefold() for name, shown in rows]
+    query = sa.select(col(StoredItem.name), col(StoredItem.document), col(StoredItem.input))
+    rows = store.select(query.where(col(StoredItem.run_id) == store.run.id).order_by(col(StoredItem.rank)))
+    return [f"{name}\n{document or ''}\n{content_of(*shown).text}".casefold() for name, document, shown in rows]
 
 
 def _remarks(store: Store, tallies: Sequence[Tally]) -> dict[int, list[PageRemark]]:
@@ -171,7 +196,7 @@ def _remarks(store: Store, tallies: Sequence[Tally]) -> dict[int, list[PageRemar
         about_page = given[(given["unit"] == PAGE) & (given["answer"] != UNANSWERED)]
         for page, worker, number, answer in about_page[["page", "worker", "question", "answer"]].to_numpy().tolist():
             question = counted.stage.form.questions[number]
-            text = answer_text(question, counted.values[answer])
+            text = question.describe(counted.values[answer])
             by_page[page].append(PageRemark(worker, text, prompt=question.prompt or question.name))
     if not (notes or by_page):
         return {}
