@@ -10,7 +10,7 @@ from sqlmodel import col
 from crowdjury.analysis.adjudication import can_adjudicate
 from crowdjury.errors import InputError
 from crowdjury.hits.questions import AnswerError, Value
-from crowdjury.orchestrator.stages import measures_of
+from crowdjury.orchestrator.measures import measures_of
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import Adjudication, StoredItem, StoredUnit
 from crowdjury.orchestrator.store.units import load_units
@@ -18,7 +18,8 @@ from crowdjury.orchestrator.store.units import load_units
 
 def adjudicable(store: Store) -> list[int]:
     """Return the numbers of the questions whose split votes can be settled."""
-    return [number for number, measure in enumerate(measures_of(store.design.judging)) if can_adjudicate(measure)]
+    measures = measures_of(store.design, store.design.judging)
+    return [number for number, measure in enumerate(measures) if can_adjudicate(measure)]
 
 
 def adjudicate(store: Store, unit_id: str, number: int, posted: Sequence[str] | None) -> None:
