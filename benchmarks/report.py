@@ -1,10 +1,10 @@
-"""Time and memory of the analysis, from the paper's size to a million votes.
+"""Time and memory of the analysis, from a user's file to the result.
 
-    python benchmarks/report.py sizes                   `analyze --out`, on 3,300 to 1,000,000 yes-or-no votes
-    python benchmarks/report.py ranking [--peer PYTHON] a CSV file of pairwise votes to a ranking with intervals
-    python benchmarks/report.py study [--hits 100000]   the whole report of a study, from its `Record`
+    python benchmarks/report.py sizes [--scales 1 10 100]  `analyze --out` on each kind of votes
+    python benchmarks/report.py ranking [--peer PYTHON]    a CSV file of pairwise votes to a ranking with intervals
+    python benchmarks/report.py study FOLDER...            `report`, `export`, and `analyze` on the export
 
-Each analysis runs in a new process, start-up included. Peak memory needs Linux or macOS. For `ranking`, PYTHON is the
+Each command runs in a new process, start-up included. Peak memory needs Linux or macOS. For `ranking`, PYTHON is the
 interpreter of an environment that has arena-rank.
 """
 
@@ -13,14 +13,12 @@ import json
 import subprocess
 import sys
 import tempfile
-from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-PAPER = 3300
-SIZES = (PAPER, 10 * PAPER, 100 * PAPER, 1_000_000)
+CROWDJURY = (sys.executable, "-m", "crowdjury")
 # A child's peak memory starts at its parent's, so a small process in between launches and measures the command.
 MEASURE = """
 import resource, subprocess, sys, time
@@ -49,8 +47,9 @@ def measured(*command: object) -> dict[str, float]:
     return dict(zip(("wall_s", "cpu_s", "peak_mb"), map(float, done.stdout.split()), strict=True))
 
 
-def votes(count: int) -> pd.DataFrame:
+def yes_or_no(scale: int) -> pd.DataFrame:
     """The paper's design at any size: two systems, five outputs of each for an item, and three workers on its page."""
+    count = 3300 * scale
     random, row = np.random.default_rng(0), np.arange(count)
     item, output, workers = row // 30, row // 3, max(count // 500, 30)
     good = random.random(count)[output] < np.where(output % 10 < 5, 0.95, 0.65)
@@ -66,13 +65,36 @@ def votes(count: int) -> pd.DataFrame:
     )
 
 
+def ratings(scale: int) -> pd.DataFrame:
+    """SummEval's design: 16 systems on 100 items, each rated on four criteria by three experts."""
+    levels = {"item": range(100 * scale), "system": range(16), "criterion": range(4), "worker": range(3)}
+    votes = pd.MultiIndex.from_product(list(levels.values()), names=list(levels)).to_frame(index=False)
+    rating = np.random.default_rng(0).normal(2.5 + votes["system"] / 12, 1).round().clip(1, 5).astype(int)
+    return votes.astype(str).radd(["article ", "system ", "criterion ", "expert "]).assign(rating=rating)
+
+
+def categories(scale: int) -> pd.DataFrame:
+    """Five systems on 200 items, each put into one of eight categories by three workers of a growing crowd."""
+    random, row = np.random.default_rng(0), np.arange(3000 * scale)
+    truth = random.integers(8, size=len(row))[row // 3]
+    label = np.where(random.random(len(row)) < 0.7, truth, random.integers(8, size=len(row)))
+    worker = (random.integers(30 * scale, size=len(row))[row // 15] + row % 3) % (30 * scale)
+    votes = pd.DataFrame({"item": row // 15, "system": row // 3 % 5, "worker": worker, "label": label})
+    return votes.astype(str).radd(["item ", "system ", "w", "category "])
+
+
+def pairwise(scale: int) -> pd.DataFrame:
+    return choices(5000 * scale, 20, 1000 * scale, 100 * scale)
+
+
 def sizes(folder: Path, args: argparse.Namespace) -> list[dict]:
     rows = []
-    for count in SIZES:
-        votes(count).to_csv(folder / "votes.csv", index=False)
-        for method in ("majority", "model") if count in (PAPER, SIZES[-1]) else ("majority",):
-            command = ["analyze", folder / "votes.csv", "--method", method, "--out", folder / "report"]
-            rows.append({"votes": count, "method": method, **measured(sys.executable, "-m", "crowdjury", *command)})
+    for kind in (yes_or_no, ratings, categories, pairwise):
+        for scale in args.scales:
+            votes = kind(scale)
+            votes.to_csv(folder / "votes.csv", index=False)
+            used = measured(*CROWDJURY, "analyze", folder / "votes.csv", "--out", folder / "report")
+            rows.append({"kind": kind.__name__, "scale": scale, "votes": len(votes), **used})
     return rows
 
 
@@ -97,7 +119,7 @@ def ranking(folder: Path, args: argparse.Namespace) -> list[dict]:
     """Each tool's best of `--repeats` turns, taken alternately, and how well its ratings agree with ours."""
     choices().to_csv(path := folder / "votes.csv", index=False)
     commands = {"crowdjury, library": [sys.executable, "-c", OUR_RANKING, path, folder / "ours.csv"]}
-    commands["crowdjury analyze, all its tables"] = [sys.executable, "-m", "crowdjury", "analyze", path]
+    commands["crowdjury analyze, all its tables"] = [*CROWDJURY, "analyze", path]
     if args.peer:
         commands["arena-rank"] = [args.peer, "-c", PEER_RANKING, path, folder / "peer.csv"]
     turns = [{"tool": tool, **measured(*command)} for _ in range(args.repeats) for tool, command in commands.items()]
@@ -109,53 +131,16 @@ def ranking(folder: Path, args: argparse.Namespace) -> list[dict]:
 
 
 def study(folder: Path, args: argparse.Namespace) -> list[dict]:
-    """The peak includes the `Record` itself, whose own share is measured by building it and stopping."""
-    command = [sys.executable, __file__, "--hits", args.hits, "--build"]
-    return [
-        {"hits": args.hits, "step": "the record alone", **measured(*command)},
-        {"hits": args.hits, "step": "record, tables and report files", **measured(*command, "--out", folder)},
-    ]
-
-
-def study_record(hits: int):
-    """A finished study of the paper's design: ten outputs on each HIT, and three workers. One worker is excluded."""
-    from typing import get_type_hints
-
-    from crowdjury.analysis.conduct import Accounts, Protocol
-    from crowdjury.analysis.record import Measure, Record
-    from crowdjury.money import Money
-
-    def blank(kind: type):
-        values = {Money: Money(0), Money | None: None, str: "", tuple[str, ...]: ()}
-        return kind(**{name: values.get(hint, 0) for name, hint in get_type_hints(kind).items()})
-
-    random, output, crowd = np.random.default_rng(0), np.arange(10 * hits), max(hits // 200, 30)
-    columns = {"item": names("compound ", hits)[output // 10], "system": names("system ", 2)[output % 10 // 5]}
-    columns |= {"output": names("", 5)[output % 5], "text": names("a paraphrase of this compound, no. ", 10 * hits)}
-    outputs = pd.DataFrame(columns | {"rank": output // 10}, copy=False)
-    good = random.random(len(output)) < np.where(output % 10 < 5, 0.95, 0.65)
-    unit, seat = np.divmod(np.arange(3 * len(output), dtype=np.int32), 3)
-    worker = (random.integers(crowd, size=hits)[unit // 10] + seat) % crowd
-    cast = {name: columns[name][unit] for name in ("item", "system", "output")}
-    cast |= {
-        "unit": names("0123456789", len(output))[unit],
-        "worker": names("W", crowd)[worker],
-        "label": (good[unit] ^ (random.random(len(unit)) < 0.1)).astype(int),
-        "position": (unit + 3 * seat) % 10 + 1,
-        "page_size": np.full(len(unit), 10, np.int32),
-        "nth": np.where(worker == 0, 0, seat + 1),
-        "excluded": worker == 0,
-    }
-    people = {"worker": names("W", crowd), "pages": 600, "seconds": 15_000.0, "paid": 6000, "checks": 0}
-    people |= {"checks_failed": 0, "excluded": np.arange(crowd) == 0, "reason": "", "flags": "", "overruled": False}
-    return Record(
-        **{"title": "Benchmark", "test_set": "test", "task": "accept", "run": "simulated", "origin": "simulated"},
-        **{"seed": 0, "votes_per_output": 3, "started": datetime.now(UTC), "last_answer": None, "finished": True},
-        **{"outputs": outputs, "votes": pd.DataFrame(cast, copy=False), "workers": pd.DataFrame(people)},
-        questions=(Measure(scale="binary"),),
-        accounts=blank(Accounts),
-        protocol=blank(Protocol),
-    )
+    """Time the commands on studies that have been run. Nothing is written into their folders."""
+    rows = []
+    for each in args.folders:
+        commands = {
+            "report": ["report", each, "--out", folder / "report"],
+            "export": ["export", each, "--out", folder / "export"],
+            "analyze the export": ["analyze", folder / "export"],
+        }
+        rows += [{"study": each, "command": name, **measured(*CROWDJURY, *words)} for name, words in commands.items()]
+    return rows
 
 
 def names(stem: str, count: int) -> pd.api.extensions.ExtensionArray:
@@ -166,21 +151,12 @@ def main() -> None:
     benchmarks = {benchmark.__name__: benchmark for benchmark in (sizes, ranking, study)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("what", choices=benchmarks, nargs="?", default="sizes")
+    parser.add_argument("folders", nargs="*", metavar="FOLDER")
     parser.add_argument("--peer", metavar="PYTHON")
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--hits", type=int, default=100_000)
+    parser.add_argument("--scales", type=int, nargs="+", default=[1, 10, 100])
     parser.add_argument("--json", action="store_true")
-    parser.add_argument("--build", action="store_true", help=argparse.SUPPRESS)  # the process that `study` measures
-    parser.add_argument("--out", help=argparse.SUPPRESS)
     args = parser.parse_args()
-    if args.build:
-        from crowdjury.analysis.report.build import build_report
-        from crowdjury.analysis.report.folder import write_report
-
-        record = study_record(args.hits)
-        if args.out:
-            print((report := build_report([record])).text(), write_report(report, args.out))
-        return
     with tempfile.TemporaryDirectory() as folder:
         rows = benchmarks[args.what](Path(folder), args)
     print(json.dumps(rows, indent=2) if args.json else pd.DataFrame(rows).round(4).to_string(index=False))

@@ -23,7 +23,9 @@ from crowdjury.analysis.results import Results
 _INK, _MUTED, _WARNING = "#1f5f8b", "#7a828a", "#b3261e"
 _MOST_PANELS, _MOST_ROWS, _MOST_PAIRS, _LINE = 12, 60, 15, 36
 _STYLE = {
-    "font.size": 9,
+    # STIX matches a paper's Times, and is embedded in a third of the time that DejaVu takes.
+    "font.family": ["STIXGeneral", "DejaVu Sans"],
+    "font.size": 10,
     "text.parse_math": False,  # a system's name is not a formula
     "text.usetex": False,
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
