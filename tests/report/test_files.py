@@ -10,6 +10,7 @@ from crowdjury.analysis.report import plots
 from crowdjury.analysis.report.build import build_report
 from crowdjury.analysis.report.bundle import write_bundle
 from crowdjury.analysis.report.edits import LEDGER
+from crowdjury.analysis.report.figures import figure_files
 from crowdjury.analysis.report.folder import write_report
 from crowdjury.analysis.report.prose.sentences import methods
 from crowdjury.errors import InputError
@@ -131,5 +132,5 @@ def test_a_bundle_never_overwrites_the_users_own_files(tmp_path):
 def test_long_names_stay_whole_in_a_plot():
     names = [f"meta-llama/Meta-Llama-3.1-{size}-Instruct-Turbo-Reference" for size in ("8B", "70B", "405B")]
     for plot in plots.draw(build_report([accept_record(dict.fromkeys(names, 5), 10, 1)])):
-        drawn = "".join(etree.fromstring(plots.files(plot)["svg"]).xpath("//*[local-name()='text']/text()"))
+        drawn = "".join(etree.fromstring(figure_files(plot)["svg"]).xpath("//*[local-name()='text']/text()"))
         assert all(name in drawn for name in names)

@@ -118,6 +118,16 @@ def test_a_studys_methods_count_the_screened_listeners_among_the_excluded():
     assert f"{everyone} workers took part, of whom 1 was excluded by the listener screen" in text
     assert f"cast by {everyone - 1} workers" in text
 
+    failed = record.workers["worker"] == record.votes["worker"].iloc[0]
+    kept = methods(build_report([replace(record, workers=record.workers.assign(overruled=failed))]).evaluations[0])
+    assert "The researchers kept 1 listener who failed it" in kept
+    assert f"cast by {everyone} workers" in kept
+
+    votes = record.votes.assign(excluded=record.votes["label"] < 90)  # as when a study replaced the listener
+    replaced = replace(record, votes=votes, workers=record.workers.assign(excluded=failed))
+    text = methods(build_report([replaced]).evaluations[0])
+    assert f"of whom 1 was excluded. The listener screen of ITU-R BS.1534 removed 1 of {everyone} listeners" in text
+
 
 def test_a_later_crowd_is_screened_on_the_reference_that_it_judged_again():
     question = Measure(scale="rating", rating_range=(0, 100), screen=ListenerScreen(reference="x"))

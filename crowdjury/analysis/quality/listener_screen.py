@@ -1,5 +1,6 @@
 """MUSHRA's screening of listeners by their ratings of the hidden reference (ITU-R BS.1534)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import itemgetter
 
@@ -8,7 +9,7 @@ import pandas as pd
 from crowdjury.analysis.contributions import Table
 from crowdjury.analysis.formatting import figure, number
 from crowdjury.analysis.record import ListenerScreen
-from crowdjury.analysis.votes import number_rows
+from crowdjury.analysis.votes import Name, number_rows
 from crowdjury.wording import counted
 
 
@@ -32,17 +33,20 @@ class Screening:
     untested: int
 
     @classmethod
-    def of(cls, screen: ListenerScreen, votes: pd.DataFrame, rejudged: pd.DataFrame | None = None) -> "Screening":
-        """Screen the listeners who are not excluded already. Both tables are as in `Record`."""
+    def of(
+        cls, screen: ListenerScreen, votes: pd.DataFrame, rejudged: pd.DataFrame | None = None, kept: Sequence[str] = ()
+    ) -> "Screening":
+        """Screen every listener. Both tables are as in `Record`; the researcher has chosen to keep those in `kept`."""
         is_reference = votes.get("system", pd.Series("", votes.index)).astype(str) == screen.reference
-        everyone, trials = [_counted(votes)], [_counted(votes[is_reference])]
+        everyone, ratings = votes["worker"], votes[is_reference]
         if rejudged is not None:
-            everyone.append(_counted(rejudged))
-            trials.append(_counted(rejudged[rejudged["unit"].isin(votes["unit"][is_reference])]))
-        ratings = pd.concat(trials, ignore_index=True)
-        ratings["item"], _ = number_rows(ratings, ["test_set", "criterion", "document", "item", "addition"])
-        listeners = screen_listeners(ratings, screen)
-        return cls(screen, listeners, pd.concat([each["worker"] for each in everyone]).nunique() - len(listeners))
+            everyone = pd.concat([everyone, rejudged["worker"]])
+            ratings = pd.concat([ratings, rejudged[rejudged["unit"].isin(ratings["unit"])]], ignore_index=True)
+        trial, _ = number_rows(ratings, ["test_set", "criterion", "document", "item", "addition"])
+        listeners = screen_listeners(ratings.assign(item=trial), screen)
+        overruled = listeners["removed"] & listeners["worker"].isin(kept)
+        listeners = listeners.assign(removed=listeners["removed"] & ~overruled, overruled=overruled)
+        return cls(screen, listeners, everyone.nunique() - len(listeners))
 
     def applied(self, votes: pd.DataFrame) -> pd.DataFrame:
         """Return the votes with those of the removed listeners marked `excluded`."""
@@ -53,22 +57,20 @@ class Screening:
         return self.listeners.loc[self.listeners["removed"], "worker"].tolist()
 
     @property
-    def ground(self) -> str:
-        """Why a listener is removed, to follow "excluded"."""
-        return (
-            f"for rating the hidden reference under {self.screen.least:g} on more than "
-            f"{100 * self.screen.share:g}% of their trials"
-        )
-
-    @property
     def sentence(self) -> str:
+        screen = self.screen
         if self.listeners.empty:
-            return f"No listener could be screened, since none rated the hidden reference ({self.screen.reference})."
-        removed, listeners = f"{len(self.removed):,}" if self.removed else "none", len(self.listeners)
-        sentence = f"The listener screen of ITU-R BS.1534 removed {removed} of {counted(listeners, 'listener')} "
-        sentence += f"{self.ground}."
+            return f"No listener could be screened, since none rated the hidden reference ({screen.reference})."
+        removed = f"{len(self.removed):,}" if self.removed else "none"
+        sentence = (
+            f"The listener screen of ITU-R BS.1534 removed {removed} of {counted(len(self.listeners), 'listener')} "
+            f"for rating the hidden reference under {screen.least:g} on more than {100 * screen.share:g}% of their "
+            "trials."
+        )
+        if overruled := self.listeners["overruled"].sum():
+            sentence += f" The researchers kept {counted(overruled, 'listener')} who failed it."
         if self.untested:
-            sentence += f" It could not test {self.untested:,} more, who never rated it."
+            sentence += f" It could not test {self.untested:,} more, who never rated the reference."
         return sentence
 
     @property
@@ -79,7 +81,7 @@ class Screening:
             title="Listener screen",
             columns={
                 "Listener": itemgetter("worker"),
-                "Status": lambda row: "removed" if row["removed"] else "counted",
+                "Status": _status,
                 "Trials": number("trials", 0),
                 f"Reference under {self.screen.least:g}": number("missed", 0),
                 "%": lambda row: figure(100 * row["missed"] / row["trials"], 1),
@@ -90,5 +92,7 @@ class Screening:
         )
 
 
-def _counted(votes: pd.DataFrame) -> pd.DataFrame:
-    return votes[~votes["excluded"].astype(bool)] if "excluded" in votes else votes
+def _status(row: Name) -> str:
+    if row["overruled"]:
+        return "failed, but kept"
+    return "removed" if row["removed"] else "passed"

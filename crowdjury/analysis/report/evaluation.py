@@ -9,7 +9,7 @@ import pandas as pd
 
 from crowdjury.analysis.judges.judge import EPSILON, Judge
 from crowdjury.analysis.judges.validation import Validation, validate
-from crowdjury.analysis.record import Record
+from crowdjury.analysis.record import Record, Subject
 from crowdjury.analysis.results import Results, evaluate_question
 from crowdjury.progress import Progress, silent
 
@@ -175,10 +175,25 @@ class Evaluation:
         return {worker: f"W{number}" for number, worker in enumerate(self.workers["worker"], 1)}
 
     @cached_property
-    def screened_out(self) -> dict[str, str]:
-        """The workers whom a listener screen removed, each with the ground."""
-        screenings = [results.screening for results in self.scored if results.screening]
-        return {worker: screening.ground for screening in screenings for worker in screening.removed}
+    def screened_out(self) -> set[str]:
+        """The workers whom a listener screen removed, but for those that a study had excluded while it ran."""
+        removed = {worker for results in self.scored if results.screening for worker in results.screening.removed}
+        if self.record:
+            return removed - set(self.record.workers.loc[self.record.workers["excluded"], "worker"])
+        return removed
+
+    def judged_units(self, about: Subject) -> pd.DataFrame:
+        """Return the distinct outputs, pairs, sets, items or pages that have a valid answer to any question."""
+        found = []
+        for results in self.collected:
+            if results.question.about == about and results.votes:
+                units = results.coded.units.drop(columns=["criterion", "text"], errors="ignore")
+                found.append(units[results.scorer.votes.per_unit() > 0])
+        if not found:
+            return pd.DataFrame()
+        if len(found) == 1 and sum(len(results.criteria) for results in self.collected) < 2:
+            return found[0]  # one criterion's units are distinct already, and there may be millions
+        return pd.concat(found).drop_duplicates()
 
     def with_pseudonyms(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Return a table whose `worker` column, if it has one, is fit to publish."""

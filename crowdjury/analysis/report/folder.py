@@ -9,6 +9,7 @@ from pathlib import Path
 from crowdjury.analysis.report import page, plots
 from crowdjury.analysis.report.build import Report
 from crowdjury.analysis.report.edits import write_sparing_edits
+from crowdjury.analysis.report.figures import figure_files
 from crowdjury.analysis.report.prose import document
 from crowdjury.analysis.report.tables import scores
 from crowdjury.analysis.report.tables.quality import anonymous
@@ -46,7 +47,7 @@ def write_report(report: Report, folder: str | PathLike[str], *, tell: Tell = un
     files |= {f"{name}.csv": csv_bytes(table) for name, table in report.scale_frames().items()}
     if report.unused is not None:
         files["unused.csv"] = csv_bytes(report.unused)
-    files |= {f"{plot.name}.{kind}": content for plot in drawn for kind, content in plots.files(plot).items()}
+    files |= {f"{plot.name}.{kind}": content for plot in drawn for kind, content in figure_files(plot).items()}
     names = [_PAGE, *files]
     files = {_PAGE: page.render(report, drawn, names), **files}
     encoded = {name: data.encode(errors="replace") if isinstance(data, str) else data for name, data in files.items()}

@@ -55,8 +55,9 @@ def evaluate(
     """
     if question is None:
         question = Measure(scale=scale, rating_range=rating_range, lower_is_better=lower_is_better)
-    screening = _screening(question, votes)
-    if screening:
+    screening = None
+    if question.screen and len(votes):
+        screening = Screening.of(question.screen, votes)
         votes = screening.applied(votes)
     results = _evaluate(votes, Rules(question, method, quorum, tie_label, way), outputs, items, by, claim)
     return replace(results, screening=screening)
@@ -78,22 +79,33 @@ def evaluate_question(record: Record, question: Measure, method: str | None = No
     if question.required and question.about == "output":
         outputs = _with_constants(_outputs_due(record, votes), names)
     rules, raters = _study_rules(record, question, method), _raters(record.votes)
-    rejudged = _rejudged_on(record, question)
-    if screening := _screening(question, votes, rejudged):
-        votes, raters = screening.applied(votes), raters - len(screening.removed)
+    rejudged, screening = _rejudged_on(record, question), None
+    if question.screen and len(votes):
+        kept = record.workers.loc[record.workers["overruled"] & ~record.workers["excluded"], "worker"]
+        screening = Screening.of(question.screen, votes, rejudged, kept.tolist())
+        votes, raters = screening.applied(votes), _raters(screening.applied(record.votes))
         rejudged = None if rejudged is None else screening.applied(rejudged)
 
     def evaluated(votes: pd.DataFrame) -> Results:
         results = _evaluate(votes, rules, outputs, record.items, record.by, record.claim, raters)
         if record.adjudications is None:
             return results
-        settled = labels_by_unit(record.adjudications, question, votes["unit"], results.coded)
+        answers = _as_coded(record.adjudications, question, votes)
+        settled = labels_by_unit(answers, question, votes["unit"], results.coded)
         return replace(results, rules=replace(results.rules, adjudications=settled))
 
     results = replace(evaluated(votes), screening=screening)
     if rejudged is None or votes.empty or not results.scorer.scored:
         return results
     return replace(results, anchored=evaluated(with_anchors(votes, _with_constants(rejudged, names))))
+
+
+def _as_coded(adjudications: pd.DataFrame, question: Measure, votes: pd.DataFrame) -> pd.DataFrame:
+    """Return the researcher's answers with a set's outputs in the order that its scorer gives them."""
+    if question.about != "set" or votes.empty:
+        return adjudications
+    own = adjudications[adjudications["criterion"] == question.name]
+    return scorer_for(question.scale).prepared(own.merge(votes[["unit", "systems"]].drop_duplicates(), on="unit"))
 
 
 def votes_on(record: Record, question: Measure) -> pd.DataFrame:
@@ -108,12 +120,6 @@ def _rejudged_on(record: Record, question: Measure) -> pd.DataFrame | None:
     if rejudged is None or question.about != "output":
         return None
     return rejudged[rejudged["criterion"] == question.name] if "criterion" in rejudged else rejudged
-
-
-def _screening(question: Measure, votes: pd.DataFrame, rejudged: pd.DataFrame | None = None) -> Screening | None:
-    if question.screen is None or votes.empty:
-        return None
-    return Screening.of(question.screen, votes, rejudged)
 
 
 def _own_columns(votes: pd.DataFrame, question: Measure) -> pd.DataFrame:

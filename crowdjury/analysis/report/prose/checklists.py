@@ -1,5 +1,7 @@
 """Answers for the ACL Responsible NLP checklist and the Human Evaluation Datasheet (Shimorina and Belz 2022)."""
 
+import json
+
 import pandas as pd
 
 from crowdjury.analysis.record import Record
@@ -156,18 +158,27 @@ def _time_allowed(record: Record) -> str:
 
 
 def _outputs_per_system(evaluation: Evaluation) -> str:
-    naming, pairs = ["test_set", "item", "system", "output"], sentences.judged_units(evaluation, "pair")
-    sides = [pairs.rename(columns={f"system_{side}": "system", f"output_{side}": "output"}) for side in "ab"]
-    judged = [units.filter(naming) for units in (sentences.judged_units(evaluation, "output"), *sides) if len(units)]
+    judged = [evaluation.judged_units("output"), *_members(evaluation.judged_units("pair"))]
+    judged += _members(evaluation.judged_units("set"))
+    judged = [units.filter(["test_set", "document", "item", "system", "output"]) for units in judged if len(units)]
     if not judged:
         return "No output was judged."
-    outputs = pd.concat(judged).drop_duplicates()
+    outputs = judged[0] if len(judged) == 1 else pd.concat(judged).drop_duplicates()
     if "system" not in outputs:
         return f"{len(outputs):,}"
     counts = outputs["system"].astype(str).value_counts(sort=False)
     if counts.nunique() == 1:
         return f"{counts.iloc[0]:,}"
     return listed([f"{system}: {count:,}" for system, count in counts.items()], 20)
+
+
+def _members(units: pd.DataFrame) -> list[pd.DataFrame]:
+    """Return the outputs that pairs or sets hold, each under `system` and `output`."""
+    if "systems" not in units:
+        return [units.rename(columns={f"system_{side}": "system", f"output_{side}": "output"}) for side in "ab"]
+    columns = {name[:-1]: units[name].astype(str).map(json.loads) for name in ("systems", "outputs") if name in units}
+    members = units.assign(**columns).explode(list(columns)).drop(columns=["systems", "outputs"], errors="ignore")
+    return [members.astype(dict.fromkeys(columns, str)).drop_duplicates()]
 
 
 def _no_agreement(evaluation: Evaluation) -> str:

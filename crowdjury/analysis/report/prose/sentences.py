@@ -69,16 +69,6 @@ def headline(evaluation: Evaluation) -> dict[str, str]:
     return facts | {"Cost": str(record.accounts.total), "Hourly wage": str(record.accounts.hourly_wage or DASH)}
 
 
-def judged_units(evaluation: Evaluation, about: str) -> pd.DataFrame:
-    """Return the distinct outputs, pairs, items or pages that have a valid answer to any question."""
-    found = [
-        results.coded.units[results.scorer.votes.per_unit() > 0].drop(columns=["criterion", "text"], errors="ignore")
-        for results in evaluation.collected
-        if results.question.about == about and results.votes
-    ]
-    return pd.concat([units.drop_duplicates() for units in found]).drop_duplicates() if found else pd.DataFrame()
-
-
 def selection(evaluation: Evaluation) -> str:
     """Say which of the items and outputs that the study was given went to workers."""
     if (record := evaluation.record) is None:
@@ -224,7 +214,7 @@ def _judged_items(evaluation: Evaluation) -> int:
 def _sample(evaluation: Evaluation) -> str:
     if not (answered := _answered(evaluation)):
         return "No output has been judged."
-    outputs, pairs, sets = (len(judged_units(evaluation, about)) for about in ("output", "pair", "set"))
+    outputs, pairs, sets = (len(evaluation.judged_units(about)) for about in ("output", "pair", "set"))
     judged = [counted(outputs, "output")] if outputs else []
     if pairs:
         judged.append(f"{counted(pairs, 'pair')} of outputs")
@@ -310,7 +300,7 @@ def _cleaning(evaluation: Evaluation) -> str:
 
 def _pairing(evaluation: Evaluation) -> str:
     """Say which systems met in a study, unless all did on every item."""
-    if evaluation.record is None or (pairs := judged_units(evaluation, "pair")).empty:
+    if evaluation.record is None or (pairs := evaluation.judged_units("pair")).empty:
         return ""
     met = {(item, frozenset(pair)) for item, *pair in pairs[["item", "system_a", "system_b"]].to_numpy().tolist()}
     rivals, items = {pair for _, pair in met}, pairs["item"].nunique()
