@@ -1,6 +1,7 @@
 """Reading, checking and writing .po files. They are compiled in memory, so an install needs no build step."""
 
 import io
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from gettext import GNUTranslations, c2py
@@ -17,6 +18,7 @@ MAX_CHARACTERS = 1_000_000
 _COUNT = "%(num)s"
 _COUNTS_TRIED = range(1, 200)
 _MOST_FAULTS = 5
+_LINE = re.compile(r'|#.*|(msg(ctxt|id|id_plural|str|str\[\d\]) +)?".*"')
 
 
 def read_shipped(path: Path) -> Catalog:
@@ -100,11 +102,13 @@ def forms(message: Message) -> tuple[str, ...]:
 def _parse(text: str, language: str, name: str) -> Catalog:
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"{name} is too long: a catalogue may hold {MAX_CHARACTERS:,} characters.")
+    lines = io.StringIO(text, newline=None).readlines()
+    for number, line in enumerate(lines, 1):
+        if not _LINE.fullmatch(line.strip()):  # Babel would take a text's last letter for its missing quote
+            raise InputError(f"{name} is not a valid .po file: line {number} is {line.strip()[:60]!r}.")
     try:
-        return read_po(io.StringIO(text, newline=None), locale=language.replace("-", "_"), abort_invalid=True)
-    except PoFileError as error:
-        raise InputError(f"{name} is not a valid .po file: line {error.lineno + 1} is {error.line[:60]!r}.") from None
-    except (ValueError, IndexError) as error:
+        return read_po(lines, locale=language.replace("-", "_"), abort_invalid=True)
+    except (PoFileError, ValueError, IndexError) as error:
         raise InputError(f"{name} is not a valid .po file: {error}") from None
 
 
