@@ -66,7 +66,7 @@ class Renderer:
         """Return the practice, whose script shows one item at a time."""
         rows = practice_rows(practice)
         questions = [
-            tuple(views.practice_question(self._form, gold, number) for gold in row.answers)
+            tuple(views.practice_question(self._form, gold, number, self._brief.catalogue) for gold in row.answers)
             for number, row in enumerate(rows)
         ]
         return self._render([row.unit for row in rows], questions, "practice")

@@ -174,7 +174,7 @@ def test_question(form: Form, unit: Unit, row: int, number: int) -> AskedQuestio
     return AskedQuestion(form.questions[number].on(unit), field_name(row, number), optional=False)
 
 
-def practice_question(form: Form, gold: GoldAnswer, row: int) -> AskedQuestion:
+def practice_question(form: Form, gold: GoldAnswer, row: int, catalogue: Catalogue) -> AskedQuestion:
     asked = test_question(form, gold.unit, row, gold.question)
     question = asked.question
     try:
@@ -182,7 +182,9 @@ def practice_question(form: Form, gold: GoldAnswer, row: int) -> AskedQuestion:
     except AnswerError:  # there are too many to list, so the kind's script judges
         accepted = gold.right
     posted = [question.post(value) for value in accepted]
-    return replace(asked, feedback=Feedback(gold.right, posted, question.describe_known(gold.right), gold.why))
+    return replace(
+        asked, feedback=Feedback(gold.right, posted, question.expected_answer(gold.right, catalogue), gold.why)
+    )
 
 
 def template_field(question: Question, catalogue: Catalogue) -> TemplateField:

@@ -12,6 +12,7 @@ from pydantic import JsonValue, model_validator
 
 from crowdjury.hits.keys import Table, key
 from crowdjury.hits.units import Subject, Unit
+from crowdjury.language.catalogue import Catalogue
 
 Value = JsonValue
 """A typed answer, such as True, 4, "tie" or ["fluency", "style"]."""
@@ -140,6 +141,10 @@ class Question(Table):
     def describe_known(self, right: Sequence[Value]) -> str:
         """Return a known answer in words, for a practice page."""
         return " / ".join(map(self.describe, right))
+
+    def expected_answer(self, right: Sequence[Value], catalogue: Catalogue) -> str:
+        """Return `describe_known` in the workers' language."""
+        return catalogue.wording(self.describe_known(right))
 
     def known(self, label: str) -> tuple[Value, ...]:
         """Return the answers that a label in a file of known answers accepts. Raise `AnswerError`."""
