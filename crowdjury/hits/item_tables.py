@@ -31,6 +31,7 @@ def items_of(
             raise InputError(f"{where}: {name!r} is not in the list of items. Add it there or remove its outputs.")
         by_item.setdefault(name, []).append(output)
     items = [_item(name, tuple(theirs), cells.get(name, {}), media) for name, theirs in by_item.items()]
+    _check_input_files(items, where)
     if settings.inputs.hidden_reference:
         items = [with_conditions(item, settings.inputs, media, where) for item in items]
         media.save_index()
@@ -81,6 +82,13 @@ def _item(name: str, outputs: tuple[Output, ...], cells: dict[str, str], media: 
     written, format, reference = (cells.pop(column, "") for column in ("input", "input_format", "reference"))
     given = media.input(written or name, format)
     return Item(name, given, outputs, media.content(reference) if reference else None, columns=cells)
+
+
+def _check_input_files(items: list[Item], where: str) -> None:
+    """Where inputs are files, an item without one has lost it, and its name would be shown in its place."""
+    lacking = [item.name for item in items if item.input.source == item.name]
+    if lacking and any(item.input.file for item in items):
+        raise InputError(f"{where}: {lacking[0][:60]!r} has no input, and other items have a file. Give it one.")
 
 
 def _with_documents(items: list[Item]) -> list[Item]:

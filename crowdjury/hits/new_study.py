@@ -129,6 +129,3 @@ def _copy_in(folder: Path, path: Path) -> str:
             name = f"study-{name}"
         path = shutil.copyfile(path, folder.resolve() / name)
     return path.relative_to(folder.resolve()).as_posix()
-
-
-Reading = ReadOptions

@@ -9,8 +9,7 @@ from crowdjury.files.writing import write_text
 from crowdjury.hits.media.served import served_path
 from crowdjury.hits.pages.layout import Layout
 from crowdjury.hits.study import Study
-from crowdjury.orchestrator.mturk.practice import practice_page
-from crowdjury.orchestrator.mturk.qualifications import test_page
+from crowdjury.orchestrator.gold_pages import practice_page, test_page
 from crowdjury.orchestrator.plan import first_pages
 from crowdjury.protocol.files import files_named, with_addresses
 from crowdjury.templates.page import Renderer

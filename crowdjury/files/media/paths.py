@@ -77,6 +77,7 @@ def is_media_folder(source: Source | None) -> bool:
     if not isinstance(source, str | PathLike) or not Path(source).is_dir():
         return False
     names = [path.name for path in _files_in(Path(source))]
+    # Each file may have a transcript and its settings beside it.
     return 3 * sum(bool(format_of(name)) for name in names) >= len(names) > 0
 
 
@@ -97,12 +98,9 @@ def read_folders(folders: Sequence[Path]) -> MediaFolders:
     inner = Counter(child.name for folder in folders for child in _folders_in(folder))
     systems: list[Path] = []
     for folder in map(Path.resolve, folders):
-        has_files = any(format_of(path.name) and path.is_file() for path in _visible(folder))
-        children = _folders_in(folder)
-        if (has_files and len(children) < 2) or any(inner[child.name] > 1 for child in children):
-            systems.append(folder)
-        else:
-            systems += children
+        # Systems' folders that are laid out alike, as by speaker, share the names of their own folders.
+        is_one_system = any(inner[child.name] > 1 for child in _folders_in(folder))
+        systems += [folder] if is_one_system else _system_folders(folder)
     inputs = next((system for system in systems if system.name.lower() in _INPUT_FOLDERS), None)
     names = Counter(system.name for system in systems)
     rows, bases = [], {}
@@ -132,6 +130,14 @@ def read_input_folder(folder: Path) -> pd.DataFrame:
     return pd.DataFrame(list(inputs.items()), columns=["item", "input"], dtype="str")
 
 
+def _system_folders(folder: Path) -> list[Path]:
+    children = _folders_in(folder)
+    if len(children) > 1:
+        return children
+    has_files = any(format_of(path.name) and path.is_file() for path in _visible(folder))
+    return [folder] if has_files or not children else _system_folders(children[0])
+
+
 def _item_name(path: Path, folder: Path) -> str:
     return path.relative_to(folder).with_suffix("").as_posix()
 
@@ -141,7 +147,11 @@ def _visible(folder: Path) -> list[Path]:
 
 
 def _folders_in(folder: Path) -> list[Path]:
-    return [path for path in _visible(folder) if path.is_dir() and _files_in(path)]
+    return [path for path in _visible(folder) if path.is_dir() and any(map(_is_media_or_text, _files_in(path)))]
+
+
+def _is_media_or_text(path: Path) -> bool:
+    return bool(format_of(path.name)) or path.suffix.lower() == ".txt"
 
 
 def _files_in(folder: Path) -> list[Path]:

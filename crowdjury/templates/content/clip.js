@@ -1,16 +1,24 @@
 // Audio and video. One clip plays at a time, and it counts as played once nearly all of it has been.
 // Clips that are compared with each other or with a reference switch at the same position, and loop together.
 (() => {
-  const { all, media } = crowdjury;
+  const { all, changed, media } = crowdjury;
   const SHORTEST_LOOP = 0.5; // seconds (ITU-R BS.1534-3, section 5.3)
-  const players = all(".clip>:first-child"), loops = new Map();
+  const players = all(".clip>:is(audio,video)"), loops = new Map();
 
   function playedInFull({ played, duration }) {
     let seconds = 0;
     for (let range = 0; range < played.length; range++) seconds += played.end(range) - played.start(range);
     return duration - seconds <= Math.min(0.2 + duration / 50, duration / 4);
   }
-  // Returns what the loop's controls say: whether it is on, and its ends for a player.
+  function noteIfPlayed(player) {
+    const kept = player.parentNode.querySelector("[data-draft]");
+    if (kept.value || !playedInFull(player)) return;
+    kept.value = "1";
+    media.done(player.parentNode);
+    changed(kept);
+  }
+
+  // Put the controls of a group's loop after `place`.
   function addLoop(group, place) {
     const controls = group[0].parentNode.querySelector("template").content.firstElementChild.cloneNode(true);
     const [on, start, end] = all("input", controls);
@@ -26,8 +34,8 @@
     const ends = ({ duration }) => [start.value * duration, end.value * duration];
     for (const player of group) loops.set(player, { group, ends });
   }
+  const inside = (within) => media.needed(within).flatMap((each) => all("audio,video", each));
   for (const section of all("#groups>section")) {
-    const inside = (within) => media.needed(within).map((clip) => clip.firstElementChild).filter((p) => players.includes(p));
     const group = inside(section).filter((player) => !player.closest("[data-input]"));
     if (group.length > 1 && group[0].closest(".given")) addLoop(group, group[0].parentNode);
     else for (const outputs of all(".compared .outputs", section)) {
@@ -36,6 +44,7 @@
   }
 
   function keepInLoop(player) {
+    if (!player.offsetParent) player.pause(); // practice has moved on to its next page
     if (player.paused) return;
     const [start, end] = loops.get(player).ends(player);
     const outside = player.currentTime < start - 0.05 || (player.currentTime >= end && end < player.duration);
@@ -52,14 +61,16 @@
     }
     for (const other of group) other.preload = "auto";
     if (group.length) keepInLoop(player);
+    // A key now answers the question about this clip, while the player keeps the focus.
+    const row = player.closest(".row");
+    const question = row?.querySelector(".question:not(.answered,[hidden])") ?? row?.querySelector(".question");
+    question?.dispatchEvent(new FocusEvent("focusin", { bubbles: true }));
   }
   for (const player of players) {
     const clip = player.parentNode;
     clip.querySelector(".state").hidden = !!clip.closest(".document,.context");
     player.addEventListener("play", () => takeOver(player));
-    for (const type of ["timeupdate", "ended"]) {
-      player.addEventListener(type, () => playedInFull(player) && media.done(clip));
-    }
+    for (const type of ["timeupdate", "ended"]) player.addEventListener(type, () => noteIfPlayed(player));
     // Speed and loudness change what is heard, so neither may differ between clips.
     player.addEventListener("ratechange", () => { if (player.playbackRate !== 1) player.playbackRate = 1; });
     player.addEventListener("volumechange", () => { for (const other of players) other.volume = player.volume; });

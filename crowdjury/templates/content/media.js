@@ -1,7 +1,7 @@
 // A question stays locked until the files that it is about have been seen or played.
 // The script of each kind of file calls `crowdjury.media.done` on its `.media` element.
 crowdjury.media = (() => {
-  const { all, changed } = crowdjury;
+  const { all, update } = crowdjury;
   // The rest of a document is there to look things up in, and need not be played.
   const needed = (within) => all(".media", within).filter((media) => !media.closest(".document,.context"));
   const isDone = (media) => media.classList.contains("done");
@@ -12,13 +12,11 @@ crowdjury.media = (() => {
       const locked = !neededFor(row).every(isDone);
       for (const question of all(".question", row)) question.toggleAttribute("data-locked", locked);
     }
-    changed(document.getElementById("task"));
+    update();
   }
   function done(media) {
     if (isDone(media)) return;
     media.classList.add("done");
-    const kept = media.querySelector("[data-draft]");
-    if (kept) kept.value = "1";
     lock();
   }
   // A reload keeps what was played, and an answer that is being revised was given after playing.

@@ -1,0 +1,1 @@
+from tests.study.conftest import folder, lab, poor_lab  # noqa: F401
