@@ -68,7 +68,7 @@ def test_real_results_files_give_their_known_counts(shared):
 def test_wmts_files_give_their_scores_as_they_are(shared, name, within):
     folder = shared / "data" / "translation"
     expected, report = json.loads((folder / "expected.json").read_bytes())[name], analyze(folder / name)
-    assert report.systems["system"][0] == next(iter(expected["scores"]))
+    assert report.systems["system"].tolist() == list(expected["scores"])
     assert report.systems.set_index("system")["score"].to_dict() == pytest.approx(expected["scores"], abs=within)
     assert report.votes == expected.get("votes", report.votes)
 
@@ -77,3 +77,13 @@ def test_llmfaos_comparisons_are_read_as_they_are(shared):
     report = analyze(shared / "data" / "llmfao" / "crowd-comparisons.csv")
     assert (report.votes, len(report.systems), report.systems["system"][0]) == (8931, 59, "GPT 4")
     assert "on 13 items" in report.hints[2]
+
+
+def test_mushras_screen_removes_the_authors_listeners_and_gives_their_means(shared):
+    folder = shared / "data" / "speech"
+    expected = json.loads((folder / "expected.json").read_bytes())
+    assert "--hidden-reference Reference" in analyze(folder / "ratings.csv").hints[1]
+    report = analyze(folder / "ratings.csv", hidden_reference="Reference")
+    assert sorted(report.workers.query("excluded")["worker"]) == expected["removed_listeners"]
+    means = report.systems.set_index("system")["score"].to_dict()
+    assert means == pytest.approx(expected["means_after_screening"], abs=0.00051)

@@ -91,7 +91,7 @@ def _measure(scale: str, title: str, table: AnswerTable, options: Options) -> Me
     if scale != "rating":
         return Measure(scale=scale, lower_is_better=lower or scale == "ranking")
     ends = options.clip or options.rating_range or table.imported.rating_range
-    screen = ListenerScreen(options.hidden_reference) if options.hidden_reference else None
+    screen = ListenerScreen(reference=options.hidden_reference) if options.hidden_reference else None
     return Measure(scale=scale, rating_range=ends, lower_is_better=lower, screen=screen)
 
 

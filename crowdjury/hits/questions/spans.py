@@ -5,7 +5,6 @@ import random
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, NonNegativeFloat, PrivateAttr, model_validator
@@ -136,16 +135,6 @@ class Spans(Question):
             group, _, short = name.rpartition("/")
             groups.setdefault(group, {})[name] = short
         return list(groups.items())
-
-    def stretches(self, value: Value) -> list[tuple[str, bool | None]]:
-        """Cut the output where an answer's spans begin and end. Say of each marked part if it is of the gravest kind."""
-        spans = [span for span in read_spans(value) if not span.in_input]
-        cuts = sorted({0, len(self._output), *(edge for span in spans for edge in (span.start, span.end))})
-        parts: list[tuple[str, bool | None]] = []
-        for start, end in pairwise(cuts):
-            severities = {span.severity for span in spans if span.start <= start < span.end}
-            parts.append((self._output[start:end], list(self.severities)[-1] in severities if severities else None))
-        return parts
 
     # Answers
 
