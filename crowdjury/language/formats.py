@@ -30,7 +30,9 @@ def money(catalogue: Catalogue, cents: int, currency: str) -> str:
         return str(amount)
     from babel.numbers import format_currency
 
-    return format_currency(amount.amount, currency, locale=locale, currency_digits=False)  # always with its cents
+    text = format_currency(amount.amount, currency, locale=locale, currency_digits=False)  # always with its cents
+    # Without a left-to-right mark after it, US$ would read $US in Arabic.
+    return f"{text}\u200e" if catalogue.direction == "rtl" else text
 
 
 def moment(catalogue: Catalogue, seconds_since_epoch: int) -> str:

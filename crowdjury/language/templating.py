@@ -1,10 +1,16 @@
 """A catalogue in Jinja's templates."""
 
+from collections.abc import Iterator
+
 import jinja2
+from jinja2.ext import Extension
+from jinja2.lexer import Token, TokenStream
 from markupsafe import escape
 
 from crowdjury.language.catalogue import Catalogue
 from crowdjury.language.syntax import TAG, as_format
+
+_PLAIN_CALL = ("variable_begin", "name:_", "lparen", "string", "rparen", "variable_end")
 
 
 def install_catalogue(environment: jinja2.Environment, catalogue: Catalogue) -> None:
@@ -23,6 +29,20 @@ def install_catalogue(environment: jinja2.Environment, catalogue: Catalogue) -> 
     def pgettext(context: str, message: str) -> str:
         return _as_html(translations.pgettext(context, message), message)
 
+    class TranslateOnce(Extension):
+        """Puts a `{{ _("text") }}` into the compiled template as its translation, so that no render has to call it."""
+
+        def filter_stream(self, stream: TokenStream) -> Iterator[Token]:
+            tokens: list[Token] = []
+            for token in stream:
+                tokens.append(token)
+                call = tokens[-len(_PLAIN_CALL) :]
+                if len(call) == len(_PLAIN_CALL) and all(map(Token.test, call, _PLAIN_CALL)):
+                    text = call[_PLAIN_CALL.index("string")].value
+                    tokens[-len(call) :] = [Token(token.lineno, "data", gettext(text) % {})]
+            return iter(tokens)
+
+    environment.add_extension(TranslateOnce)
     environment.add_extension("jinja2.ext.i18n")
     environment.policies["ext.i18n.trimmed"] = True
     environment.install_gettext_callables(gettext, ngettext, newstyle=True, pgettext=pgettext)  # type: ignore[attr-defined]
