@@ -14,7 +14,9 @@ import random
 import subprocess
 import sys
 import time
+from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 
 def ours(metric, model):
@@ -46,12 +48,19 @@ def peer(metric, model):
         scorer = RougeScorer(["rougeL"])
         return lambda groups: [scorer.score_multi(refs, o)["rougeL"].fmeasure for outs, refs in groups for o in outs]
     if metric == "meteor":
-        from nltk import word_tokenize
+        from nltk import PorterStemmer, word_tokenize
+        from nltk.corpus import wordnet
         from nltk.translate.meteor_score import meteor_score
+
+        # The quickest plain use of NLTK: each word is stemmed and looked up only once.
+        cached = {
+            "stemmer": SimpleNamespace(stem=cache(PorterStemmer().stem)),
+            "wordnet": SimpleNamespace(synsets=cache(wordnet.synsets)),
+        }
 
         def best(groups):
             tokenized = ([[word_tokenize(text, preserve_line=True) for text in side] for side in g] for g in groups)
-            return [meteor_score(references, output) for outputs, references in tokenized for output in outputs]
+            return [meteor_score(refs, output, **cached) for outputs, refs in tokenized for output in outputs]
 
         best([(["load"], ["wordnet"])])
         return best
@@ -64,10 +73,23 @@ def peer(metric, model):
     )[2].tolist()
 
 
+def synonyms(side):
+    """Load WordNet, and look up the one-word synonyms of each word that is given."""
+    if side == "ours":
+        from crowdjury.metrics.wordnet import synonyms as of_word
+    else:
+        from nltk.corpus import wordnet
+
+        def of_word(word):
+            return {name for synset in wordnet.synsets(word) for name in synset.lemma_names() if "_" not in name}
+
+    return lambda words: [len(of_word(word)) for word in words]
+
+
 def child():
     side, metric, model, groups = json.load(sys.stdin)
     began = time.process_time()
-    best = {"ours": ours, "peer": peer}[side](metric, model)
+    best = synonyms(side) if metric == "wordnet" else {"ours": ours, "peer": peer}[side](metric, model)
     loaded, wall = time.process_time(), time.perf_counter()
     values = best(groups)
     cpu, wall = time.process_time() - loaded, time.perf_counter() - wall
@@ -87,7 +109,7 @@ def measure(python, *job):
 def workloads(data, items, sentences):
     """Return the oracle's texts; the same with a word added so that no text repeats; and one-to-one sentences."""
     from crowdjury.files.outputs import read_outputs, read_references
-    from crowdjury.metrics.english.wordnet import location
+    from crowdjury.metrics.wordnet import location
 
     outputs = read_outputs(data / "oracles/standin_system.csv").groupby("item", sort=False)["output"].agg(list)
     references = read_references(data / "compounds/test_df.csv").groupby("item")["reference"].agg(list)
@@ -150,8 +172,18 @@ def main():
             if name == "oracle" and (not neural or args.model.endswith("roberta-large")):
                 gap = largest_gap(mine["values"], stored(args.data, metric, oracle))
                 checks.append(f"{metric}: {len(mine['values']):,} outputs within {gap:.0e} of the stored oracle")
+    if not neural:
+        words = sorted({word for _, (gloss,) in loads["one-to-one sentences"] for word in gloss.lower().split()})
+        theirs, mine = (measure(sys.executable, side, "wordnet", "", words) for side in ("peer", "ours"))
+        checks.append(
+            f"WordNet, loaded and asked about {len(words):,} words: NLTK's reader {theirs['cpu']:.2f} s, ours "
+            f"{mine['cpu']:.2f} s, largest difference {largest_gap(mine['values'], theirs['values'])}"
+        )
     print("", *checks, sep="\n")
 
 
 if __name__ == "__main__":
-    child() if sys.argv[1:] == ["--child"] else main()
+    if sys.argv[1:] == ["--child"]:
+        child()
+    else:
+        main()

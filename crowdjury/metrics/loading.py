@@ -4,11 +4,17 @@ from collections.abc import Callable, Mapping
 
 from crowdjury.metrics.bertscore import BertScore
 from crowdjury.metrics.interface import Metric, ModelChoice
-from crowdjury.metrics.meteor import Meteor
 from crowdjury.metrics.rouge import RougeL
 
+
+def _meteor(_model: ModelChoice) -> Metric:
+    from crowdjury.metrics.meteor import Meteor  # NLTK takes a second to import
+
+    return Meteor()
+
+
 LOADERS: Mapping[str, Callable[[ModelChoice], Metric]] = {
-    "meteor": lambda _model: Meteor(),
+    "meteor": _meteor,
     "rouge-l": lambda _model: RougeL(),
     "bertscore": BertScore,
 }

@@ -1,14 +1,25 @@
-"""METEOR (Lavie and Agarwal 2007), equal to NLTK's `meteor_score` on `word_tokenize(text, preserve_line=True)`."""
+"""METEOR (Lavie and Agarwal 2007), equal to NLTK's `meteor_score` on `word_tokenize(text, preserve_line=True)`.
 
+The tokens and stems are NLTK's. The alignment is done here, where each text is prepared once for all its pairs.
+"""
+
+import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
-from crowdjury.metrics import scripts
-from crowdjury.metrics.english import treebank, wordnet
-from crowdjury.metrics.english.porter import stem
+import nltk
+from nltk.stem.porter import PorterStemmer
+
+from crowdjury.metrics import scripts, wordnet
 from crowdjury.metrics.interface import ItemTexts
 from crowdjury.progress import Progress, silent
 
 _ALPHA, _BETA, _GAMMA = 0.9, 3.0, 0.5
+# A word that NLTK's tokenizer leaves whole: it touches no apostrophe, and is none of those that it splits in two.
+_PLAIN_WORD = r"(?!(?i:cannot|gimme|gonna|gotta|lemme|wanna))[A-Za-z]++(?![\w'])"
+_PLAIN_RUN = re.compile(rf"(?<![\w'])({_PLAIN_WORD}(?: {_PLAIN_WORD})*+)")
+
+_stem = lru_cache(maxsize=1 << 17)(PorterStemmer().stem)
 
 Token = tuple[int, str, str]
 """A word's place in its text, the word, and its stem."""
@@ -16,16 +27,15 @@ Token = tuple[int, str, str]
 
 class Meteor:
     def __init__(self) -> None:
-        self.settings = (
-            f"as:nltk-3.10|wordnet:{wordnet.version()}|tok:nltk,cjk-char|alpha:{_ALPHA}|beta:{_BETA:g}|gamma:{_GAMMA}"
-        )
+        versions = f"nltk:{nltk.__version__}|wordnet:{wordnet.version()}"
+        self.settings = f"{versions}|tok:nltk,cjk-char|alpha:{_ALPHA}|beta:{_BETA:g}|gamma:{_GAMMA}"
 
     def score(self, items: Sequence[ItemTexts], progress: Progress = silent) -> list[float]:
         scores = []
         for done, item in enumerate(items, 1):
             references = [_Reference(tokenize(reference)) for reference in item.references]
             for output in item.outputs:
-                tokens = [(place, word, stem(word)) for place, word in enumerate(tokenize(output))]
+                tokens = [(place, word, _stem(word)) for place, word in enumerate(tokenize(output))]
                 tokens.reverse()
                 scores.append(max([reference.score(tokens) for reference in references]))
             progress("METEOR", done, len(items))
@@ -36,8 +46,24 @@ class Meteor:
 
 
 def tokenize(text: str) -> list[str]:
-    """Return Treebank tokens in lower case. In a script without spaces, each character is a token."""
-    return " ".join(treebank.tokenize(scripts.spaced(text))).lower().split()
+    """Return NLTK's tokens in lower case. In a script without spaces, each character is a token.
+
+    NLTK's tokenizer neither changes a run of plain words nor looks across one. So only the gaps between such runs go
+    through it, and each distinct gap only once.
+    """
+    parts = _PLAIN_RUN.split(scripts.spaced(text))
+    for place in range(0, len(parts), 2):
+        parts[place] = _spaced_gap(parts[place], place > 0, place < len(parts) - 1)
+    return "".join(parts).lower().split()
+
+
+@lru_cache(maxsize=1 << 16)
+def _spaced_gap(gap: str, after_word: bool, before_word: bool) -> str:
+    """Put spaces between a gap's tokens. An x stands in for each neighbouring word."""
+    left = "x" if after_word else ""
+    right = "x" if before_word else ""
+    spaced = " ".join(nltk.word_tokenize(left + gap + right, preserve_line=True))
+    return spaced.removeprefix(left).removesuffix(right)
 
 
 class _Reference:
@@ -46,7 +72,7 @@ class _Reference:
     def __init__(self, words: Sequence[str]) -> None:
         self.length = len(words)
         self.words = _places(words)
-        self.stems = _places(map(stem, words))
+        self.stems = _places(map(_stem, words))
 
     def score(self, output: Sequence[Token]) -> float:
         """Score an output, whose tokens are given from last to first."""

@@ -3,7 +3,7 @@
 import pytest
 
 from crowdjury.errors import MissingExtraError
-from crowdjury.metrics.english.wordnet import location
+from crowdjury.metrics.wordnet import location
 
 
 def _has_wordnet():

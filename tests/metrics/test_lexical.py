@@ -6,16 +6,15 @@ import pandas as pd
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from nltk.stem.porter import PorterStemmer
 from nltk.translate.meteor_score import meteor_score
 from rouge_score.rouge_scorer import RougeScorer
 
 import crowdjury
 from crowdjury.analysis.metric_scores import score_systems
 from crowdjury.errors import MissingExtraError
-from crowdjury.metrics.english import porter, treebank, wordnet
+from crowdjury.metrics import wordnet
 from crowdjury.metrics.interface import ItemTexts
-from crowdjury.metrics.meteor import Meteor
+from crowdjury.metrics.meteor import Meteor, tokenize
 from crowdjury.metrics.rouge import RougeL
 from tests.metrics.needs import needs_wordnet
 
@@ -58,20 +57,7 @@ def test_rouge_l_equals_rouge_score_on_ascii(outputs, references):
 @settings(max_examples=300)
 @given(odd_texts)
 def test_meteor_splits_text_as_nltk_does(text):
-    assert treebank.tokenize(text) == nltk_tokens(text)
-
-
-def test_stems_equal_nltk_s_for_every_suffix_and_pair_of_suffixes():
-    suffixes = (
-        "s sses ies ied eed ed ing y ational tional enci anci izer bli alli entli eli ousli fulli logi ization ation "
-        "ator alism iveness fulness ousness aliti iviti biliti icate ative alize iciti ical ful ness al ance ence er "
-        "ic able ible ant ement ment ent sion tion ion ou ism ate iti ous ive ize e ll at bl iz"
-    )
-    bases = ["", "t", "us", "hop", "hopp", "fall", "box", "toy", "syzyg", "control"]
-    words = [base + suffix for base in bases for suffix in suffixes.split()]
-    words += [word + suffix for word in words for suffix in ("s", "ed", "ing", "ly")]
-    words += ["skies", "sky", "dying", "news", "innings", "proceed", "is", "café", "3.5"]
-    assert list(map(porter.stem, words)) == list(map(PorterStemmer().stem, words))
+    assert tokenize(text) == [token.lower() for token in nltk_tokens(text)]
 
 
 @needs_wordnet
@@ -92,10 +78,10 @@ def test_synonyms_are_those_that_nltk_finds():
 
 @pytest.fixture
 def nltk_data(tmp_path, monkeypatch):
-    """An empty folder, which NLTK_DATA names."""
+    """An empty folder, as the only place where NLTK looks."""
     folder = tmp_path / "nltk_data"
     folder.mkdir()
-    monkeypatch.setenv("NLTK_DATA", str(folder))
+    monkeypatch.setattr(nltk.data, "path", [str(folder)])
     caches = (wordnet.location, wordnet.part_of_speech, wordnet.synonyms)
     for cached in caches:
         cached.cache_clear()

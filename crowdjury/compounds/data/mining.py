@@ -10,8 +10,8 @@ import pandas as pd
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from crowdjury.metrics.english.wordnet import part_of_speech, parts_of_speech
 from crowdjury.metrics.overlap.phrases import PhraseCounter, words
+from crowdjury.metrics.wordnet import part_of_speech, parts_of_speech
 from crowdjury.models.cache import digest
 
 _COMPANY_FORMS = {"co", "corp", "gmbh", "inc", "llc", "llp", "ltd", "plc"}

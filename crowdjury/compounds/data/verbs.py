@@ -5,7 +5,7 @@ from collections import defaultdict
 from functools import cache
 from typing import Literal
 
-from crowdjury.metrics.english.wordnet import part_of_speech
+from crowdjury.metrics.wordnet import part_of_speech
 
 Form = Literal["base", "s", "ing", "participle"]
 

@@ -7,8 +7,8 @@ from itertools import islice, repeat
 
 import numpy as np
 
-from crowdjury.metrics.english.wordnet import parts_of_speech
 from crowdjury.metrics.overlap.phrases import words
+from crowdjury.metrics.wordnet import parts_of_speech
 
 NOUNS, CONTEXTS, STOP_WORDS, WINDOW = 5000, 2000, 50, 5
 _FORMS = 50_000  # rarer word forms add next to nothing to the counts of frequent lemmas

@@ -1,32 +1,26 @@
-"""The lemmas of WordNet, read from its own files. Their format is in the manual page wndb(5WN)."""
+"""The lemmas of WordNet, read from its own files. Their format is in the manual page wndb(5WN).
 
-import os
+NLTK's reader takes seconds to load, and parses every gloss and pointer that it passes.
+"""
+
 import re
-import sys
 import zipfile
 from functools import cache, lru_cache
 from importlib.resources.abc import Traversable
 from pathlib import Path
 
+import nltk
+from nltk.corpus.reader.wordnet import WordNetCorpusReader
+
 from crowdjury.errors import MissingExtraError
 
 _FILE_NAMES = {"n": "noun", "v": "verb", "a": "adj", "r": "adv"}
-# Each regular ending and what it replaces: those of morphy(7WN), and "ves" as in NLTK.
-_ENDINGS = {
-    "n": "s: ses:s ves:f xes:x zes:z ches:ch shes:sh men:man ies:y",
-    "v": "s: ies:y es:e es: ed:e ed: ing:e ing:",
-    "a": "er: est: er:e est:e",
-    "r": "",
-}
+_DEBIAN = Path("/usr/share")
 
 
 def search_path() -> list[Path]:
-    """Return the folders that may hold WordNet: where NLTK's downloader puts it, and then where Debian does."""
-    named = [Path(folder).expanduser() for folder in os.environ.get("NLTK_DATA", "").split(os.pathsep) if folder]
-    personal = [Path(os.path.expanduser("~")), Path(os.environ.get("APPDATA", sys.prefix)), Path(sys.prefix)]  # noqa: PTH111
-    shared = [Path(prefix, kind) for prefix in (sys.prefix, "/usr", "/usr/local") for kind in ("share", "lib")]
-    nltk_data = [*named, *(folder / "nltk_data" for folder in (*personal, *shared))]
-    return [*(folder / "corpora" for folder in nltk_data), Path("/usr/share")]
+    """Return the folders that may hold WordNet: NLTK's, and then the one that Debian's package uses."""
+    return [*(Path(folder, "corpora") for folder in nltk.data.path), _DEBIAN]
 
 
 @cache
@@ -38,7 +32,7 @@ def location() -> Traversable:
         if zipfile.is_zipfile(folder / "wordnet.zip"):
             return zipfile.Path(folder / "wordnet.zip", "wordnet/")
     raise MissingExtraError(
-        "WordNet is not installed. Get it once with `pip install nltk` and `python -m nltk.downloader wordnet`, or on "
+        "WordNet is not installed. Get it once with `python -m nltk.downloader wordnet`, or on "
         "Debian with `apt install wordnet-base`. If you have it elsewhere, name its nltk_data folder in NLTK_DATA."
     )
 
@@ -68,7 +62,7 @@ class PartOfSpeech:
         self.index = {line.partition(" ")[0]: line for line in _read(f"index.{name}").decode().splitlines()}
         self.index.pop("", None)  # the licence header
         self.irregular = {form: bases for form, *bases in map(str.split, _read(f"{name}.exc").decode().splitlines())}
-        self._endings = [rule.split(":") for rule in _ENDINGS[tag].split()]
+        self._endings = WordNetCorpusReader.MORPHOLOGICAL_SUBSTITUTIONS[tag]
         self._synsets = _read(f"data.{name}")
 
     def bases(self, word: str) -> list[str]:
