@@ -57,7 +57,7 @@ def settings_in_force(frozen: Settings, edited: Settings) -> Settings:
     return Settings.model_validate(nested(_in_force(frozen, edited)))
 
 
-def _only_respelled(old: Any, new: Any) -> bool:
+def _only_respelled(old: object, new: object) -> bool:
     """Whether a question, or a part of one, is the same but for the spelling of what workers read."""
     if isinstance(old, str) and isinstance(new, str):
         return corrects_spelling(old, new)
@@ -68,7 +68,7 @@ def _only_respelled(old: Any, new: Any) -> bool:
     return old == new
 
 
-def _same_question(old: Any, new: Any) -> bool:
+def _same_question(old: object, new: object) -> bool:
     if isinstance(old, dict) and isinstance(new, dict):
         return all(old.get(name) == new.get(name) for name in _IDENTIFYING) and _only_respelled(old, new)
     return old == new
@@ -167,7 +167,7 @@ def _texts(value: object) -> list[str]:
     return [value] if isinstance(value, str) else []
 
 
-def _describe(name: str, old: Any, new: Any) -> str:
+def _describe(name: str, old: object, new: object) -> str:
     if name == "lab.only":  # it names people, whom a report never does
         return f"{name} changed"
     before, after = ("unset" if value is None else repr(value) for value in (old, new))
@@ -179,7 +179,7 @@ def _describe(name: str, old: Any, new: Any) -> str:
     return f"{name} changed: {', '.join(changes)}"
 
 
-def _words(value: Any) -> list[str]:
+def _words(value: object) -> list[str]:
     if isinstance(value, dict | list):
         return [word for part in (value.values() if isinstance(value, dict) else value) for word in _words(part)]
     return [] if value is None else str(value).split()

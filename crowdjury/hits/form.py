@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from crowdjury.hits.questions import KINDS, AnswerError, Question, Value
 from crowdjury.hits.units import Subject
 
 
 @dataclass(frozen=True)
-class Condition:
+class FollowUp:
     """A question is asked only if the field of the form's question number `after` holds one of `posted`."""
 
     after: int
@@ -55,7 +54,7 @@ class Form:
         return answer is not None and not set(condition.posted).isdisjoint(self.questions[condition.after].post(answer))
 
     @cached_property
-    def conditions(self) -> dict[int, Condition]:
+    def conditions(self) -> dict[int, FollowUp]:
         """The condition of each question that has one, by the question's number."""
         return {number: self._condition(number) for number, question in enumerate(self.questions) if question.when}
 
@@ -66,38 +65,42 @@ class Form:
             found.setdefault(question.about, []).append((number, question))
         return found
 
-    def _condition(self, number: int) -> Condition:
-        question, earlier = self.questions[number], [question.name for question in self.questions[:number]]
+    def _condition(self, number: int) -> FollowUp:
+        question = self.questions[number]
+        earlier = [each.name for each in self.questions[:number]]
         (name, labels), *more = question.when.items()
         if more or name not in earlier:
             raise ValueError(f"In {question.name!r}, when must name one earlier question, as {{ name = answer }}.")
-        first = self.questions[after := earlier.index(name)]
+        after = earlier.index(name)
+        first = self.questions[after]
         if first.about != question.about:
             raise ValueError(f"{question.name!r} follows on {name!r}, so it too must be about the {first.about}.")
         try:
             listed = labels if isinstance(labels, list) else [labels]
-            return Condition(after, tuple(posted for label in listed for posted in first.triggers(str(label))))
+            return FollowUp(after, tuple(posted for label in listed for posted in first.triggers(str(label))))
         except AnswerError as error:
             raise ValueError(f"In the when of {question.name!r}, {error}.") from None
 
 
-def with_subjects(tables: Iterable[Any]) -> list[Any]:
-    """Fill in each question's `about`: that of the question that it follows on, or else its kind's usual one."""
-    filled: list[Any] = []
+def with_subjects(tables: Iterable[object]) -> list[object]:
+    """Fill in each question's `about`: that of the question that it follows on, or else its kind's usual one.
+
+    The tables are as the user wrote them. A faulty one is left for `question_of` to refuse.
+    """
+    filled: list[object] = []
+    subjects: dict[str, object] = {}  # of the questions so far, by name
     for table in tables:
-        if isinstance(table, Mapping) and "about" not in table and str(table.get("kind")) in KINDS:
+        if isinstance(table, Mapping) and str(table.get("kind")) in KINDS:
             when = table.get("when")
-            followed = (
-                other.get("about")
-                for other in filled
-                if isinstance(when, Mapping) and isinstance(other, Mapping) and other.get("name") in list(when)
-            )
-            table = {**table, "about": next(followed, None) or KINDS[table["kind"]].subjects[0]}
+            followed = [subjects[name] for name in when if name in subjects] if isinstance(when, Mapping) else []
+            usual = followed[0] if followed else KINDS[table["kind"]].subjects[0]
+            table = {**table, "about": table.get("about", usual)}
+            subjects[str(table.get("name"))] = table["about"]
         filled.append(table)
     return filled
 
 
-def question_of(table: Any) -> Question:
+def question_of(table: object) -> Question:
     """Return the question that one entry of `[[questions]]` describes."""
     if isinstance(table, Question):
         return table

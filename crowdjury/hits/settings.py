@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from operator import attrgetter
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
@@ -23,7 +24,7 @@ from crowdjury.language.catalogue import language_tag
 from crowdjury.money import from_cents, to_cents
 
 
-def _amount(value: Any) -> str:
+def _amount(value: str | float) -> str:
     try:
         return from_cents(to_cents(value))
     except InputError as error:
@@ -50,7 +51,7 @@ def _without_password(url: str) -> str:
     return url
 
 
-def _number_or_all(value: Any) -> Any:
+def _number_or_all(value: object) -> object:
     if value != "all" and (type(value) is not int or value < 1):
         raise ValueError('Give a whole number from 1 up, or "all".')
     return value
@@ -420,6 +421,10 @@ class Settings(Table):
     storage: Storage
     questions: list[Annotated[SerializeAsAny[Question], BeforeValidator(question_of)]] = Field(max_length=100)
 
+    @classmethod
+    def table_names(cls) -> list[str]:
+        return [name for name, field in cls.model_fields.items() if field.is_required() and name != "questions"]
+
     @model_validator(mode="before")
     @classmethod
     def _fill_from_preset(cls, given: dict[str, Any]) -> dict[str, Any]:
@@ -429,8 +434,8 @@ class Settings(Table):
         filled, defaults = dict(given), PRESETS[task].defaults
         is_lab = isinstance(live := given.get("live"), dict) and live.get("recruiter") == "lab"
         lab = LAB if is_lab else {}
-        for name, field in cls.model_fields.items():
-            if field.is_required() and name != "questions" and isinstance(table := given.get(name, {}), dict):
+        for name in cls.table_names():
+            if isinstance(table := given.get(name, {}), dict):
                 filled[name] = {**defaults.get(name, {}), **lab.get(name, {}), **table}
         questions = given.get("questions", [])
         filled["questions"] = with_subjects(questions) if isinstance(questions, list) else questions
@@ -467,16 +472,21 @@ class Settings(Table):
 
     @model_validator(mode="after")
     def _keys_apply(self) -> Self:
-        for name, table in self:
-            for key_name, value in table if isinstance(table, Table) else ():
-                if self.applies(name, key_name):
+        """Refuse a key that a lab study has no use for, and a lab's key in any other study."""
+        for name in self.table_names():
+            table = getattr(self, name)
+            for key_name, value in table:
+                if self.applies(name, key_name) or value == self._default(name, key_name):
                     continue
-                usual = self.preset.defaults.get(name, {}).get(key_name, type(table).model_fields[key_name].default)
-                if self.is_lab and value != LAB.get(name, {}).get(key_name, usual):
+                if self.is_lab:
                     raise ValueError(f"{name}.{key_name} has no place in a lab study. Remove it, and see [lab].")
-                if not self.is_lab and value != usual:
-                    raise ValueError(f'{name}.{key_name} has no effect unless live.recruiter = "lab". Remove it.')
+                raise ValueError(f'{name}.{key_name} has no effect unless live.recruiter = "lab". Remove it.')
         return self
+
+    def _default(self, table: str, key_name: str) -> object:
+        """Return the value that a key has where the study file leaves it out."""
+        defaults = {**self.preset.defaults.get(table, {}), **(LAB.get(table, {}) if self.is_lab else {})}
+        return defaults.get(key_name, type(getattr(self, table)).model_fields[key_name].default)
 
     @property
     def is_lab(self) -> bool:
@@ -504,8 +514,7 @@ class Settings(Table):
     @property
     def files(self) -> dict[str, str]:
         """The paths that the study file names, by key."""
-        named = {name: getattr(getattr(self, name.split(".")[0]), name.split(".")[1]) for name in FILE_KEYS}
-        return {name: path for name, path in named.items() if path}
+        return {name: path for name in FILE_KEYS if (path := attrgetter(name)(self))}
 
 
 _NOT_IN_A_LAB = {

@@ -88,7 +88,7 @@ def write_settings(settings: Settings) -> str:
         keys = {key: field for key, field in model.model_fields.items() if settings.applies(table, key)}
         if table == "pairwise" and settings.questions and "pair" in settings.form.subjects:
             del keys["ties"]  # the question has its own
-        elif not keys or (table.replace("_", "-") in PRESETS and table != settings.task.replace("-", "_")):
+        elif not keys or _is_for_another_task(table, settings):
             continue
         if table:
             lines += ["", f"# {model.__doc__}", f"[{table}]"]
@@ -109,26 +109,34 @@ def write_settings(settings: Settings) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _assignments(key: str, value: Any) -> list[str]:
+def _is_for_another_task(table: str, settings: Settings) -> bool:
+    if table == "write":
+        return not settings.preset.writing
+    return table != settings.preset.table and any(preset.table == table for preset in PRESETS.values())
+
+
+def _assignments(key: str, value: object) -> list[str]:
     """Write a key. A table that is too long for one line gets a dotted key for each of its entries."""
     line = f"{key} = {toml_value(value)}"
     if isinstance(value, dict) and len(line) > 120:
-        return [f"{key}.{toml_value({name: entry})[2:-2]}" for name, entry in value.items()]
+        return [f"{key}.{_toml_key(name)} = {toml_value(entry)}" for name, entry in value.items()]
     return [line]
 
 
-def toml_value(value: Any) -> str:
+def toml_value(value: object) -> str:
     """Write a value inline, so that the keys after it stay in their table."""
     if isinstance(value, dict):
-        pairs = (
-            f"{tomli_w.dumps({key: 0}).removesuffix(' = 0' + chr(10))} = {toml_value(v)}" for key, v in value.items()
-        )
+        pairs = (f"{_toml_key(name)} = {toml_value(entry)}" for name, entry in value.items())
         return f"{{ {', '.join(pairs)} }}"
     if isinstance(value, list | tuple):
         if value and isinstance(value[0], dict):
             return "[\n" + "".join(f"    {toml_value(entry)},\n" for entry in value) + "]"
         return f"[{', '.join(map(toml_value, value))}]"
     return tomli_w.dumps({"v": value}, multiline_strings=True).removeprefix("v = ").removesuffix("\n")
+
+
+def _toml_key(name: str) -> str:
+    return tomli_w.dumps({name: 0}).removesuffix(" = 0\n")
 
 
 def _explain(fault: ErrorDetails) -> str:

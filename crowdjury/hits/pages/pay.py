@@ -10,6 +10,7 @@ from crowdjury.hits.units import Subject, Unit
 from crowdjury.money import pay_for, to_cents
 
 _READING_IN_AN_ANSWER = 2.0  # seconds: the time for an answer already allows for reading a short sentence
+_REWARD_STEPS = ((30, 1), (150, 5), (500, 10), (math.inf, 25))  # up to so many cents, a reward is a multiple of this
 _ALLOWED_TIMES_THE_WORK, _LEAST_MINUTES, _MOST_MINUTES = 4, 20, 10_080
 
 
@@ -64,7 +65,7 @@ def page_reward(stage: Stage, seconds: float, share: float = 1) -> int:
         return math.ceil(round(to_cents(stage.pay.reward) * share, 6))
     cents = max(pay_for(seconds, to_cents(stage.pay.hourly_target)), math.ceil(round(stage.least_reward * share, 6)))
     # Pages of one reward are listed together, so a few round amounts keep the workers' list short.
-    step = next(step for below, step in ((30, 1), (150, 5), (500, 10), (math.inf, 25)) if cents <= below)
+    step = next(step for most, step in _REWARD_STEPS if cents <= most)
     return math.ceil(cents / step) * step
 
 

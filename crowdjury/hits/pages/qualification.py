@@ -52,47 +52,57 @@ def answer_key(form: Form, test: Sequence[GoldAnswer], fields: Sequence[str]) ->
 
 def plain_test(stage: Stage, test: Sequence[GoldAnswer]) -> tuple[str, str]:
     """Return the QuestionForm and its AnswerKey, for a market that cannot show a test as a page of the task."""
-    form, brief, offered = _maker("QuestionForm"), stage.brief, []
-    gettext, translated = brief.catalogue.gettext, brief.catalogue.wording
+    xml, brief, gettext = _maker("QuestionForm"), stage.brief, stage.brief.catalogue.gettext
     overview = [
         *brief.instructions.split("\n\n"),
         *(gettext("Example: %(item)s → “%(output)s”. %(answer)s. %(why)s", **e.model_dump()) for e in brief.examples),
         " ".join((brief.consent, gettext("By submitting this test you agree to take part."))),
     ]
-    fields, asked = [f"q{number}" for number in range(1, len(test) + 1)], []
-    for field, gold in zip(fields, test, strict=True):
-        question, texts = stage.form.questions[gold.question], [f"“{output.text}”" for output in gold.unit.outputs]
-        if not (options := _offered(question)):
-            raise StudyError(
-                f"This market cannot show a {question.kind} question in a test. Use crowdjury's own market, or set "
-                "workers.test = false."
-            )
-        if not (right := offered_answers(question, gold.right)):
-            raise StudyError(
-                f"On this market the test offers only {', '.join(option.value for option in options)}, and none is "
-                f"right for {gold.unit.item.input.text[:60]!r}. Widen its label, or leave that question out."
-            )
-        offered.append(replace(gold, right=right))
-        if len(texts) > 1:
-            first, second = texts
-            texts = [gettext("The first: %(text)s", text=first), gettext("The second: %(text)s", text=second)]
-        content = [gold.unit.item.input.text, brief.question, *texts, translated(question.prompt)]
-        selections = (
-            form.Selection(form.SelectionIdentifier(o.value), form.Text(_label(o, brief.catalogue))) for o in options
+    fields = [f"q{number}" for number in range(1, len(test) + 1)]
+    offered = [_as_offered(stage.form, gold) for gold in test]
+    asked = (_plain_question(xml, stage, gold, field) for field, gold in zip(fields, offered, strict=True))
+    document = xml.QuestionForm(xml.Overview(xml.Title(brief.title), *map(xml.Text, overview)), *asked)
+    return _serialise(document), answer_key(stage.form, offered, fields)
+
+
+def _as_offered(form: Form, gold: GoldAnswer) -> GoldAnswer:
+    """Keep those of a test question's right answers that a QuestionForm can offer. Raise if there are none."""
+    question = form.questions[gold.question]
+    options = _offered(question)
+    if not options or question.about == "set":
+        raise StudyError(
+            f"This market cannot show a {question.kind} question about the {question.about} in a test. Use "
+            "crowdjury's own market, or set workers.test = false."
         )
-        style = "radiobutton" if isinstance(question, SingleOptionQuestion) else "checkbox"
-        asked.append(
-            form.Question(
-                form.QuestionIdentifier(field),
-                form.IsRequired("true"),
-                form.QuestionContent(*map(form.Text, filter(None, content))),
-                form.AnswerSpecification(
-                    form.SelectionAnswer(form.StyleSuggestion(style), form.Selections(*selections))
-                ),
-            )
+    right = offered_answers(question, gold.right)
+    if not right:
+        raise StudyError(
+            f"On this market the test offers only {', '.join(option.value for option in options)}, and none is "
+            f"right for {gold.unit.item.input.text[:60]!r}. Widen its label, or leave that question out."
         )
-    questions = form.QuestionForm(form.Overview(form.Title(brief.title), *map(form.Text, overview)), *asked)
-    return _serialise(questions), answer_key(stage.form, offered, fields)
+    return replace(gold, right=right)
+
+
+def _plain_question(xml: ElementMaker, stage: Stage, gold: GoldAnswer, field: str) -> etree._Element:
+    question, catalogue = stage.form.questions[gold.question], stage.brief.catalogue
+    texts = [f"“{output.text}”" for output in gold.unit.outputs]
+    if question.about == "pair":
+        texts = [
+            catalogue.gettext("The first: %(text)s", text=texts[0]),
+            catalogue.gettext("The second: %(text)s", text=texts[1]),
+        ]
+    content = [gold.unit.item.input.text, stage.brief.question, *texts, catalogue.wording(question.prompt)]
+    selections = (
+        xml.Selection(xml.SelectionIdentifier(option.value), xml.Text(_label(option, catalogue)))
+        for option in _offered(question)
+    )
+    style = "radiobutton" if isinstance(question, SingleOptionQuestion) else "checkbox"
+    return xml.Question(
+        xml.QuestionIdentifier(field),
+        xml.IsRequired("true"),
+        xml.QuestionContent(*map(xml.Text, filter(None, content))),
+        xml.AnswerSpecification(xml.SelectionAnswer(xml.StyleSuggestion(style), xml.Selections(*selections))),
+    )
 
 
 def offered_answers(question: Question, answers: Sequence[Value]) -> tuple[Value, ...]:

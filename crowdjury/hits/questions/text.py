@@ -41,9 +41,8 @@ class Text(Question):
         return self.guess(draw)
 
     def guess(self, draw: random.Random) -> Value:
-        return f"{draw.choice(_OPENINGS)} {draw.choice(_ENDINGS)} (simulated {draw.randrange(1000)})"[
-            -self.max_length :
-        ]
+        text = f"{draw.choice(_OPENINGS)} {draw.choice(_ENDINGS)} (simulated {draw.randrange(1000)})"
+        return text[-self.max_length :]
 
     def answer_schema(self) -> dict[str, Any]:
         return {"type": "string", "maxLength": self.max_length}
