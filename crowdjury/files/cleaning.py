@@ -1,6 +1,5 @@
 """Columns as checked, trimmed text."""
 
-import re
 from collections.abc import Iterable, Mapping
 
 import numpy as np
@@ -9,10 +8,8 @@ from pandas.api.extensions import ExtensionArray
 
 from crowdjury.errors import InputError
 from crowdjury.files import limits
-from crowdjury.files.values import to_text
+from crowdjury.files.values import NOT_TEXT, to_text
 from crowdjury.files.writing import unguard
-
-_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
 def cleaned(cells: pd.Series, *, strip: bool, guarded: bool, coded: bool) -> ExtensionArray:
@@ -27,7 +24,9 @@ def cleaned(cells: pd.Series, *, strip: bool, guarded: bool, coded: bool) -> Ext
     complete = codes.min(initial=0) == 0
     if distinct.dtype.kind in "iu" and complete:
         return pd.Categorical.from_codes(codes, distinct, validate=False)
-    written = np.asarray(distinct, object).tolist() + ([] if complete else [""])  # a code of -1 points at the last
+    written = np.asarray(distinct, object).tolist()
+    if not complete:
+        written.append("")  # a missing cell has the code -1, which points at the last text
     texts = pd.Index(_texts(written if distinct.dtype == "str" else map(to_text, written), strip, guarded))
     if not (complete and texts.is_unique):  # " a" and "a" have become one
         merged, texts = pd.factorize(texts)
@@ -50,15 +49,16 @@ def check(cells: pd.Series, where: str) -> None:
     if len(longest) > limits.CELL_CHARACTERS:
         limit = f"{limits.CELL_CHARACTERS:,} characters"
         raise InputError(f"{where} {cells.eq(longest).idxmax()}: a cell is over the limit of {limit}. Shorten it.")
-    if "\0" in joined or (not joined.isascii() and _NOT_TEXT.search(joined)):
-        line = next(line for line, cell in cells.items() if _NOT_TEXT.search(str(cell)))
+    if "\0" in joined or (not joined.isascii() and NOT_TEXT.search(joined)):
+        line = next(line for line, cell in cells.items() if NOT_TEXT.search(str(cell)))
         raise InputError(f"{where} {line}: a cell holds a NUL or half of a Unicode character. Remove it.")
 
 
 def without_row(frame: pd.DataFrame, row: Mapping[str, str], *, stripped: bool) -> pd.DataFrame:
     """Drop the rows that are `row`, but for spaces and a byte-order mark."""
     alike = frame
-    for column in sorted(row, key=lambda column: frame[column].dtype != "category"):  # these are quick to compare
+    coded = {column for column, dtype in frame.dtypes.items() if isinstance(dtype, pd.CategoricalDtype)}
+    for column in sorted(row, key=lambda column: column not in coded):  # coded columns are quick to compare
         cells = alike[column] if stripped else alike[column].astype("str").str.strip()
         alike = alike[cells.isin([row[column], "\ufeff" + row[column]])]
         if alike.empty:

@@ -25,6 +25,8 @@ _SPACED_HEADER = re.compile(rb"[^\n,]*+(, [^\n,]*+)++\n")  # typed with a space 
 
 @dataclass(frozen=True)
 class Delimited(Grid):
+    """A text file as it splits by one separator."""
+
     utf8: bytes
     separator: str
 
@@ -41,11 +43,14 @@ class Delimited(Grid):
         return frame
 
     def _quoted_body(self, skip: int, width: int) -> pd.DataFrame:
-        frame = self._parse_with_pandas(skip, width)
+        short_and_wide = (
+            width > 30 and self._lines < 5000
+        )  # such as a results file, where pandas' cost per column tells
+        frame = None if short_and_wide else self._parse_with_pandas(skip, width)
         return super().body(skip, width) if frame is None else frame
 
     def _parse_with_pandas(self, skip: int, width: int) -> pd.DataFrame | None:
-        """Return None where a row is too long or the quoting irregular, which pandas would pass over in silence."""
+        """Return the rows, or None where one is too long or the quoting irregular, which pandas would pass over."""
         sample = list(islice(self.rows(), skip, skip + 200))
         if not sample or _SPACED_HEADER.match(self.utf8):
             return None
@@ -86,7 +91,7 @@ class Delimited(Grid):
         return b'"' not in self.utf8 or bool(re.fullmatch(pattern, self.utf8))
 
     def _tsv_body(self, skip: int, width: int) -> pd.DataFrame:
-        """Most programs write TSV without quoting, so quotes are text unless they plainly are quoting."""
+        """Read TSV. Most programs write it without quoting, so quotes are text unless they plainly are quoting."""
         unquoted = Grid(self.name, self.unit, partial(_rows, self.name, self.utf8, "\t", quoting=False))
         rows = islice(unquoted.rows(), skip, None)
         if not self._has_sound_quotes and all(len(row) in (0, width) for _, row in rows):

@@ -66,7 +66,7 @@ def _naming_row(grid: Grid, wanted: Wanted) -> Header | None:
 
 
 def _first_row_naming(grid: Grid, wanted: Wanted) -> Header | None:
-    """One name may be chance, so it counts only at the top of a table."""
+    """Find a row that names one wanted column. That may be chance, so it counts only at the top of a table."""
     after_title = 2 if list(map(_filled, grid.top[:2])) == [1, 0] else 0
     rows = grid.top[: max(_first_row(grid), after_title) + 1]
     return next((_header(grid, n) for n, row in enumerate(rows) if _has_names(row, wanted, 1)), None)

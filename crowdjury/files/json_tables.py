@@ -17,7 +17,7 @@ from crowdjury.files.values import to_text
 
 # Numbers stay as they were written, so that an id such as 1.10 is not rounded.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
-_VALUE_START = re.compile(r"[^\s,]")
+VALUE_START = re.compile(r"[^\s,]")
 
 
 def parse(text: str, name: str, *, lines: bool, key: str | None = None) -> tuple[pd.DataFrame, str]:
@@ -36,12 +36,7 @@ def parse(text: str, name: str, *, lines: bool, key: str | None = None) -> tuple
         records, unit = _unwrapped(records[0], name, key), "record"
         numbers = list(range(1, len(records) + 1))
     if records and all(isinstance(record, list) for record in records):
-        header, *rows = records
-        if any(len(row) > len(header) for row in rows):
-            raise InputError(f"{name}: a row has more cells than the header's {len(header)}. Name every column.")
-        if len(set(header := list(map(to_text, header)))) < len(header):
-            raise InputError(f"{name} has two columns of one name. Rename or remove one.")
-        records, numbers = [dict(zip(header, row, strict=False)) for row in rows], numbers[1:]
+        records, numbers = _as_objects(records, name), numbers[1:]
     if set(map(type, records)) - {dict}:
         number = next(n for n, record in zip(numbers, records, strict=True) if not isinstance(record, dict))
         raise InputError(f'{name}: entry {number} is not an object. Write each row as {{"item": ..., ...}}.')
@@ -51,6 +46,16 @@ def parse(text: str, name: str, *, lines: bool, key: str | None = None) -> tuple
         check_size(name, len(columns) * len(records))
     arrays = {column: np.fromiter(cells, object, len(records)) for column, cells in columns.items()}
     return pd.DataFrame(arrays, index=np.array(numbers, int), dtype=object, copy=False), unit
+
+
+def _as_objects(lists: Sequence[list[object]], name: str) -> list[dict[str, object]]:
+    """Return rows that are lists of cells as objects, whose keys are in the first list."""
+    header, rows = list(map(to_text, lists[0])), lists[1:]
+    if any(len(row) > len(header) for row in rows):
+        raise InputError(f"{name}: a row has more cells than the header's {len(header)}. Name every column.")
+    if len(set(header)) < len(header):
+        raise InputError(f"{name} has two columns of one name. Rename or remove one.")
+    return [dict(zip(header, row, strict=False)) for row in rows]
 
 
 def _values(text: str) -> tuple[list[int], list[Any]]:
@@ -63,7 +68,7 @@ def _values(text: str) -> tuple[list[int], list[Any]]:
             if len(values := _DECODER.decode("[" + body.replace("\n", ",") + "]")) == count:
                 return list(range(1, count + 1)), values
     lines, values, place, line, counted = [], [], 0, 1, 0
-    while found := _VALUE_START.search(text, place):
+    while found := VALUE_START.search(text, place):
         start = found.start()
         line, counted = line + text.count("\n", counted, start), start
         value, place = _DECODER.raw_decode(text, start)
@@ -72,10 +77,11 @@ def _values(text: str) -> tuple[list[int], list[Any]]:
     return lines, values
 
 
-def _unwrapped(document: Any, name: str, key: str | None) -> list[Any]:
+def _unwrapped(document: object, name: str, key: str | None) -> list[Any]:
+    """Return the rows of one JSON document: objects, or else lists of cells with the header first."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
-    if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
+    if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):  # pandas' "split"
         return [document["columns"], *document["data"]]
     tables = [k for k, value in document.items() if isinstance(value, list) and value and isinstance(value[0], dict)]
     if key in tables or (key is None and len(tables) == 1):
@@ -84,14 +90,14 @@ def _unwrapped(document: Any, name: str, key: str | None) -> list[Any]:
         choices = ", ".join(f"{name}#{table}" for table in tables[:10]) or "it has none"
         raise InputError(f"{name} is one JSON object. Name the list that holds its rows: {choices}.")
     values = list(document.values())
-    if values and all(isinstance(value, dict) and all(map(str.isdigit, value)) for value in values):
+    if values and all(isinstance(value, dict) and all(map(str.isdigit, value)) for value in values):  # by column
         rows = dict.fromkeys(chain.from_iterable(values))
         check_size(name, len(rows) * len(values))
         return [list(document), *([column.get(row) for column in values] for row in rows)]
-    if values and all(key.isdigit() and isinstance(value, dict) for key, value in document.items()):
+    if values and all(key.isdigit() and isinstance(value, dict) for key, value in document.items()):  # by row
         return values
     if values and all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
-        return [list(document), *map(list, zip(*values, strict=True))]
+        return [list(document), *map(list, zip(*values, strict=True))]  # a list for each column
     if len(document) > limits.COLUMNS or any(len(to_text(value)) > limits.CELL_CHARACTERS for value in values):
         raise InputError(f'{name} is one large JSON object, not a table. Write a list of rows: [{{"item": ...}}, ...].')
     return [document]

@@ -56,7 +56,7 @@ def parse_columns(choices: Iterable[str] | None, option: str = "--column") -> di
 
 @dataclass(frozen=True)
 class Wanted:
-    """The columns that a reader looks for. `chosen` is the user's own say, or None where they have no option for it."""
+    """The columns that a reader looks for. `chosen` has the headers that the user named, or is None if they cannot."""
 
     required: Sequence[str] = ()
     optional: Sequence[str] = ()

@@ -180,6 +180,7 @@ def _open(source: Source, encoding: str | None) -> tuple[str, str, pd.DataFrame 
 
 
 def _as_written(name: str, header: list[str]) -> dict[str, int]:
+    """Return the place of each named column, by its own name."""
     if len(header) > limits.COLUMNS:
         raise InputError(f"{name} is over the limit of {limits.COLUMNS:,} columns. Drop the unused ones.")
     places, seen = {}, Counter[str]()
@@ -191,6 +192,7 @@ def _as_written(name: str, header: list[str]) -> dict[str, int]:
 
 
 def _places(name: str, header: list[str], wanted: Wanted, others: bool) -> dict[str, int]:
+    """Return the place of each wanted column by our name for it, and with `others` of the rest by their own."""
     written = _as_written(name, header)
     found = wanted.candidates(header)
     asked = [column for column in wanted.chosen or () if column in wanted.optional]
@@ -206,8 +208,10 @@ def _places(name: str, header: list[str], wanted: Wanted, others: bool) -> dict[
             rivals = " and ".join(repr(header[n]) for n in claims[:3])
             raise InputError(f"{name}: {rivals} could each be the {column} column. {wanted.remedy(column)}")
     places = {column: claims[0] for column, claims in found.items()}
+    if not others:
+        return places
     taken = set(places.values())
-    for cell, place in written.items() if others else ():
+    for cell, place in written.items():
         if place not in taken:
             if cell != header[place]:
                 raise InputError(f"{name} has two columns named {header[place]!r}. Rename or remove one.")

@@ -13,11 +13,12 @@ import pandas as pd
 
 from crowdjury.files.yes_no import yes_or_no
 
+NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # JSON can spell these, as when a token limit cuts an emoji in two
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]{1,3})?")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
 
 
-def each_distinct(cells: pd.Series, convert: Callable[[Any], Any], dtype: Any = float) -> pd.Series:
+def each_distinct(cells: pd.Series, convert: Callable[[Any], Any], dtype: type | str = float) -> pd.Series:
     """Convert every cell, calling `convert` once per distinct value."""
     codes, distinct = pd.factorize(cells, use_na_sentinel=False)
     converted = pd.array([convert(value) for value in distinct.tolist()], dtype=dtype)
@@ -26,7 +27,7 @@ def each_distinct(cells: pd.Series, convert: Callable[[Any], Any], dtype: Any = 
 
 def one_spelling(names: pd.Series) -> pd.Series:
     """Give names that look the same their first spelling: accents may be composed or not, and spaces no-break."""
-    distinct = np.asarray(names.cat.categories if names.dtype == "category" else names.unique())
+    distinct = _distinct(names)
     if pd.api.types.infer_dtype(distinct) != "string" or "".join(distinct.tolist()).isascii():
         return names
     first: dict[str, str] = {}
@@ -36,14 +37,18 @@ def one_spelling(names: pd.Series) -> pd.Series:
 
 def printable(names: pd.Series, *, keep: str = "") -> pd.Series:
     """Spell out the control characters in names, as in `\\x1b`, but for those in `keep`."""
-    distinct = np.asarray(names.cat.categories if names.dtype == "category" else names.unique())
+    distinct = _distinct(names)
     if pd.api.types.infer_dtype(distinct) != "string" or "".join(distinct.tolist()).isprintable():
         return names
     spelt = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if chr(code) not in keep}
     return each_distinct(names, lambda name: name.translate(spelt), "str")
 
 
-def to_text(value: Any) -> str:
+def _distinct(cells: pd.Series) -> np.ndarray:
+    return np.asarray(cells.cat.categories if cells.dtype == "category" else cells.unique())
+
+
+def to_text(value: object) -> str:
     """Return a typed cell as a text file would hold it: 3.0 as "3", a list as JSON, a missing value as ""."""
     if isinstance(value, str):
         return value
@@ -81,7 +86,7 @@ def to_numbers(cells: pd.Series, *, small: bool = False) -> pd.Series:
     return each_distinct(cells, number).where(lambda numbers: numbers.abs() < 1e100)  # its square is finite too
 
 
-def to_literal(cell: str) -> Any:
+def to_literal(cell: str) -> object:
     """Return the value that a cell spells in JSON or as a Python literal, or None. Nothing is executed."""
     for parse in (json.loads, ast.literal_eval):
         try:

@@ -46,7 +46,7 @@ def csv_text(frame: pd.DataFrame, separator: str = ",") -> str:
 def csv_bytes(frame: pd.DataFrame, separator: str = ",") -> bytes:
     """Return CSV that a spreadsheet shows correctly and from which `read_table` gets the original text."""
     text = csv_text(frame, separator)
-    # Excel reads UTF-8 only after a byte-order mark. Our reader also takes the mark as leave to undo `guard`.
+    # Excel reads UTF-8 only after a byte-order mark. Our reader also takes the mark as the sign to undo `guard`.
     marked = not text.isascii() or re.search(r"""(^|[,\t\n])"?'+(\s*[=+\-@]|[\t\r])""", text)
     return ("\ufeff" + text if marked else text).encode(errors="replace")
 

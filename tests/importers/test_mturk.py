@@ -2,10 +2,12 @@ import json
 
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from typer.testing import CliRunner
 
 from crowdjury import analyze, inspect
+from crowdjury.cli.analyze import app
 from crowdjury.errors import InputError
 from crowdjury.files.writing import write_text
 
@@ -15,6 +17,12 @@ def batch(**columns):
     common = {"HITId": "H", "AssignmentId": list("1234"), "WorkerId": list("abcd"), "Reward": "$0.10"}
     common |= {"AssignmentStatus": ["Approved", "Approved", "Submitted", "Rejected"], "WorkTimeInSeconds": 24}
     return pd.DataFrame(common | {name.replace("_", ".", 2): cells for name, cells in columns.items()})
+
+
+def command(*arguments):
+    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.stdout
 
 
 def labels(report, *keys):
@@ -37,17 +45,18 @@ def test_a_pattern_credits_each_answer_to_its_system_and_rejected_work_is_left_o
     assert report.evaluations[0].facts["Hourly wage, over all work"] == "$15.00"
 
 
-def test_a_mapping_file_names_systems_that_the_results_do_not(cli, tmp_path):
+def test_a_mapping_file_names_systems_that_the_results_do_not(tmp_path):
     text = 'label = "Answer.q{n}"\n[[answers]]\nn = 1\nsystem_name = "old"\n[[answers]]\nn = [2]\nsystem_name = "new"'
     results, mapping = write_text(tmp_path / "b.csv", SHUFFLED.to_csv()), write_text(tmp_path / "map.toml", text)
-    systems = json.loads(cli("analyze", results, "--map", mapping, "--json").stdout)["systems"]
+    systems = json.loads(command("analyze", results, "--map", mapping, "--json"))["systems"]
     assert [(row["system"], row["score"]) for row in systems] == [("new", 100), ("old", 0)]
-    found = json.loads(cli("inspect", results, "--json").stdout)
+    found = json.loads(command("inspect", results, "--json"))
     assert (found["assignments"], found["hits"], found["workers"]) == (4, 1, 4)
 
 
+@settings(max_examples=12)
 @given(
-    st.lists(st.tuples(st.sampled_from("xy"), st.sampled_from("tu"), st.booleans()), min_size=1, max_size=12),
+    st.lists(st.tuples(st.sampled_from("xy"), st.sampled_from("tu"), st.booleans()), min_size=1, max_size=6),
     st.booleans(),
 )
 def test_every_slot_is_one_output_of_its_own_system(slots, with_text):

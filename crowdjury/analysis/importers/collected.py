@@ -19,7 +19,7 @@ from crowdjury.analysis.results import Results, evaluate
 from crowdjury.errors import InputError
 from crowdjury.files import remarks
 from crowdjury.files.oddities import remark_on_lookalikes
-from crowdjury.files.tables import Source, source_name
+from crowdjury.files.tables import Source, Table
 from crowdjury.files.values import one_spelling, printable, to_numbers, to_yes_no
 from crowdjury.wording import listed
 
@@ -36,11 +36,16 @@ class _Analysed:
     other_answers: pd.DataFrame  # people's words in place of yes or no
 
 
-def report_on(sources: Sequence[Source], options: Options, method: str, *, worker_ids: bool) -> Report:
-    """Read files of one format, and analyse them together. The report's hints say how they were read."""
+def report_on(
+    sources: Sequence[Source], options: Options, method: str, *, worker_ids: bool, tables: Sequence[Table] = ()
+) -> Report:
+    """Read files of one format, and analyse them together. The report's hints say how they were read.
+
+    `tables` are the same files, if they have been read already.
+    """
     unused = Unused()
     with remarks.collected() as remarked:
-        table = layout.lay_out(sources, options, unused)
+        table = layout.lay_out(sources, options, unused, tables)
         votes = _with_clean_names(table.answers, unused)
         votes = unused.drop(votes, labels.are_among(votes["label"], options.missing), "a missing-value code")
         votes = sets.gathered(votes, table, options, unused)
@@ -55,7 +60,7 @@ def report_on(sources: Sequence[Source], options: Options, method: str, *, worke
     if options.clip:
         notes.append("Labels were clipped to the range {:g} to {:g}.".format(*options.clip))
     other_answers = pd.concat([question.other_answers for question in analysed])
-    title = listed([Path(source_name(source)).name.replace("the DataFrame", "The DataFrame") for source in sources], 3)
+    title = listed(["The DataFrame" if isinstance(each, pd.DataFrame) else Path(each).name for each in sources], 3)
     evaluation = Evaluation(
         title,
         origin,
@@ -123,8 +128,11 @@ def _with_typed_labels(question: QuestionVotes, table: AnswerTable, options: Opt
     if scale == "choice" and "system_a" not in votes:
         raise InputError("Pairwise choices need system_a and system_b. Name their columns with --column.")
     if scale == "rating" or (scale == "categorical" and not options.scale):
-        ends = None if options.clip else options.rating_range or table.imported.rating_range
-        labels.check_on_scale(written, votes, ends, far_off=not options.rating_range, rating=scale == "rating")
+        ends = options.rating_range or table.imported.rating_range
+        if ends and not options.clip:
+            labels.check_within(written, votes, ends)
+        elif not options.rating_range:
+            labels.check_for_codes(written, votes, rating=scale == "rating")
     converted = labels.convert(written, votes, scale, options.clip)
     votes = votes.assign(label=converted)
     if (missing := converted.isna().to_numpy()).any():

@@ -17,7 +17,7 @@ _BOOKKEEPING = re.compile(
     r"time|tstamp|date|seconds|duration|elapsed|(created|updated|submitted|started|finished)(at)?$|^(start|end)$"
     r"|^(row|index|id|battle)$|(assignment|annotation|hit|response|vote|rating|submission|session)id$|comment|^notes?$"
 )
-_FEW = 11
+_FEW = 11  # values, as a rating scale has
 
 
 def option(text: str) -> str:
@@ -45,7 +45,8 @@ def find_fields(
     sought = [key for key in (*FIELDS, "shots", "status") if key not in placed]
     claims = {key: [free[n] for n in places] for key, places in Wanted(sought).candidates(free).items()}
     for key, rivals in claims.items():
-        rivals += [twin for twin in (f"{rivals[0]} #2",) if twin in free]
+        if (twin := f"{rivals[0]} #2") in free:  # a second column of the same name
+            rivals.append(twin)
         if len(rivals) > 1 and key != "input":
             raise _either(name, key, rivals[0], rivals[1])
     found = {key: rivals[0] for key, rivals in claims.items() if len(rivals) == 1}
@@ -87,22 +88,32 @@ def _item(rows: pd.DataFrame, named: str | None, rivals: list[str], systems: lis
         return rivals[0] if rivals else None
     if plain(named) not in _VAGUE_ITEMS:
         return named
-    own = distinct_rows(rows, [named])
     for rival in rivals:
-        other, both = distinct_rows(rows, [rival]), distinct_rows(rows, [named, rival])
-        if own == other == both or (plain(rival) == "id" and other == len(rows) and own > 1):
-            continue
-        spans_systems = bool(systems) and distinct_rows(rows, [named, *systems]) > own
-        if both == own and other > 1 and systems and not spans_systems:
-            if distinct_rows(rows, [rival, *systems]) == own:  # it only numbers each system's output for the rival
-                return rival
-            if distinct_rows(rows, [rival, *systems]) > other:
-                raise _either(name, "item", named, rival)
-        elif (both > own and (other < len(rows) or own == 1)) or (
-            both == own and not spans_systems and 1 < other <= own / 2
-        ):
-            raise _either(name, "item", named, rival)
+        if _is_truer_item(rows, named, rival, systems, name):
+            return rival
     return named
+
+
+def _is_truer_item(rows: pd.DataFrame, named: str, rival: str, systems: list[str], name: str) -> bool:
+    """Whether `rival` is the item, and the vaguely `named` column only numbers its outputs. Refuse if either may be."""
+    own, other, both = (distinct_rows(rows, columns) for columns in ([named], [rival], [named, rival]))
+    numbers_rows = plain(rival) == "id" and other == len(rows) and own > 1
+    if own == other == both or numbers_rows:
+        return False
+    within_rival = both == own  # each of its values goes with one of the rival's
+    spans_systems = bool(systems) and distinct_rows(rows, [named, *systems]) > own
+    if within_rival and other > 1 and systems and not spans_systems:
+        outputs = distinct_rows(rows, [rival, *systems])
+        if outputs == own:
+            return True
+        in_doubt = outputs > other
+    elif within_rival:
+        in_doubt = not spans_systems and 1 < other <= own / 2
+    else:
+        in_doubt = other < len(rows) or own == 1
+    if in_doubt:
+        raise _either(name, "item", named, rival)
+    return False
 
 
 def _check_output(rows: pd.DataFrame, header: str, fields: Mapping[str, str], name: str) -> None:

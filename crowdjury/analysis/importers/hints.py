@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from crowdjury.analysis.importers import labels, sets
 from crowdjury.analysis.importers.fields import option
-from crowdjury.analysis.importers.layout import AnswerTable
+from crowdjury.analysis.importers.layout import SYSTEM_PART, AnswerTable
 from crowdjury.analysis.importers.mapping import FIELDS, SYSTEM_FIELDS
 from crowdjury.analysis.importers.options import Options
 from crowdjury.analysis.importers.questions import QuestionVotes
@@ -21,7 +21,7 @@ def on_columns(title: str, table: AnswerTable) -> str:
     headers: dict[str, dict[str, None]] = {}
     for family in table.families:
         for key, header in family.columns.items():
-            field = "system" if key.startswith(" ") else key  # a later part of a system's name
+            field = "system" if key.startswith(SYSTEM_PART) else key
             headers.setdefault(field, {})[repr(header[:40].strip())] = None
     parts = [f"{key} from {listed(list(headers[key]), 6)}" for key in FIELDS if key in headers]
     if named := [key for key in ("item", "criterion") if key in table.families[0].names]:

@@ -1,10 +1,11 @@
-"""What a file of votes holds, before anyone says what it means."""
+"""`inspect`: a description of a file of votes, and a proposal for the command that analyses it."""
 
 import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from crowdjury.analysis.importers import layout
@@ -32,8 +33,9 @@ _NAME_PARTS = {  # for a proposal only, which the user reads before running it
 
 @dataclass(frozen=True, repr=False)
 class Inspection:
-    """A count is None where the file cannot tell. Columns that differ only in a number are pooled, as `Answer.q{n}`.
+    """A description of a file of votes. A count is None where the file cannot tell.
 
+    Columns that differ only in a number are pooled, as `Answer.q{n}`.
     `answers` counts the values of each closed question, those joined by "|" one by one. `fields` has a row for each
     pooled column: its `name`, how many `columns` it pools, its `filled` and `distinct` cells, and an `example`.
     `command` analyses the file, or is a proposal to check where `advice` says what stops a plain `analyze`.
@@ -81,21 +83,22 @@ class Inspection:
         values = self.answers.get(name, {})
         if 0 < len(values) <= _MOST_SHOWN:
             return ", ".join(f"{value}: {count:,}" for value, count in values.items())
-        return example[:_LONGEST_VALUE] + "…" * (len(example) > _LONGEST_VALUE)
+        return example if len(example) <= _LONGEST_VALUE else f"{example[:_LONGEST_VALUE]}…"
 
 
 def inspect_source(source: Source, encoding: str | None) -> Inspection:
+    """Describe a file, and try to analyse it so as to say what stands in the way."""
     with remarks.collected() as remarked:
         table = layout.read(source, (), encoding, strip=False)
     if table.frame.empty:
         raise InputError(f"{table.name} has a header but no rows. Name another file.")
     frame = table.frame.apply(each_distinct, args=(lambda cell: str(cell).strip(), "str"))
-    format = known.recognise(frame)
+    trimmed, format = replace(table, frame=frame), known.recognise(frame)
     found = _counted(table, frame, batch=format is mturk.RESULTS)
     command = f"crowdjury analyze {option('FILE' if isinstance(source, pd.DataFrame) else str(source))}"
     command += f" --encoding {option(encoding)}" if encoding else ""
     try:
-        report = report_on([source], Options(encoding=encoding), "majority", worker_ids=False)
+        report = report_on([source], Options(encoding=encoding), "majority", worker_ids=False, tables=[trimmed])
     except InputError as error:
         advice = (*remarked, str(error).removesuffix(" `crowdjury inspect` lists its columns."))
         settling = _SETTLING_OPTION.search(str(error))
@@ -106,7 +109,7 @@ def inspect_source(source: Source, encoding: str | None) -> Inspection:
         elif settling:
             command += f" {settling[1]}"
     else:
-        advice = report.hints
+        advice = (*report.hints, *remarked)
     return replace(found, format=format.title, command=command, advice=advice)
 
 
@@ -149,7 +152,7 @@ def _proposal(frame: pd.DataFrame) -> str:
 
 def _counted(table: Table, frame: pd.DataFrame, *, batch: bool) -> Inspection:
     written = table.frame
-    multiline = written.apply(each_distinct, args=(lambda cell: "\n" in str(cell), bool)).any(axis=1)
+    multiline = np.any([_has_line_break(cells.array) for _, cells in written.items()], axis=0)
     shape = len(written), table.width, table.short_rows(), int(multiline.sum())
     if not batch:
         named = {key: frame.columns[places[0]] for key, places in Wanted(FIELDS).candidates(list(frame)).items()}
@@ -178,6 +181,10 @@ def _counted(table: Table, frame: pd.DataFrame, *, batch: bool) -> Inspection:
         work_time_seconds_sum=int(to_numbers(real["WorkTimeInSeconds"]).sum()) if "WorkTimeInSeconds" in real else None,
         time_zones=tuple(sorted(set(re.findall(r"\b[A-Z]{3,4}\b", " ".join(times))))),
     )
+
+
+def _has_line_break(cells: pd.Categorical) -> np.ndarray:
+    return np.array(["\n" in str(text) for text in cells.categories.tolist()])[cells.codes]
 
 
 def _distinct(cells: pd.Series) -> int:

@@ -28,7 +28,7 @@ _COLUMNS = ("judge", *_NAMES, "output", "output_a", "output_b", *sets.SET_COLUMN
 
 @dataclass(frozen=True, eq=False)
 class JudgeAnswers:
-    """`answers` has the columns of `Record.votes`, with `judge` in place of `worker`."""
+    """Judges and their `answers`, which have the columns of `Record.votes` with `judge` in place of `worker`."""
 
     judges: tuple[Judge, ...] = ()
     answers: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["judge", "item", "criterion", "label"]))

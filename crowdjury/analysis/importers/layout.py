@@ -21,6 +21,7 @@ from crowdjury.files.values import each_distinct
 from crowdjury.wording import listed
 
 FILE_NAME = "{file}"  # stands for a column that holds the name of each row's file
+SYSTEM_PART = "system part: "  # begins the key of each further column that helps to name a system
 LOWER_IS_BETTER = ("rank", "ranks", "ranking", "penalty", "errors")  # headers that say so
 _REJECTED = ("Rejected", "rejected", "REJECTED")
 _WORKERS_APART = (
@@ -31,7 +32,10 @@ _WORKERS_APART = (
 
 @dataclass(frozen=True)
 class AnswerTable:
-    """`answers` is indexed by line, and its column `row` is each answer's place in `imported.rows`."""
+    """A row for each answer in some files, and how it was found there.
+
+    `answers` is indexed by line, and its column `row` is each answer's place in `imported.rows`.
+    """
 
     name: str
     format: Format
@@ -50,13 +54,13 @@ def read(source: Source, chosen: Sequence[str], encoding: str | None, *, strip: 
     )
 
 
-def lay_out(sources: Sequence[Source], options: Options, unused: Unused) -> AnswerTable:
-    """Join files of one format, keep the rows that count, and spread their answers."""
+def lay_out(sources: Sequence[Source], options: Options, unused: Unused, tables: Sequence[Table] = ()) -> AnswerTable:
+    """Join files of one format, keep the rows that count, and give each answer a row. `tables` saves reading them."""
     families, parts = read_mapping(options.mapping, options.columns), split_headers(options.system)
     if criteria := split_headers(options.criteria):
         families = [each for family in families for each in _with_criteria(family, criteria)]
     chosen = [*parts, *(header for family in families for header in family.columns.values())]
-    tables = [read(source, chosen, options.encoding) for source in sources]
+    tables = tables or [read(source, chosen, options.encoding) for source in sources]
     name = listed([table.name for table in tables], 3)
     format, rows, files = _joined(tables, sources)
     if format is surveys.GOOGLE_FORMS and "item" in families[0].columns:  # then a row is not a respondent
@@ -66,28 +70,39 @@ def lay_out(sources: Sequence[Source], options: Options, unused: Unused) -> Answ
     rows = imported.rows
     if FILE_NAME in chosen:
         rows = rows.assign(**{FILE_NAME: rows[FILE].astype("str").map(files)})
-    own = {plain(condition.column) for condition in options.where}
-    for condition in (*(c for c in imported.where if plain(c.column) not in own), *options.where):
-        rows = _where(rows, condition, name, unused)
+    overruled = {plain(each.column) for each in options.where}
+    for row_filter in (*(each for each in imported.where if plain(each.column) not in overruled), *options.where):
+        rows = _filtered(rows, row_filter, name, unused)
 
-    families, hints = _completed(rows, families, parts, imported, name)
-    status = families[0].columns.get("status")
-    if status:
+    families, hints = _completed(rows, _with_format_answers(families, imported, name), parts, imported, name)
+    if status := families[0].columns.get("status"):
         rows = unused.drop(rows, rows[status].isin(_REJECTED), "rejected work")
     answers, used = spread(rows, families, name, imported.not_votes)
-    pairwise = "system_a" in answers or "system_b" in answers
-    for key in ("item", "worker", *(("system_a", "system_b") if pairwise else ())):
-        if key not in answers:
-            raise _missing(name, key, rows, _WORKERS_APART if key == "worker" else "")
-    if details := [column for column in answers if column.startswith(" ")]:
-        texts = answers[["system", *details]].astype("str").rename(columns=str.strip)
-        answers = answers.assign(system=name_systems(texts, list(texts)).where(texts["system"] != "", ""))
+    _check_fields(answers, rows, name)
+    answers = _with_system_names(answers)
     for column in options.by:
         if column not in answers:
             answers[column] = rows[header_for(rows, column, "--by", name)].array.take(answers["row"].to_numpy())
     answers = _with_outputs(answers, rows["HITId"].to_numpy() if format is mturk.RESULTS else None)
     spare = [] if imported.exact else [header for header in headers(rows) if header not in used]
     return AnswerTable(name, format, replace(imported, rows=rows), answers, families, spare, (*imported.hints, *hints))
+
+
+def _check_fields(answers: pd.DataFrame, rows: pd.DataFrame, name: str) -> None:
+    needed = ["item", "worker"]
+    if "system_a" in answers or "system_b" in answers:
+        needed += ["system_a", "system_b"]
+    for key in needed:
+        if key not in answers:
+            raise _missing(name, key, rows, _WORKERS_APART if key == "worker" else "")
+
+
+def _with_system_names(answers: pd.DataFrame) -> pd.DataFrame:
+    """Join the parts of each system's name, where several columns hold it."""
+    if not (parts := [column for column in answers if column.startswith(SYSTEM_PART)]):
+        return answers
+    texts = answers[["system", *parts]].astype("str").rename(columns=lambda name: name.removeprefix(SYSTEM_PART))
+    return answers.assign(system=name_systems(texts, list(texts)).where(texts["system"] != "", ""))
 
 
 def _joined(tables: Sequence[Table], sources: Sequence[Source]) -> tuple[Format, pd.DataFrame, dict[str, str]]:
@@ -120,7 +135,7 @@ def _renamed_like(table: Table, first: Table) -> pd.DataFrame:
     )
 
 
-def _where(rows: pd.DataFrame, condition: RowFilter, name: str, unused: Unused) -> pd.DataFrame:
+def _filtered(rows: pd.DataFrame, condition: RowFilter, name: str, unused: Unused) -> pd.DataFrame:
     column = condition.column
     if column not in rows and column in FIELDS:
         column = next(iter(usual(headers(rows), column)), column)
@@ -132,21 +147,25 @@ def _where(rows: pd.DataFrame, condition: RowFilter, name: str, unused: Unused) 
     return unused.drop(rows, cells.isin(condition.values) == condition.negated, f"only {condition} counts")
 
 
+def _with_format_answers(families: list[Answers], imported: Imported, name: str) -> list[Answers]:
+    """Take the votes from where the format has them, unless the user said where they are."""
+    if "label" in imported.columns or any("label" in family.columns for family in families):
+        return families
+    if imported.question:
+        raise InputError(f"{name}: {imported.question} `crowdjury inspect` lists its columns.")
+    user = families[0]
+    own = [Answers({**each.columns, **user.columns}, names={**each.names, **user.names}) for each in imported.answers]
+    return own or families
+
+
 def _completed(
     rows: pd.DataFrame, families: list[Answers], parts: Sequence[str], imported: Imported, name: str
 ) -> tuple[list[Answers], list[str]]:
     """Add the fields that the user did not place: first those that the format fixes, then those with usual names."""
     hints = []
-    if not any("label" in family.columns for family in families) and "label" not in imported.columns:
-        if imported.question:
-            raise InputError(f"{name}: {imported.question} `crowdjury inspect` lists its columns.")
-        if imported.answers:
-            user = families[0]
-            families = [
-                Answers({**a.columns, **user.columns}, names={**a.names, **user.names}) for a in imported.answers
-            ]
-    placed = {key for f in families for key in (*f.names, *f.columns, *slots(f.columns.get("label", "")))}
-    placed |= {"system"} if parts else set()
+    placed = {"system"} if parts else set()
+    for family in families:
+        placed.update(family.names, family.columns, slots(family.columns.get("label", "")))
     chosen = {
         plain(header)
         for header in (*parts, *(h for family in families for h in family.columns.values()))
@@ -155,8 +174,8 @@ def _completed(
     found = {key: header for key, header in imported.columns.items() if key not in placed}
     if not imported.exact:
         asked = {answers.columns["label"] for answers in imported.answers}
-        free = [h for h in headers(rows) if plain(h) not in chosen and h not in (*imported.columns.values(), *asked)]
-        free = [header for header in free if header != FILE_NAME]
+        taken = {*imported.columns.values(), *asked, FILE_NAME}
+        free = [header for header in headers(rows) if plain(header) not in chosen and header not in taken]
         found |= find_fields(rows, free, {**found, **families[0].columns}, {*placed, *found}, name)
         spare = [header for header in free if header not in found.values()]
         if "label" in found and "label" not in imported.columns and (other := usual(spare, "label")):
@@ -166,7 +185,7 @@ def _completed(
     if shots and "system" in found and plain(found["system"]) != "system" and rows[shots].nunique() > 1:
         parts = [found["system"], shots]  # one model run with different shots is several systems
     # The later parts of a system's name go by their own titles, which the name shows.
-    titles = ["system", *(" " + part.removeprefix("Input.").partition("{")[0] for part in parts[1:])]
+    titles = ["system", *(SYSTEM_PART + part.removeprefix("Input.").partition("{")[0] for part in parts[1:])]
     found |= dict(zip(titles, parts, strict=False))
     families = [replace(family, columns=found | dict(family.columns)) for family in families]
     if any("label" not in family.columns for family in families):
@@ -222,12 +241,13 @@ def _with_outputs(answers: pd.DataFrame, hits: np.ndarray | None) -> pd.DataFram
         answers = _with_slots_apart(answers)
     if "turn" in answers and answers["turn"].nunique() > 1:
         turn = each_distinct(answers["turn"], lambda turn: f"turn {turn}", "str")
-        answers = answers.assign(**{s: turn + ": " + answers[s].astype("str") if s in answers else turn for s in sides})
+        for side in sides:
+            answers = answers.assign(**{side: turn + ": " + answers[side].astype("str") if side in answers else turn})
     return answers
 
 
 def _with_slots_apart(answers: pd.DataFrame) -> pd.DataFrame:
-    """A system may give the same text twice on one page, and each occurrence is an output."""
+    """Make each occurrence an output of its own, where a system gave the same text twice on one page."""
     keys = [key for key in ("row", "worker", "item", "system", "criterion", "output") if key in answers]
     nth = answers.groupby(keys).cumcount() + 1
     if nth.max() == 1:

@@ -35,7 +35,8 @@ class Unused:
         for (file, reason), rows in self.frame().groupby(["file", "reason"], sort=False):
             lines = sorted(set(rows["line"].tolist()))
             what = counted(len(rows), "row" if len(lines) == len(rows) else "answer")
-            notes.append(f"Left out {what} of {file}: {reason} (line{'s' * (len(lines) > 1)} {listed(lines, 5)}).")
+            where = f"lines {listed(lines, 5)}" if len(lines) > 1 else f"line {lines[0]}"
+            notes.append(f"Left out {what} of {file}: {reason} ({where}).")
         return notes
 
 

@@ -7,7 +7,7 @@ from crowdjury.files.chats.records import Record, first_text
 
 
 def is_output(record: Record) -> bool:
-    """AlpacaEval needs only the first two keys. A table that names its own items or systems is not its file."""
+    """Whether a record has `instruction` and `output`, and is no table that names its own items or systems."""
     if not {"instruction", "output"} <= record.keys():
         return False
     return "generator" in record or record.keys() <= {"instruction", "input", "output", "dataset", "datasplit"}

@@ -129,7 +129,7 @@ def _calls(message: Record) -> list[Record]:
 
 
 def _tool_call(call: Record) -> tuple[str, str]:
-    """Vendors space their arguments differently, so all are written alike."""
+    """Return a call's function and arguments. Vendors space their JSON differently, so all is written alike."""
     function = call["function"] if isinstance(call.get("function"), dict) else call
     name, arguments = first_text(function, "name", "function"), function.get("arguments", {})
     if isinstance(arguments, str):

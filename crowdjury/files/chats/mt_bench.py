@@ -43,5 +43,5 @@ def exchanges(record: Record, questions: Mapping[str, Record]) -> Iterator[Excha
 
 
 def _text(turn: str | Record) -> str:
-    """Arena-Hard, which grew out of MT-Bench, wraps each turn in an object."""
+    """Return a turn's text, which Arena-Hard wraps in an object."""
     return turn if isinstance(turn, str) else turn["content"]

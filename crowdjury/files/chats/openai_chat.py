@@ -14,7 +14,7 @@ _SYSTEM_NAME = re.compile(r"\S+( \S+){0,3}(?<![.!?])")
 
 
 def has_messages(record: Record) -> bool:
-    """A table that has its own `input` and `output` is read as a table, whatever else it holds."""
+    """Whether a record is a chat. One with its own `input` and `output` is a table's row, whatever else it holds."""
     messages = record.get("messages")
     has_roles = isinstance(messages, list) and any(isinstance(entry, dict) and "role" in entry for entry in messages)
     return has_roles and not {"input", "output"} <= record.keys()

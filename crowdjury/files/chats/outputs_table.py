@@ -12,11 +12,11 @@ import pandas as pd
 from crowdjury.errors import InputError
 from crowdjury.files import limits
 from crowdjury.files.chats.messages import ChatMessage, Exchange, user
+from crowdjury.files.values import NOT_TEXT
 
 _BARE_LATEX = re.compile(
     r"(?=.*\\(?:[dt]?frac|sqrt|pi|text|left|begin|infty|circ|cdot|times)(?![a-z]))(?!.*\\[(\[])[^$`\n]{1,200}"
 )
-_NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # JSON can spell these, as when a token limit cuts an emoji in two
 
 
 def outputs_table(exchanges: Sequence[Exchange], *, reasoning: bool, notify: Callable[[str], None]) -> pd.DataFrame:
@@ -30,9 +30,11 @@ def outputs_table(exchanges: Sequence[Exchange], *, reasoning: bool, notify: Cal
     items = len(groups)
     for item, group in groups.items():
         if len({_said_by("system", exchange) for exchange in group}) > 1:
-            group, prompted_apart = [_without_system_prompt(exchange) for exchange in group], prompted_apart + 1
+            group = [_without_system_prompt(exchange) for exchange in group]
+            prompted_apart += 1
         if not _shared_turns(group):
-            group, reworded = _with_own_wording(item, group), reworded + 1
+            group = _with_own_wording(item, group)
+            reworded += 1
         rows += _rows(item, group)
     if prompted_apart:
         notify(f"System prompts that differ between the systems are left out ({prompted_apart:,} of {items:,} items).")
@@ -122,7 +124,7 @@ def _rows(item: str, group: Sequence[Exchange]) -> list[dict[str, str]]:
             raise InputError(f"Item {item!r} is over the limit of {limits.CELL_CHARACTERS:,} characters. Leave it out.")
         row = {"item": item, "system": exchange.system, "input": given, "output": output}
         row |= {"input_format": input_format, "output_format": output_format, "reference": reference}
-        rows.append({column: _NOT_TEXT.sub("\ufffd", text) for column, text in {**row, **first.columns}.items()})
+        rows.append({column: NOT_TEXT.sub("\ufffd", text) for column, text in {**row, **first.columns}.items()})
     return rows
 
 

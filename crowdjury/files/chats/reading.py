@@ -15,13 +15,13 @@ from crowdjury.files.chats.messages import Exchange
 from crowdjury.files.chats.outputs_table import item_id, outputs_table
 from crowdjury.files.chats.records import Record, parse_records
 from crowdjury.files.outputs import source_names
-from crowdjury.files.tables import Source
+from crowdjury.files.tables import Source, source_name
 from crowdjury.files.text import read_bytes, read_text
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".eval")
 _ANSWERS, _QUESTIONS, _SAMPLES, _RESULTS, _LOG = "answers", "questions", "samples", "results", "log"
 _INSTRUCTIONS, _MESSAGES = "instructions", "messages"
-_MARKS: Mapping[str, Callable[[Record], bool]] = {
+_RECOGNISERS: Mapping[str, Callable[[Record], bool]] = {
     _ANSWERS: mt_bench.is_answer,
     _QUESTIONS: mt_bench.is_question,
     _SAMPLES: lm_eval.is_sample,
@@ -36,7 +36,7 @@ _MARKS: Mapping[str, Callable[[Record], bool]] = {
 class _ChatFile:
     source: Source
     name: str
-    kind: str  # a key of _MARKS
+    kind: str  # a key of _RECOGNISERS
     records: list[Record]
 
 
@@ -84,16 +84,12 @@ def _recognise(sources: Sequence[Source], encoding: str | None) -> tuple[list[_C
         found = [file for entry in inside if (file := _open(entry, encoding))]
         files += found
         if not found:
-            others.append(_name(source))
+            others.append(source_name(source))
     return files, others
 
 
-def _name(source: Source) -> str:
-    return "the DataFrame" if isinstance(source, pd.DataFrame) else str(source)
-
-
 def _open(source: Source, encoding: str | None) -> _ChatFile | None:
-    name = _name(source)
+    name = source_name(source)
     records: Iterator[Record]
     if isinstance(source, pd.DataFrame):
         records = (dict(zip(source.columns, row, strict=True)) for row in source.itertuples(index=False, name=None))
@@ -107,7 +103,7 @@ def _open(source: Source, encoding: str | None) -> _ChatFile | None:
         first = next(records, {})
     except InputError:
         return None  # the reader of tables knows more shapes of JSON, and reports what is broken
-    kind = next((kind for kind, has_marks in _MARKS.items() if has_marks(first)), None)
+    kind = next((kind for kind, recognises in _RECOGNISERS.items() if recognises(first)), None)
     return _ChatFile(source, name, kind, [first, *records]) if kind else None
 
 
@@ -119,7 +115,7 @@ def _questions(files: Sequence[_ChatFile], inputs: Source | None, encoding: str 
         if answers is None:
             raise InputError(f"{files[0].name} holds its own prompts. Leave out --inputs.")
         if (file := _open(inputs, encoding)) is None or file.kind != _QUESTIONS:
-            raise InputError(f"{_name(inputs)} has no question_id and turns. Give MT-Bench's question.jsonl.")
+            raise InputError(f"{source_name(inputs)} has no question_id and turns. Give MT-Bench's question.jsonl.")
         given = [file]
     if answers and not given:
         usual = Path(answers.name).parent.parent / "question.jsonl"

@@ -16,6 +16,7 @@ from crowdjury.hits.questions.base import AnswerError, Question, Value
 from crowdjury.hits.questions.category import described_names
 from crowdjury.hits.units import Unit
 from crowdjury.language import default_wording
+from crowdjury.language.catalogue import ENGLISH, Catalogue
 
 SEVERITIES = {
     default_wording("minor"): default_wording(
@@ -156,12 +157,17 @@ class Spans(Question):
         spans = read_spans(value)
         return spans_text(replace(span, weight=weight_of(span.severity, span.category, self.weights)) for span in spans)
 
-    def describe(self, value: Value) -> str:
+    def describe(self, value: Value, catalogue: Catalogue = ENGLISH) -> str:
         described = []
         for span in read_spans(value):
             place = "[…]" if span.missing else f"“{span.text}”"
-            described.append(f"{place} ({span.kind})" if span.kind else place)
-        return "; ".join(described) or "No errors"
+            category = "/".join(map(catalogue.wording, span.category.split("/")))
+            kind = ", ".join(filter(None, [catalogue.wording(span.severity), category]))
+            described.append(f"{place} ({kind})" if kind else place)
+        return "; ".join(described) or catalogue.gettext("No errors")
+
+    def expected_answer(self, right: Sequence[Value], catalogue: Catalogue) -> str:
+        return " / ".join(self.describe(value, catalogue) for value in right)
 
     def expected_seconds(self, usual: float | None = None) -> float:
         """Looking for errors takes about as long again as reading the output, and naming them half as long more."""

@@ -108,17 +108,13 @@
       const grave = here.some((span) => span.severity === severities.at(-1));
       return (grave ? "grave" : "mild") + (here.length > 1 ? " overlapped" : "");
     }
-    // A span's severity and category, in the page's language.
-    function kindOf(span) {
-      const severity = buttons[severities.indexOf(span.severity)]?.textContent;
-      const category = [...menuOf(span)?.options ?? []].find((option) => option.value === span.category)?.text;
-      return [severity, category, span.in_input && list.dataset.inInput].filter(Boolean).join(" · ");
-    }
     function entry(span, index) {
+      const severity = buttons[severities.indexOf(span.severity)].textContent;
+      const category = [...menuOf(span)?.options ?? []].find((option) => option.value === span.category)?.text;
       const letters = [...span.text ?? token.textContent];
       const quote = letters.length > 40 ? `${letters.slice(0, 38).join("")}…` : letters.join("");
       const edit = create("button", { type: "button", onclick: (event) => choose(span, index, event) });
-      edit.append(create("bdi", { textContent: quote }), " ", kindOf(span));
+      edit.append(create("bdi", { textContent: quote }), " ", [severity, category, span.in_input && list.dataset.inInput].filter(Boolean).join(" · "));
       const drop = create("button", { type: "button", textContent: "×", ariaLabel: `${list.dataset.remove}: ${quote}`, onclick: () => remove(index) });
       const item = create("li", { className: classOf([span]) });
       item.append(edit, drop);
@@ -313,19 +309,11 @@
       const spare = Math.max(SPARE_CHARACTERS, (output.length - count(known)) / 2);
       return known.every((error) => marked.some((span) => touch(error, span))) && count([...marked, ...known]) - count(known) <= spare;
     }
-    function describe([known]) {
-      const words = (span) => [`“${span.text ?? token.textContent}”`, kindOf(span)].join(" ").trim();
-      return known.map(words).join("; ") || none.parentNode.textContent;
-    }
-    return { question, texts, press, close, isRight, describe };
+    return { question, texts, press, close, isRight };
   }
 
   for (const question of all(".question[data-kind=spans]")) widgets.set(question, widget(question));
-  crowdjury.judges.spans = (question, known) => {
-    const expected = document.querySelector(`#${question.id}-feedback .answer`);
-    if (expected) expected.textContent = widgets.get(question).describe(known);
-    return widgets.get(question).isRight(known);
-  };
+  crowdjury.judges.spans = (question, known) => widgets.get(question).isRight(known);
   document.addEventListener("keydown", (event) => {
     const { target } = event, holder = [...widgets.values()].find(({ texts }) => texts.some(({ element }) => element === target));
     const active = holder ?? widgets.get(target.closest(".question") ?? document.querySelector(".question.current"));

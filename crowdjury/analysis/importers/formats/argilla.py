@@ -71,7 +71,7 @@ def _responses(row: Mapping[str, str], header: str, place: str) -> list[dict[str
 
 
 def _is_ranking(cells: pd.Series) -> bool:
-    """A ranking and a set of labels are both lists, but a ranking always holds every option."""
+    """Whether the lists are rankings, which unlike sets of labels always hold every option."""
     options = {frozenset(to_list(cell) or ()) for cell in cells.unique() if cell}
     return len(options) == 1 and len(options.pop()) > 1
 

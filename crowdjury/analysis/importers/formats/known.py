@@ -25,7 +25,7 @@ _GROWN = (
 
 
 def _read_export(rows: pd.DataFrame, name: str, unused: Unused) -> Imported:
-    """A study has vetted its votes, so all count. Each export numbers its entries from the start."""
+    """Read an export's votes, which all count. Each export numbers its entries from the start."""
     if rows[FILE].nunique() > 1:
         numbered = [column for column in ("entry", "unit") if column in rows]
         rows = rows.assign(**{c: rows[FILE].astype("str") + " " + rows[c].astype("str") for c in numbered})

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
+from crowdjury.analysis.importers.fields import usual
 from crowdjury.analysis.importers.formats.imported import (
     Format,
     Imported,
@@ -16,7 +17,6 @@ from crowdjury.analysis.importers.formats.imported import (
     with_questions,
 )
 from crowdjury.analysis.importers.unused import FILE, Unused
-from crowdjury.files.names import Wanted
 from crowdjury.files.values import each_distinct, to_literal, to_text
 
 _ANSWER_KEYS = ("rating", "number", "choices", "selected")  # of the tags Rating, Number, Choices and Pairwise
@@ -72,7 +72,7 @@ def _is_flat(rows: pd.DataFrame) -> bool:
 
 
 def _read_flat(rows: pd.DataFrame, name: str, unused: Unused) -> Imported:
-    """A single choice is a plain text like the task's own data, so it is known by its name or by varying in a task."""
+    """Read JSON-MIN or CSV. A single choice looks like the task's data, so it is known by its name or by varying."""
     rows, typed = rows.drop(columns=list(_OWN_COLUMNS), errors="ignore"), []
     for header in headers(rows):
         if header.endswith(".choices"):  # several choices, in JSON
@@ -83,8 +83,8 @@ def _read_flat(rows: pd.DataFrame, name: str, unused: Unused) -> Imported:
             rows[header] = each_distinct(rows[header], _plain_answer, "str")
             typed.append(header)
     rest = [header for header in headers(rows) if header not in (*typed, "id", "annotator")]
-    named = {rest[n] for n in Wanted(["label"]).candidates(rest).get("label", []) if is_closed(rows[rest[n]])}
-    keys = [rest[places[0]] for places in Wanted(["system"]).candidates(rest).values()]
+    named = {header for header in usual(rest, "label") if is_closed(rows[header])}
+    keys = usual(rest, "system")[:1]
     tasks = rows.groupby([rows[key].to_numpy() for key in (FILE, "id", *keys) if key in rows])
     varying = {h for h in rest if "id" in rows and tasks[h].nunique().max() > 1}
     # The task's data may hold a `label` or `score` of its own, so a name counts only where nothing else is an answer.

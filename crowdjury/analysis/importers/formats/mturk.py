@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
 
@@ -139,7 +138,7 @@ def _unpacked(cells: pd.Series, name: str) -> pd.DataFrame:
     return pd.DataFrame(records, index=cells.index, dtype="str")
 
 
-def _leaves(name: str, value: Any, depth: int = 0) -> Iterator[tuple[str, str]]:
+def _leaves(name: str, value: object, depth: int = 0) -> Iterator[tuple[str, str]]:
     if isinstance(value, dict) and depth < limits.NESTING:
         for key, inner in value.items():
             yield from _leaves(f"{name}.{key}", inner, depth + 1)

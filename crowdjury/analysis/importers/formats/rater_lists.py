@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from crowdjury.analysis.importers.fields import is_bookkeeping
+from crowdjury.analysis.importers.fields import is_bookkeeping, usual
 from crowdjury.analysis.importers.formats.imported import (
     Format,
     Imported,
@@ -17,14 +17,14 @@ from crowdjury.analysis.importers.formats.imported import (
 )
 from crowdjury.analysis.importers.options import RowFilter
 from crowdjury.analysis.importers.unused import Unused
-from crowdjury.files.names import Wanted, plain
+from crowdjury.files.names import plain
 
 _OF_RATERS = re.compile(r"(annotations|ratings|judge?ments|votes|reviews|scores|raters|annotatorlabels)$")
 
 
 def _lists(rows: pd.DataFrame) -> list[str]:
     named = [header for header in headers(rows) if _OF_RATERS.search(plain(header))]
-    if named and Wanted(["worker"]).candidates(headers(rows)):
+    if named and usual(headers(rows), "worker"):
         return []
     return [header for header in named if first_filled(rows[header]).startswith("[")]
 
@@ -38,7 +38,7 @@ def _read(rows: pd.DataFrame, name: str, unused: Unused) -> Imported:
             for place, (line, cell) in enumerate(rows[header].items()):
                 for seat, entry in enumerate(parsed_list(cell, header, f"{name}, line {line}"), 1):
                     own = dict(entry) if isinstance(entry, dict) else {header: entry}
-                    named = [list(own)[n] for n in Wanted(["worker"]).candidates(list(own)).get("worker", [])]
+                    named = usual(list(own), "worker")
                     if not named:
                         unnamed.add(header)
                     group = header.removesuffix("_annotations") if len(of_objects) > 1 else "rater"

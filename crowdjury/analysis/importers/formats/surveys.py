@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from crowdjury.analysis.importers.fields import usual
 from crowdjury.analysis.importers.formats.imported import (
     Format,
     Imported,
@@ -33,7 +34,7 @@ _ADDRESSES = ("Username", "Email Address", "Email address")
 
 
 def _is_qualtrics(rows: pd.DataFrame) -> bool:
-    """Under the header stand the questions' wording and, except in xlsx, their internal ids."""
+    """Whether the questions' wording and, except in xlsx, their internal ids stand under the header."""
     if "ResponseId" in rows and len(rows) and rows["ResponseId"].iloc[0] == "Response ID":
         return True
     return len(rows) > 1 and _IMPORT_ID.match(str(rows.iloc[1, 0])) is not None
@@ -71,7 +72,7 @@ def _is_form(rows: pd.DataFrame) -> bool:
     names = headers(rows)
     if not names or names[0] not in _TIMESTAMPS or Wanted(["item", "system_a", "input"]).candidates(names):
         return False
-    people = [names[place] for place in Wanted(["worker"]).candidates(names).get("worker", [])]
+    people = usual(names, "worker")
     if people and rows[people[0]].nunique() < 0.8 * len(rows):  # a row for each vote, not for each person
         return False
     return re.match(r"\d+[/.-]\d+[/.-]\d+ ", first_filled(rows[names[0]])) is not None
@@ -79,7 +80,7 @@ def _is_form(rows: pd.DataFrame) -> bool:
 
 def _read_form(rows: pd.DataFrame, name: str, unused: Unused) -> Imported:
     names = headers(rows)[1:]
-    own = [names[place] for place in Wanted(["worker"]).candidates(names).get("worker", [])]
+    own = usual(names, "worker")
     people = [*own, *(header for header in _ADDRESSES if header in rows)]
     worker = next((header for header in people if rows[header].ne("").all()), None)
     # A quiz adds a total, and two columns for each question.
