@@ -21,6 +21,7 @@ from crowdjury.files.values import each_distinct, to_text
 _FORMULA = re.compile(r"'*(?![+-][0-9]*[.,]?[0-9]+([eE][+-]?[0-9]+)?\Z)(\s*[=+\-@]|[\t\r])")
 # What XML cannot hold, and text that already looks like xlsx's escape for it.
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|_(?=x[0-9A-F]{4})")
+_ROWS_AT_ONCE = 50_000
 
 
 def guard(cell: str) -> str:
@@ -33,22 +34,33 @@ def unguard(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def csv_text(frame: pd.DataFrame, separator: str = ",") -> str:
+def csv_text(frame: pd.DataFrame, separator: str = ",", *, header: bool = True) -> str:
     """Return `frame` as CSV in which no cell is a formula, without its index."""
     safe = frame.rename(columns=lambda name: guard(str(name)))
     for place, dtype in enumerate(frame.dtypes):
         if not pd.api.types.is_numeric_dtype(dtype):
             cells = each_distinct(frame.iloc[:, place], lambda cell: "" if pd.isna(cell) else guard(str(cell)), object)
             safe.isetitem(place, cells)
-    return safe.to_csv(index=False, sep=separator, lineterminator="\r\n")
+    return safe.to_csv(index=False, header=header, sep=separator, lineterminator="\r\n")
 
 
 def csv_bytes(frame: pd.DataFrame, separator: str = ",") -> bytes:
     """Return CSV that a spreadsheet shows correctly and from which `read_table` gets the original text."""
-    text = csv_text(frame, separator)
-    # Excel reads UTF-8 only after a byte-order mark. Our reader also takes the mark as the sign to undo `guard`.
-    marked = not text.isascii() or re.search(r"""(^|[,\t\n])"?'+(\s*[=+\-@]|[\t\r])""", text)
-    return ("\ufeff" + text if marked else text).encode(errors="replace")
+    return b"".join(csv_parts(frame, separator))
+
+
+def csv_parts(frame: pd.DataFrame, separator: str = ",") -> Iterator[bytes]:
+    """Yield `csv_bytes` in parts, so that a large table is never held as text and as bytes at once."""
+    parts, marked = [], False
+    for start in range(0, max(len(frame), 1), _ROWS_AT_ONCE):
+        text = csv_text(frame.iloc[start : start + _ROWS_AT_ONCE], separator, header=start == 0)
+        # Excel reads UTF-8 only after a byte-order mark. Our reader also takes the mark as the sign to undo `guard`.
+        if not text.isascii() or ("'" in text and re.search(r"""(^|[,\t\n])"?'+(\s*[=+\-@]|[\t\r])""", text)):
+            marked = True
+        parts.append(text.encode(errors="replace"))
+    if marked:
+        yield "\ufeff".encode()
+    yield from parts
 
 
 def write_table(path: str | PathLike[str], frame: pd.DataFrame) -> Path:
@@ -118,18 +130,20 @@ def write_text(path: str | PathLike[str], text: str) -> Path:
     return write_bytes(path, text.encode(errors="replace"))
 
 
-def write_bytes(path: str | PathLike[str], data: bytes) -> Path:
+def write_bytes(path: str | PathLike[str], data: bytes | Iterator[bytes]) -> Path:
     """Replace the file in one step, so that a crash leaves the old content or the new. Missing folders are made."""
-    target = Path(path)
+    target, parts = Path(path), [data] if isinstance(data, bytes) else data
     with _writing(target):
         if target.is_char_device() or target.is_fifo():  # such as /dev/stdout, which must not be replaced
-            target.write_bytes(data)
+            target.write_bytes(b"".join(parts))
         else:
-            _replace(target.resolve(), data)
+            _replace(target.resolve(), parts)
     return target
 
 
-def write_folder(folder: Path, contents: Mapping[str, str | bytes], earlier: Collection[str]) -> list[Path]:
+def write_folder(
+    folder: Path, contents: Mapping[str, str | bytes | Iterator[bytes]], earlier: Collection[str]
+) -> list[Path]:
     """Replace the `earlier` set of files with `contents`, and touch no other file.
 
     The first of `contents` should list the rest, so that a write that is cut short can be done again.
@@ -161,11 +175,12 @@ def _writing(target: Path) -> Iterator[None]:
         raise InputError(f"{target} cannot be written: {error.strerror}. {remedy}") from error
 
 
-def _replace(target: Path, data: bytes) -> None:
+def _replace(target: Path, parts: Iterable[bytes]) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.parent / f".{uuid.uuid4().hex}.part"
     try:
-        draft.write_bytes(data)
+        with draft.open("wb") as file:
+            file.writelines(parts)
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
