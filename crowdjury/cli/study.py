@@ -35,7 +35,9 @@ def init(
     ] = "accept",
     lab: Annotated[bool, typer.Option("--lab", help="For unpaid colleagues: no filters, test or timers.")] = False,
     language: Annotated[str | None, typer.Option(help="The workers' language: en, ar, de, es or zh.")] = None,
-    per_system: Annotated[str | None, typer.Option(help="Outputs per system and item, or all. Default: 5.")] = None,
+    per_system: Annotated[
+        str | None, typer.Option(help="Outputs per system and item, or all. Default: the task's.")
+    ] = None,
     test_set: Annotated[str | None, typer.Option(help="Its name in Table 4. Default: the folder's.")] = None,
     test: Annotated[Path | None, typer.Option(help="Qualification questions: item, output, label.")] = None,
     checks: Annotated[Path | None, typer.Option(help="Known answers to hide on pages: item, output, label.")] = None,

@@ -1,5 +1,6 @@
 """Laying out a new study's folder from the user's files."""
 
+import re
 import secrets
 import shutil
 import tempfile
@@ -17,13 +18,17 @@ from crowdjury.files.tables import Source
 from crowdjury.files.text import read_text
 from crowdjury.files.writing import write_text
 from crowdjury.hits import study_file
+from crowdjury.hits.items import Output
 from crowdjury.hits.media.folder import MediaFolder
 from crowdjury.hits.media.importing import import_gold
+from crowdjury.hits.media.mushra import anchor_name
 from crowdjury.hits.settings import FILE_KEYS, Settings
 from crowdjury.hits.sources import ReadOptions, describe_sources, exact_copy, read_sources
 from crowdjury.hits.study import Study, assemble
 from crowdjury.progress import Tell
 
+_PATH = re.compile(r"(?=\S*[/\\])\S{1,1000}")
+_ITEMS_TO_JUDGE_BY = 200
 _GOLD_KEYS = ("workers.test", "quality.checks", "page.practice")
 _FORM_KEYS = ("task", "questions", "page.holds", "page.show_reference", "inputs.hidden_reference")
 
@@ -56,6 +61,9 @@ def create_study(
             outputs, items = tables.get("outputs"), tables.get("items")
             study = assemble(folder, settings, outputs, items, where=describe_sources(sources))
             _check_what_workers_see(study, "inputs.format" in given, tell)
+            if outputs is not None and "output_format" not in outputs:
+                _refuse_paths_as_text(study)
+            _tell_of_conditions(study, tell)
             check(study)
         folder.mkdir(parents=True, exist_ok=True)
         settings = _validated(given | {key: _copy_in(folder, path) for key, path in files.items()})
@@ -105,6 +113,33 @@ def _check_what_workers_see(study: Study, format_chosen: bool, tell: Tell) -> No
         tell(
             'The outputs look like Markdown, and are shown as plain text. To render it, set inputs.format = "markdown".'
         )
+
+
+def _refuse_paths_as_text(study: Study) -> None:
+    """Outputs that are addresses, or files of a kind that we do not know, would show workers the system's name."""
+    outputs = [output for item in study.items[:_ITEMS_TO_JUDGE_BY] for output in item.outputs]
+    paths = [output.content.source for output in outputs if _is_path_naming_system(output)]
+    if 2 * len(paths) > len(outputs):
+        raise InputError(
+            f"Workers would read {paths[0]!r}, which names its system. Give the path of an audio, image or video "
+            "file on this machine. Where its suffix does not tell, add a column output_format: audio, image, video or "
+            "text."
+        )
+
+
+def _is_path_naming_system(output: Output) -> bool:
+    text = output.content.source
+    if output.content.file or not _PATH.fullmatch(text):
+        return False
+    return re.search(rf"(?<![^\W_]){re.escape(output.system)}(?![^\W_])", text) is not None
+
+
+def _tell_of_conditions(study: Study, tell: Tell) -> None:
+    inputs = study.settings.inputs
+    if inputs.hidden_reference:
+        tell(f"The system {inputs.hidden_reference} is the hidden reference (inputs.hidden_reference).")
+    for hertz in inputs.anchors:
+        tell(f"The system {anchor_name(hertz)} is the reference, low-pass filtered at {hertz:,} Hz (inputs.anchors).")
 
 
 def _locate(folder: Path, name: str | PathLike[str]) -> Path:

@@ -95,6 +95,12 @@ def test_file_names_stay_text_where_the_table_says_so(folder):
     assert {output.content.format for output in study.items[0].outputs} == {"text"}
 
 
+def test_addresses_that_name_the_system_are_not_shown_as_text(folder):
+    addresses = [f"https://example.org/{system}/1.wav?key=x" for system in ("vits", "bark")]
+    with pytest.raises(CrowdjuryError, match="which names its system"):
+        crowdjury.init(folder, pd.DataFrame({"item": "Hello.", "system": ["vits", "bark"], "output": addresses}))
+
+
 def test_a_clips_length_is_paid_in_full(tmp_path):
     plans = []
     for seconds in (1, 13):

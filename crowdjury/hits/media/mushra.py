@@ -11,6 +11,10 @@ from crowdjury.hits.media.folder import MediaFolder
 from crowdjury.hits.settings import Inputs
 
 
+def anchor_name(hertz: int) -> str:
+    return f"anchor_{hertz}"
+
+
 def suited_conditions(systems: Collection[str]) -> dict[str, str | list[int]]:
     """Return the settings that make use of a reference and anchors that are among the user's systems."""
     suited: dict[str, str | list[int]] = {}
@@ -42,6 +46,6 @@ def with_conditions(item: Item, inputs: Inputs, media: MediaFolder, where: str) 
             "Correct one of them, or set inputs.hidden_reference to a new name."
         )
     for hertz in inputs.anchors:
-        if (anchor := f"anchor_{hertz}") not in given:
+        if (anchor := anchor_name(hertz)) not in given:
             added.append(Output(anchor, 1, media.as_output(reference, where, low_pass=hertz)))
     return replace(item, reference=media.as_reference(reference, where), outputs=(*item.outputs, *added))
