@@ -8,6 +8,7 @@ from crowdjury.api.compounds import examples, fetch, stats
 from crowdjury.compounds.data import sources
 from crowdjury.errors import InputError, ServiceError
 from crowdjury.progress import silent
+from tests.in_process import command
 
 CONTENT = b"nc\r\npebble soup\r\n"
 ORIGIN = sources.Origin("owner/project", "0" * 40, "data", "Made up for this test.")
@@ -50,8 +51,8 @@ def test_the_real_files_pass_their_checksums_from_a_mirror_and_from_a_folder(ser
     assert len(fetch(tmp_path / "copied", source=tmp_path / "downloaded").new) == 7
 
 
-def test_stats_gives_the_papers_table_1(cli, data):
-    found = json.loads(cli("compounds", "stats", data, "--json").stdout)
+def test_stats_gives_the_papers_table_1(data):
+    found = json.loads(command("compounds", "stats", data, "--json").stdout)
     assert [row["compounds"] for row in found["table"]] == [174, 0, 181, 160, 28, 110]
     assert [row["paraphrases"] for row in found["table"]] == [4256, 0, 8190, 5441, 1469, 4820]
     assert len(found["overlap"]["original"]) == 33

@@ -65,9 +65,8 @@ def test_a_rehearsal_of_a_mixed_form_is_shown_and_settled(folder):
     assert crowdjury.analyze(folder / "export").text() == report.text()
 
 
-def test_a_live_crowd_study_from_invitation_to_exclusion(folder, database):
-    storage = {"storage__database": database} if "://" in database else {}
-    go_live(folder, outputs(3), quality__exclude_guessers=False, **storage)
+def test_a_live_crowd_study_from_invitation_to_exclusion(folder):
+    go_live(folder, outputs(3), quality__exclude_guessers=False)
     work_live(folder, "ann", "bob", accuracy=1)
     work_live(folder, "cat", accuracy=0, pages=2)
     crowdjury.poll(folder)
@@ -86,6 +85,16 @@ def test_a_live_crowd_study_from_invitation_to_exclusion(folder, database):
         assert "settled" not in " ".join(crowdjury.report(folder).notes)
         researcher.post("keep", data={"person": "cat"})
         assert researcher.queues() == [0, 19, 1]
+
+
+def test_a_run_in_postgresql_is_shown_and_settled(folder, postgres_url):
+    new_study(folder, outputs(2), collect__votes=2, quality__exclude_guessers=False, storage__database=postgres_url)
+    crowdjury.run(folder, simulate=True)
+    with dashboard_of(folder) as researcher:
+        tied = researcher.queues()[0]
+        (text,) = researcher.settle("undecided", answer="yes")
+        assert researcher.queues() == [tied - 1, 0, 1]
+        assert "settled as Acceptable" in researcher.text(f"outputs?words={text}")
 
 
 def test_a_copy_that_lacks_an_adjudication_is_out_of_step(lab, folder, tmp_path):

@@ -1,7 +1,4 @@
-"""Three colleagues share a study in Chromium, through a changed answer, a correction, a drop-out and a crash.
-
-The researcher then settles the ties at the dashboard.
-"""
+"""Colleagues at work in Chromium, through a changed answer, a correction, a drop-out and a crash."""
 
 import re
 import subprocess
@@ -10,6 +7,7 @@ from collections import Counter, defaultdict
 from contextlib import contextmanager
 
 import psutil
+import pytest
 from playwright.sync_api import expect
 
 import crowdjury
@@ -52,6 +50,14 @@ class Person:
         before = self.page.url
         press_submit(frame)
         self.page.wait_for_url(lambda url: url != before)
+
+    def flag(self, number, comment):
+        self.at(number)
+        self.page.get_by_text("Comment or flag").click()
+        self.page.get_by_label("Your comment").fill(comment)
+        self.page.get_by_label("Flag this page").check()
+        self.click("Save")
+        expect(self.page.locator("#remark summary")).to_contain_text("Flagged", timeout=60_000)
 
 
 def count_by_hand(people):
@@ -96,6 +102,24 @@ def settle_tie(page, key, left):
     page.get_by_role("link", name=f"No verdict {left - 1}").wait_for()
 
 
+def test_a_colleague_changes_an_answer_and_flags_a_page_and_a_crash_loses_neither(browser, folder):
+    link = crowdjury.lab(new_lab(folder, 3), "ann").links["ann"]
+    ann = Person(browser, link, lambda text: True, viewport={"width": 360, "height": 640})
+    ann.answer(1)
+    ann.click("Back")
+    expect(ann.at(1).locator("[value=no]:checked")).to_have_count(2)
+    ann.rejects = lambda text: False
+    ann.answer(1)
+    ann.flag(2, "=Is this <b>cut</b> off?")
+    assert serious_violations(ann.page) == []
+
+    kill_site(folder)
+    record = crowdjury.record(folder)
+    assert (record.votes["label"].tolist(), record.revisions["value"].tolist()) == ([1, 1], [False, False])
+    assert record.notes[["flagged", "comment"]].to_numpy().tolist() == [[True, "=Is this <b>cut</b> off?"]]
+
+
+@pytest.mark.thorough
 def test_the_table_equals_a_count_by_hand(browser, folder):
     new_lab(folder, 3, page__instructions="Judge eahc response.")
     links = crowdjury.lab(folder, "ann", "bob", "cat").links
@@ -116,12 +140,7 @@ def test_the_table_equals_a_count_by_hand(browser, folder):
     ann.rejects = lambda text: False
     ann.answer(1)
 
-    bob.at(2)
-    bob.page.get_by_text("Comment or flag").click()
-    bob.page.get_by_label("Your comment").fill("=Is this <b>cut</b> off?")
-    bob.page.get_by_label("Flag this page").check()
-    bob.click("Save")
-    expect(bob.page.locator("#remark summary")).to_contain_text("Flagged", timeout=60_000)
+    bob.flag(2, "=Is this <b>cut</b> off?")
     assert serious_violations(bob.page) == []
     bob.answer(2)
     ann.answer(2)

@@ -12,6 +12,7 @@ import crowdjury
 from crowdjury.analysis.report.folder import write_report
 from crowdjury.errors import CrowdjuryError
 from crowdjury.market import embedded
+from tests.in_process import command
 from tests.lab.colleagues import MARKET_WORDS, Colleague, market_of, new_lab, pages_by_id, stop_serving
 from tests.study.lab import checks, edit, outputs
 
@@ -24,9 +25,9 @@ def progress(folder):
     return {person.name: (person.done, person.pages) for person in crowdjury.status(folder).team}
 
 
-def test_two_commands_lead_from_outputs_to_working_links(cli, folder, tmp_path):
+def test_two_commands_lead_from_outputs_to_working_links(folder, tmp_path):
     outputs(3, each=1).drop(columns="label").to_csv(tmp_path / "outputs.csv", index=False)
-    runs = [cli("init", folder, tmp_path / "outputs.csv", "--lab"), cli("lab", folder, "ann", "Björn", "cat")]
+    runs = [command("init", folder, tmp_path / "outputs.csv", "--lab"), command("lab", folder, "ann", "Björn", "cat")]
     links = {line.split()[0]: line.split()[-1] for line in runs[-1].stdout.splitlines() if "/join/" in line}
     people = [Colleague(link) for link in links.values()]
     assert list(links) == ["ann", "Björn", "cat"]
@@ -39,7 +40,7 @@ def test_two_commands_lead_from_outputs_to_working_links(cli, folder, tmp_path):
     for person in people:
         person.answer_all("yes")
 
-    runs += [cli("status", folder), cli("review", folder)]
+    runs += [command("status", folder), command("review", folder)]
     assert "18 votes" in runs[-2].stdout and "ann flagged the page" in runs[-1].stdout
     answers = crowdjury.review(folder, worker="ANN").pages["answer"].tolist()
     assert answers == ["no", "no", "yes", "yes", "yes", "yes"]

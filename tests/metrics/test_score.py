@@ -10,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 import crowdjury
 from crowdjury.analysis.metric_agreement import agreement, automatic
 from crowdjury.errors import InputError
+from tests.in_process import command
 from tests.report.records import accept_record
 
 REFERENCES = pd.DataFrame({"item": ["a", "a", "b", "c"], "reference": ["w x y z", "p q", "w x y z", "w x y z"]})
@@ -55,19 +56,19 @@ def test_bad_requests_say_what_to_change():
         crowdjury.score("unread.csv", "unread.csv", ["bleu"])
 
 
-def test_the_command_takes_aligned_files(cli, tmp_path):
+def test_the_command_takes_aligned_files(tmp_path):
     for name, text in {"one": "w x\ny z\n", "two": "w\n\n", "ref1": "w x\nq\n", "ref2": "q\ny z\n"}.items():
         (tmp_path / f"{name}.txt").write_text(text)
     arguments = ["one.txt", "two.txt", "ref1.txt", "--reference", "ref2.txt", "--per-output", "each.csv"]
-    lines = cli("score", *arguments, "--metric", "ROUGE_L", cwd=tmp_path).stdout.splitlines()
+    lines = command("score", *arguments, "--metric", "ROUGE_L", cwd=tmp_path).stdout.splitlines()
     assert [line.split()[:4] for line in lines[2:4]] == [["one", "2", "2", "100.00"], ["two", "2", "2", "33.33"]]
     assert lines[-1].startswith("rouge-l|f1|")
     assert pd.read_csv(tmp_path / "each.csv")["rouge-l"].tolist() == pytest.approx([100, 100, 200 / 3, 0])
 
 
-def test_one_command_ranks_every_model_and_number_of_shots(cli, shared):
+def test_one_command_ranks_every_model_and_number_of_shots(shared):
     files = shared / "data/compounds/llm_paraphrases.csv", shared / "data/compounds/test_df.csv"
-    result = json.loads(cli("score", *files, "--metric", "rouge-l", "--json").stdout)
+    result = json.loads(command("score", *files, "--metric", "rouge-l", "--json").stdout)
     systems = pd.DataFrame(result["systems"])
     assert (len(systems), set(systems["outputs"]), result["missing"]) == (41, {110}, [])
     assert systems["rouge-l"].is_monotonic_decreasing
