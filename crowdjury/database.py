@@ -12,6 +12,9 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.dialects import registry
+from sqlalchemy.dialects.sqlite.pysqlite import SQLiteDialect_pysqlite
+from sqlalchemy.util import LRUCache
 
 from crowdjury.errors import InputError, ServiceError
 from crowdjury.extras import require
@@ -20,6 +23,25 @@ _MIGRATION_LOCK = 0x63726F7764  # any number that all our processes agree on
 _POSTGRES_DISK_FULL = "53100"
 _TO_WRITE = ("busy_timeout=60000", "journal_mode=WAL", "foreign_keys=ON", "secure_delete=ON")
 _TO_READ = ("busy_timeout=60000", "query_only=ON")
+
+
+class SharedSQLiteDialect(SQLiteDialect_pysqlite):
+    """SQLite's dialect, with all instances equal, so that every engine of a process can use one statement cache.
+
+    SQLAlchemy keys a compiled statement by its dialect, and would compile it again each time a database is opened.
+    """
+
+    supports_statement_cache = True
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, SharedSQLiteDialect)
+
+    def __hash__(self) -> int:
+        return hash(SharedSQLiteDialect)
+
+
+registry.register("sqlite.shared", __name__, SharedSQLiteDialect.__name__)
+_SQLITE_STATEMENTS: LRUCache[Any, Any] = LRUCache(2000)
 
 
 class DiskFullError(ServiceError):
@@ -170,6 +192,9 @@ def _engine(url: sa.URL, options: dict[str, Any], pragmas: tuple[str, ...]) -> s
         for pragma in pragmas:
             connection.execute(f"PRAGMA {pragma}")
 
+    if url.get_backend_name() == "sqlite":
+        url = url.set(drivername="sqlite+shared")
+        options = options | {"execution_options": {"compiled_cache": _SQLITE_STATEMENTS}}
     engine = sa.create_engine(url, hide_parameters=True, **options)
     sa.event.listen(engine, "handle_error", lambda failure: _explain(failure.original_exception, url), retval=True)
     if engine.dialect.name == "sqlite":

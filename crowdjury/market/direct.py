@@ -46,6 +46,7 @@ class DirectSite:
     """The same application, checks and signed protocol as a served market, without rate limits."""
 
     def __init__(self, market: Market) -> None:
+        self.market = market
         self._app = create_app(_InlineGateway(market, rate_limits=False))
 
     def request(self, method: str, url: str, headers: Mapping[str, str], body: bytes = b"") -> DirectReply:

@@ -12,13 +12,14 @@ from pathlib import Path
 
 from crowdjury import __version__
 from crowdjury.errors import InputError
+from crowdjury.files.state_folder import STATE_FOLDER, make_state_folder
 from crowdjury.files.text import read_text
 from crowdjury.hits import study_file
 from crowdjury.hits.additions import addition_files
 from crowdjury.hits.media.folder import MEDIA
 from crowdjury.hits.media.served import kept_files
 from crowdjury.orchestrator.store.copying import copy_runs
-from crowdjury.orchestrator.store.database import FILE, STATE_FOLDER, Database, make_state_folder
+from crowdjury.orchestrator.store.database import FILE, Database
 from crowdjury.orchestrator.store.tables import Run
 from crowdjury.orchestrator.targets import PUBLISHED_NOTE
 

@@ -7,9 +7,10 @@ from urllib.parse import urlsplit
 
 from crowdjury.clock import Clock
 from crowdjury.errors import InputError, StudyError
+from crowdjury.files.state_folder import STATE_FOLDER
 from crowdjury.hits.settings import Settings
 from crowdjury.hits.study_file import read_settings
-from crowdjury.orchestrator.store.database import STATE_FOLDER, Database, has_database, pinned_storage
+from crowdjury.orchestrator.store.database import Database, has_database, pinned_storage
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import Origin, Run
 

@@ -15,6 +15,7 @@ from crowdjury.files.tables import read_table
 from crowdjury.market.pay import accounts
 from crowdjury.market.questions.question import wrap_html
 from crowdjury.market.tables import Batch, BatchRow
+from tests.market.in_process import command
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "mturk"
 
@@ -109,11 +110,13 @@ def test_a_batch_with_a_fault_publishes_nothing(tmp_path, template, text, option
     assert operate.status(db=db).work == []
 
 
-def test_yes_does_not_say_whether_values_are_markup(cli, site, tmp_path):
+def test_yes_does_not_say_whether_values_are_markup(site, tmp_path, monkeypatch):
     (tmp_path / "in.csv").write_text("text\n<i>a</i>\n")
-    command = ("market", "batch", EXAMPLE / "template.html", "in.csv", "--db", "market.db", "--reward", "0.1", "--yes")
-    assert "in.csv, line 2: 'text' holds '<i>'" in cli(*command, cwd=tmp_path, ok=False).stderr
-    assert json.loads(cli(*command, "--text", "all", "--json", cwd=tmp_path).stdout)["hits"] == 1
+    monkeypatch.chdir(tmp_path)
+    batch = ("market", "batch", EXAMPLE / "template.html", "in.csv", "--db", "market.db", "--reward", "0.1", "--yes")
+    with pytest.raises(InputError, match=r"in\.csv, line 2: 'text' holds '<i>'"):
+        command(*batch)
+    assert json.loads(command(*batch, "--text", "all", "--json").stdout)["hits"] == 1
 
 
 def test_only_rows_that_are_new_are_published(stage, database):

@@ -33,11 +33,21 @@ def environment(site):
     return os.environ | keys | {"AWS_DEFAULT_REGION": "us-east-1", "NO_PROXY": "127.0.0.1"}
 
 
-def test_the_aws_cli_runs_a_whole_life_cycle(site, environment):
-    def aws(*words):
+@pytest.fixture
+def aws(site, environment):
+    def run(*words):
         command = [program("aws"), "mturk", *words, "--endpoint-url", site.url]
         return json.loads(subprocess.run(command, env=environment, capture_output=True, check=True).stdout or "{}")
 
+    return run
+
+
+def test_the_aws_cli_creates_a_hit(site, aws):
+    assert site.state(aws("create-hit", "--cli-input-json", json.dumps(HIT))["HIT"]) == ("Assignable", 2, 0, 0)
+
+
+@pytest.mark.thorough
+def test_the_aws_cli_runs_a_whole_life_cycle(site, aws):
     hit_id = aws("create-hit", "--cli-input-json", json.dumps(HIT))["HIT"]["HITId"]
     site.worker().work(say="from a shell")
     (done,) = aws("list-assignments-for-hit", "--hit-id", hit_id)["Assignments"]

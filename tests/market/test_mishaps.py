@@ -18,6 +18,7 @@ from crowdjury.market import embedded, people, server
 from crowdjury.market.backup import back_up
 from crowdjury.market.pay import accounts, receipts
 from crowdjury.market.store import SCHEMA, open_market
+from tests.market.in_process import command, serve_in_thread
 from tests.market.stage import Stage, Worker, refusal
 
 
@@ -102,7 +103,7 @@ def test_a_full_disk_is_named_and_nobody_is_told_that_it_was_saved(site, caplog)
     assert len(site.assignments(hit)) == 1
 
 
-def test_an_older_copy_is_noticed_and_nobody_loses_pay_or_gets_it_twice(cli, tmp_path):
+def test_an_older_copy_is_noticed_and_nobody_loses_pay_or_gets_it_twice(tmp_path):
     db, older = tmp_path / "market.db", tmp_path / "backups" / "older.db"
     with open_market(db) as market, server.running(market) as url:
         site = Stage(market, url)
@@ -139,7 +140,7 @@ def test_an_older_copy_is_noticed_and_nobody_loses_pay_or_gets_it_twice(cli, tmp
     listed = operate.payouts(db=db)
     assert (listed.drop(columns="name").to_numpy().tolist(), problem in listed.attrs["lost_work"]) == (truth, True)
 
-    assert json.loads(cli("market", "accept-loss", "--db", db, "--yes", "--json").stdout) == {"booked": 7}
+    assert json.loads(command("market", "accept-loss", "--db", db, "--yes", "--json").stdout) == {"booked": 7}
     assert operate.accept_loss(db=db) == 0
     with open_market(db) as market, server.running(market):
         Worker(people.invite(market, "US", name="rater-1").link).submit(in_progress, say="again")
@@ -163,14 +164,14 @@ def test_a_new_market_ignores_the_receipts_of_one_that_had_its_name(tmp_path):
 def test_a_renamed_folder_is_not_served_until_it_is_started_and_keeps_its_links(tmp_path):
     before, after = tmp_path / "before", tmp_path / "after"
     try:
-        first = embedded.ensure(before, sandbox=False)
+        first = embedded.ensure(serve_in_thread(before), sandbox=False)
         link = operate.invite("US", "rater-1", db=first.database)[0].link
         assert embedded.answering_at(before) == first.endpoint
         before.rename(after)
         assert (embedded.answering_at(before), embedded.answering_at(after)) == (None, None)
         deadline = time.monotonic() + 30
         while embedded.is_running(after) and time.monotonic() < deadline:
-            time.sleep(0.05)
+            time.sleep(0.01)
         assert not embedded.is_running(after) and not before.exists()
         taken = socket.create_server(("127.0.0.1", urlsplit(first.endpoint).port))
         with taken, pytest.raises(CrowdjuryError, match=r"Stop that program.*--live --port"):

@@ -20,6 +20,7 @@ from crowdjury.market import embedded, server, tables
 from crowdjury.market.backup import back_up
 from crowdjury.market.pay import accounts
 from crowdjury.market.store import SCHEMA, open_market
+from tests.market.in_process import command, serve_in_thread
 from tests.market.stage import Worker, client, fields, refusal
 
 
@@ -30,10 +31,11 @@ def test_the_migrations_make_exactly_the_tables_of_the_models(database):
         assert compare_metadata(context, tables.Table.metadata) == []
 
 
-def test_each_unnamed_key_is_a_new_requester_and_funds_need_an_unambiguous_one(cli, tmp_path):
+def test_each_unnamed_key_is_a_new_requester_and_funds_need_an_unambiguous_one(tmp_path):
     db = tmp_path / "new" / "market.db"
-    assert "no market at" in cli("market", "fund", "5", "--db", db, ok=False).stderr
-    made = json.loads(cli("market", "key", "--db", db, "--json").stdout)
+    with pytest.raises(InputError, match="no market at"):
+        command("market", "fund", "5", "--db", db)
+    made = json.loads(command("market", "key", "--db", db, "--json").stdout)
     assert {"access_key_id", "secret_access_key"} <= made.keys()
     assert str(operate.fund("12.50", db=db).available) == "$12.50"
     operate.key(currency="gbp", db=db)
@@ -113,14 +115,14 @@ def test_a_name_has_one_link_however_it_is_written(stage, database):
         operate.invite("US", spellings[1], db=database)
 
 
-def test_erasing_says_what_is_owed_before_it_asks(site, cli):
+def test_erasing_says_what_is_owed_before_it_asks(site):
     site.hit(AutoApprovalDelayInSeconds=0)
     site.hit(Reward="0.30")
     rater, db = site.worker(name="rater-1"), site.market.path
     assert operate.debt_to(rater.id, db=db) is None
     rater.work()
     rater.work()
-    asked = cli("market", "erase", rater.id, "--db", db, input="n\n", ok=False).stderr
+    asked = command("market", "erase", rater.id, "--db", db, input="n\n").stderr
     assert "rater-1 is still owed $0.10 and has $0.30 of work awaiting review" in asked
     assert operate.payouts(db=db)["name"].tolist() == ["rater-1"]
 
@@ -155,17 +157,18 @@ def test_a_folder_has_one_market_on_a_remembered_port_until_it_is_stopped(tmp_pa
     assert not embedded.is_running(tmp_path)
 
 
-def test_a_study_folder_is_all_that_inviting_and_stopping_need(cli, tmp_path):
+def test_a_study_folder_is_all_that_inviting_and_stopping_need(tmp_path):
     study = tmp_path / "study"
     crowdjury.init(study, pd.DataFrame({"item": ["a"], "system": ["s"], "output": ["x"]}))
     try:
-        made = json.loads(cli("market", "invite", study, "--country", "uk", "--name", "rater-1", "--json").stdout)
+        made = json.loads(command("market", "invite", study, "--country", "uk", "--name", "rater-1", "--json").stdout)
         assert made["invites"][0]["country"] == "GB"
         assert "play money" in Worker(made["invites"][0]["link"]).read("/")
         for where in ({"study": study}, {"db": study / ".crowdjury" / "sandbox" / "market.db"}):
             with pytest.raises(InputError, match=r"pay\.cap"):
                 operate.fund("5", **where)
-        operate.start(study, live=True)
+        serve_in_thread(study / ".crowdjury" / "live")
+        assert not operate.start(study, live=True).sandbox
         assert [operate.stop(study) for _ in range(3)] == ["sandbox", "live", None]
     finally:
         operate.stop(study, live=True)
@@ -175,7 +178,7 @@ def test_a_study_folder_is_all_that_inviting_and_stopping_need(cli, tmp_path):
 def test_a_copied_folder_gets_a_market_of_its_own(tmp_path):
     original, copy = tmp_path / "original", tmp_path / "copy"
     try:
-        first = embedded.ensure(original, sandbox=False)
+        first = embedded.ensure(serve_in_thread(original), sandbox=False)
         shutil.copytree(original, copy, ignore=shutil.ignore_patterns("*.lock"))
         assert operate.stop(db=embedded.database(copy)) is None
         assert embedded.ensure(copy, sandbox=False).endpoint != first.endpoint

@@ -12,6 +12,7 @@ import crowdjury
 from crowdjury import CrowdjuryError
 from crowdjury.api import market
 from crowdjury.market import embedded
+from tests.market.in_process import command, serve_in_thread
 from tests.study.lab import edit, new_study, outputs, scores, votes_per_output, work_live
 
 LIVE = {"workers__test": False, "quality__min_seconds_per_answer": 0}
@@ -19,8 +20,9 @@ LIVE = {"workers__test": False, "quality__min_seconds_per_answer": 0}
 
 def go_live(folder, frame=None, **settings):
     new_study(folder, frame, **LIVE, **settings)
+    live = serve_in_thread(folder / ".crowdjury" / "live")
     crowdjury.publish(folder, live=True, confirm=True)
-    return folder / ".crowdjury" / "live"
+    return live
 
 
 def copy_database(source, destination):
@@ -41,13 +43,13 @@ def test_a_missing_market_is_refused_and_nothing_is_lost_or_bought_again(folder,
     work_live(folder, "a", "b")
     embedded.stop(live)
     live.rename(tmp_path / "away")
-    for command in every_command(folder):
+    for run in every_command(folder):
         with pytest.raises(CrowdjuryError, match=r"out of step: its market is not in.*Nothing was changed"):
-            command()
+            run()
     status = crowdjury.status(folder)
     assert (status.state, status.can_work, status.reconciled, live.exists()) == ("halted", False, False, False)
 
-    (tmp_path / "away").rename(live)
+    serve_in_thread((tmp_path / "away").rename(live))
     status = crowdjury.poll(folder)
     assert (status.assignments, status.awaited, str(status.spent), status.fees.cents) == (8, 4, "$0.80", 0)
 
@@ -68,11 +70,11 @@ def test_an_older_study_database_is_refused_once_it_lacks_orders_and_catches_up_
     finished, hits = scores(folder), len(lab.hits())
     copy_database(database, tmp_path / "new.db")
     copy_database(tmp_path / "old.db", database)
-    for command in (crowdjury.poll, lab.publish):
+    for run in (crowdjury.poll, lab.publish):
         with pytest.raises(
             CrowdjuryError, match=r"orders that the study does not know of.*Put the newest study\.db back"
         ):
-            command(folder)
+            run(folder)
     copy_database(tmp_path / "new.db", database)
     assert (lab.publish(folder).state, scores(folder), len(lab.hits())) == ("done", finished, hits)
 
@@ -90,9 +92,9 @@ def test_an_older_market_is_reported_and_nobodys_pay_is_lost(folder, tmp_path, w
         file.unlink()
     shutil.copy(tmp_path / "old.db", live / "market.db")
 
-    for command in every_command(folder):
+    for run in every_command(folder):
         with pytest.raises(CrowdjuryError, match=r"older copy.*Put the newe\w+ (file|market\.db) back"):
-            command()
+            run()
     status = crowdjury.status(folder)
     assert (status.state, status.reconciled, str(status.promised)) == ("halted", False, "$0.40")
     owed = market.payouts(study=folder, live=True)
@@ -102,9 +104,9 @@ def test_an_older_market_is_reported_and_nobodys_pay_is_lost(folder, tmp_path, w
 def test_a_copy_without_the_data_says_that_it_is_one(folder, tmp_path):
     go_live(folder)
     clone = shutil.copytree(folder, tmp_path / "clone", ignore=shutil.ignore_patterns(".crowdjury"))
-    for command in (*every_command(clone), lambda: crowdjury.status(clone), lambda: crowdjury.report(clone)):
+    for run in (*every_command(clone), lambda: crowdjury.status(clone), lambda: crowdjury.report(clone)):
         with pytest.raises(CrowdjuryError, match="is a copy of a study that has gone live"):
-            command()
+            run()
     assert not (clone / ".crowdjury").exists()
 
     (folder / "published.json").unlink()
@@ -114,14 +116,14 @@ def test_a_copy_without_the_data_says_that_it_is_one(folder, tmp_path):
         crowdjury.publish(folder, live=True, confirm=True)
 
 
-def test_a_backup_of_a_running_study_restores_whole_and_can_be_finished(cli, folder, tmp_path, database):
+def test_a_backup_of_a_running_study_restores_whole_and_can_be_finished(folder, tmp_path, database):
     live = go_live(folder, **({"storage__database": database} if "://" in database else {}))
     (tmp_path / "outside.csv").write_text("item,reference\nitem 0,a text\n")
     edit(folder, '# references = "refs.csv"', 'references = "../outside.csv"')
     work_live(folder, "a")
     crowdjury.poll(folder)
     work_live(folder, "b")
-    cli("backup", folder, tmp_path / "study.zip")
+    assert "its runs: live" in command("backup", folder, tmp_path / "study.zip").stdout
     embedded.stop(live)
     with pytest.raises(CrowdjuryError, match="not empty"):
         crowdjury.restore(tmp_path / "study.zip", folder)
@@ -129,6 +131,7 @@ def test_a_backup_of_a_running_study_restores_whole_and_can_be_finished(cli, fol
     (tmp_path / "outside.csv").unlink()
 
     assert crowdjury.restore(tmp_path / "study.zip", folder) == ["live"]
+    serve_in_thread(live)
     assert crowdjury.publish(folder, live=True, confirm=True).hits == 4
     work_live(folder, "a", "b", "c")
     status = crowdjury.poll(folder)
@@ -142,19 +145,20 @@ def test_a_backup_of_a_running_study_restores_whole_and_can_be_finished(cli, fol
         crowdjury.restore(folder / "study.toml", tmp_path / "other")
 
 
-def test_status_says_whether_people_can_work_and_what_to_run(cli, folder, tmp_path):
+def test_status_says_whether_people_can_work_and_what_to_run(folder, tmp_path):
     live = go_live(folder)
-    assert "running. People can work now." in cli("status", folder).stdout
+    assert "running. People can work now." in command("status", folder).stdout
     renamed = folder.rename(tmp_path / "renamed")
     status = crowdjury.status(renamed)
     assert (status.state, status.can_work) == ("halted", False)
     assert (status.note, status.next_command) == ("Its market is not running.", f"crowdjury run {renamed} --live")
-    time.sleep(1)  # the old process ends by itself
+    while embedded.is_running(renamed / ".crowdjury" / "live"):  # it ends by itself
+        time.sleep(0.01)
     renamed.rename(folder)
     assert crowdjury.publish(folder, live=True, confirm=True).can_work
     with closing(sqlite3.connect(folder / ".crowdjury" / "study.db")) as connection, connection:
         connection.execute("UPDATE study_hit SET expires_at = '2020-01-01 00:00:00'")
-    status = json.loads(cli("status", folder, "--json").stdout)
+    status = json.loads(command("status", folder, "--json").stdout)
     assert (status["state"], status["note"], embedded.is_running(live)) == (
         "halted",
         "Every open HIT has expired.",

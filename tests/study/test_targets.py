@@ -19,6 +19,7 @@ from crowdjury.orchestrator.mturk.client import Requester, make_client
 from crowdjury.orchestrator.status import status_of
 from crowdjury.orchestrator.store.database import Database
 from crowdjury.orchestrator.targets import AMAZON, target_of
+from tests.market.in_process import command, serve_in_thread
 from tests.study.lab import TEST, edit, new_study, outputs
 
 
@@ -27,14 +28,15 @@ def test_a_live_study_without_test_questions_stops_and_says_so(folder):
         crowdjury.publish(new_study(folder), live=True, confirm=True)
 
 
-def test_live_shows_the_cost_asks_first_and_is_apart_from_rehearsals(cli, folder):
+def test_live_shows_the_cost_asks_first_and_is_apart_from_rehearsals(folder):
     crowdjury.run(new_study(folder, workers__test=False), simulate=True)
     edit(folder, "seed = 0", "seed = 7")
-    declined = cli("publish", folder, "--live", input="n\n", ok=False)
+    serve_in_thread(folder / ".crowdjury" / "live")
+    declined = command("publish", folder, "--live", input="n\n")
+    assert declined.exit_code == 1
     assert "$1.20" in declined.stderr and "real money" in declined.stderr
     assert crowdjury.status(folder).run == "simulated"
-    cli("publish", folder, "--live", input="y\n")
-    assert embedded.is_running(folder / ".crowdjury" / "live")
+    assert command("publish", folder, "--live", input="y\n").exit_code == 0
     crowdjury.run(folder, simulate=True, restart=True)
     status = crowdjury.status(folder)
     assert (status.run, status.hits, status.votes) == ("live", 4, 0)
@@ -128,9 +130,9 @@ def test_another_requesters_key_is_refused_before_it_can_close_anything(lab, fol
     with monkeypatch.context() as wrong:
         wrong.setenv("AWS_ACCESS_KEY_ID", other.access_key_id)
         wrong.setenv("AWS_SECRET_ACCESS_KEY", other.secret_access_key)
-        for command in (crowdjury.stop, crowdjury.poll, lab.publish):
+        for run in (crowdjury.stop, crowdjury.poll, lab.publish):
             with pytest.raises(CrowdjuryError, match="does not reach the account"):
-                command(folder)
+                run(folder)
     assert lab.publish(folder).hits == len(lab.hits()) == 4
 
 

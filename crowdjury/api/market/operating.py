@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from crowdjury.database import is_writable, sqlite_path
 from crowdjury.errors import InputError
+from crowdjury.files.state_folder import STATE_FOLDER, make_state_folder
 from crowdjury.market import embedded, overview, people
 from crowdjury.market.pay import accounts, rollback
 from crowdjury.market.pay import payouts as pay
@@ -103,15 +104,13 @@ def start(
 ) -> ServedMarket:
     """Make sure that a study's own market is being served in the background."""
     from crowdjury.hits.study_file import read_settings
-    from crowdjury.orchestrator.store.database import Database, pinned_storage
 
     folder, settings = _folder(study, live), read_settings(Path(study))
     if live and settings.live.endpoint:
         raise InputError(
             f"This study's live market is {settings.live.endpoint}. Its operator runs `market` commands there."
         )
-    # Opening the study's database makes the private folder that git ignores.
-    Database(Path(study), pinned_storage(Path(study)) or settings.storage).engine.dispose()
+    make_state_folder(Path(study))
     public_url = (settings.live.public_url or "") if live else None
     embedded.ensure(folder, sandbox=not live, public_url=public_url, currency=settings.live.currency, port=port)
     with opened(study, live=live) as market:
@@ -146,8 +145,6 @@ def keys(**where: Unpack[Where]) -> list[accounts.KeyStatus]:
 
 def fund(amount: str | int, requester: str | None = None, **where: Unpack[Where]) -> accounts.Balance:
     """Let a requester spend `amount` more. A study's own market takes its funds from `pay.cap` alone."""
-    from crowdjury.orchestrator.store.database import STATE_FOLDER
-
     if where.get("study") or Path(str(where.get("db"))).resolve().parent.parent.name == STATE_FOLDER:
         raise InputError("A study's own market is funded to its cap. Raise pay.cap in study.toml, and run it again.")
     with opened(**where) as market:
@@ -277,8 +274,6 @@ def _inviting(study: Location | None = None, db: Location | None = None, live: b
 
 
 def _folder(study: Location, live: bool) -> Path:
-    from crowdjury.orchestrator.store.database import STATE_FOLDER
-
     if not (Path(study) / "study.toml").is_file():
         raise InputError(f"{study} is not a study's folder: it has no study.toml. For a market's database, use --db.")
     return Path(study) / STATE_FOLDER / ("live" if live else "sandbox")

@@ -12,6 +12,7 @@ from filelock import FileLock
 
 from crowdjury.clock import Clock, VirtualClock
 from crowdjury.errors import StudyError
+from crowdjury.files.state_folder import make_state_folder
 from crowdjury.hits.settings import Settings
 from crowdjury.market import embedded
 from crowdjury.market.pay import accounts
@@ -20,7 +21,7 @@ from crowdjury.market.store import Market, open_market
 from crowdjury.orchestrator import steps
 from crowdjury.orchestrator.mturk import pairing
 from crowdjury.orchestrator.mturk.client import Requester, make_client
-from crowdjury.orchestrator.store.database import Database, make_state_folder
+from crowdjury.orchestrator.store.database import Database
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.targets import Target
 from crowdjury.progress import Progress

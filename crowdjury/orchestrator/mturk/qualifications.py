@@ -7,16 +7,15 @@ import sqlalchemy as sa
 from sqlmodel import col
 
 from crowdjury.errors import ServiceError
-from crowdjury.hits.design import Design
-from crowdjury.hits.form import field_name
 from crowdjury.hits.pages.pay import minutes_allowed, page_seconds
-from crowdjury.hits.pages.qualification import answer_key, filters, plain_test
+from crowdjury.hits.pages.qualification import filters
+from crowdjury.orchestrator.gold_pages import test_documents
+from crowdjury.orchestrator.gold_pages import test_page as test_page
 from crowdjury.orchestrator.mturk.client import RefusedError, Requester
 from crowdjury.orchestrator.mturk.uploading import upload_files
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import PUBLISHED, Assignment, Hit, Qualification, Worker
 from crowdjury.protocol import HTML_TESTS, TEST_TRIES, Json
-from crowdjury.templates.page import Renderer, html_question
 
 TEST, BARRED = "test", "barred"
 ROTATION = "Shares a study's work out among people."
@@ -34,20 +33,6 @@ def requirements(store: Store, types: dict[str, str], keep_off: Sequence[str]) -
     absent = {"Comparator": "DoesNotExist", "ActionsGuarded": "DiscoverPreviewAndAccept"}
     sets = [{"QualificationTypeId": types[key], **absent} for key in keep_off]
     return filters(store.design.settings.workers, types.get(TEST)) + sets
-
-
-def test_page(design: Design) -> str:
-    stage, test = design.judging, design.test
-    return Renderer(stage.form, stage.brief).html([gold.unit for gold in test], test=[gold.question for gold in test])
-
-
-def test_documents(design: Design, *, as_page: bool) -> tuple[str, str]:
-    """Return the qualification test and its AnswerKey: as a page of the task, or else as a QuestionForm."""
-    stage, test = design.judging, design.test
-    if not as_page:
-        return plain_test(stage, test)
-    fields = [field_name(row, gold.question) for row, gold in enumerate(test)]
-    return html_question(test_page(design)), answer_key(stage.form, test, fields)
 
 
 def create_qualifications(store: Store, requester: Requester) -> bool:

@@ -1,8 +1,11 @@
-"""Serving a folder's market from a thread of the test, which saves starting a process that imports everything anew."""
+"""Markets and commands inside the test's own process, since a new one spends a second or more on imports."""
 
 import threading
 import time
 
+from typer.testing import CliRunner
+
+from crowdjury.cli.main import app
 from crowdjury.market import embedded
 from crowdjury.market.store import open_market
 
@@ -15,3 +18,8 @@ def serve_in_thread(folder, *, sandbox=False):
     while thread.is_alive() and not embedded.answering_at(folder):
         time.sleep(0.005)
     return folder
+
+
+def command(*arguments, input=""):
+    """Run a command and return its result. The library's errors are raised, where `main` would print them."""
+    return CliRunner().invoke(app, list(map(str, arguments)), input=input, catch_exceptions=False)
