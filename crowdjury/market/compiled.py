@@ -55,11 +55,11 @@ def _if_repeated(statement: Statement, names: tuple[str, ...], dialect: sa.Diale
 
 
 def _compile(statement: Statement, names: tuple[str, ...], dialect: sa.Dialect) -> _Compiled | None:
-    """Return None for a statement that needs work at each call: a list to expand, a default or a conversion."""
+    """Return None for a statement that needs work at each call: a given list to expand, a default or a conversion."""
     compiled = statement.compile(dialect=dialect, column_keys=list(names))
     if not isinstance(compiled, SQLCompiler) or compiled.prefetch:
         return None
-    if compiled.post_compile_params or compiled.literal_execute_params:
+    if any(bind.required for bind in compiled.post_compile_params) or compiled.literal_execute_params:
         return None
     columns = [column.type for column in statement.exported_columns]
     for kind in (*columns, *(bind.type for bind in compiled.bind_names)):
@@ -68,10 +68,11 @@ def _compile(statement: Statement, names: tuple[str, ...], dialect: sa.Dialect) 
             native.bind_processor(dialect) or native.result_processor(dialect, None)
         ):
             return None
+    expanded = compiled.construct_expanded_state(dict.fromkeys(names))  # writes out each constant list
     return _Compiled(
-        sql=compiled.string,
-        order=tuple(compiled.positiontup or ()),
-        constants={name: bind.effective_value for bind, name in compiled.bind_names.items() if not bind.required},
+        sql=expanded.statement,
+        order=tuple(expanded.positiontup or ()),
+        constants={name: value for name, value in expanded.parameters.items() if name not in names},
         booleans=tuple(place for place, kind in enumerate(columns) if isinstance(kind, sa.Boolean)),
     )
 

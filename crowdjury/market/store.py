@@ -7,6 +7,7 @@ import hmac
 import secrets
 import threading
 from base64 import b32encode
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -18,7 +19,7 @@ from sqlmodel import select
 
 import crowdjury.market.prolific.tables  # noqa: F401  # its tables join the metadata
 from crowdjury.clock import Clock
-from crowdjury.database import DiskFullError, Schema, open_database, writing
+from crowdjury.database import DiskFullError, Schema, open_database
 from crowdjury.errors import InputError
 from crowdjury.market import tables
 from crowdjury.market.pay import receipts
@@ -90,7 +91,7 @@ class Market:
         self.hit_types: dict[str, HITType] = {}  # they never change, so `hit_types.load` keeps them here
         self.swept = 0  # the last second for which `deadlines.sweep` ran
         self.sweeping = threading.Lock()
-        self._writer = writing(engine)
+        self._spare: deque[sa.Connection] = deque()
         # SQLite makes a waiting writer sleep and retry; our own threads can queue instead.
         self._write_turn = threading.Lock() if self.dialect == "sqlite" else nullcontext()
 
@@ -119,11 +120,28 @@ class Market:
     @contextmanager
     def transaction(self, *, write: bool = True) -> Iterator[Tx]:
         """Commit durably at the end of the block, or undo it all on an error."""
-        turn, engine = (self._write_turn, self._writer) if write else (nullcontext(), self.engine)
-        with turn, engine.begin() as connection:
+        turn = self._write_turn if write else nullcontext()
+        with turn, self._connection() as connection, connection.execution_options(writing=write).begin():
             yield (tx := Tx(self, connection))
         if tx.receipts and self.path:
             receipts.append(self.path, self.id, tx.receipts)
+
+    @contextmanager
+    def _connection(self) -> Iterator[sa.Connection]:
+        """Lend a connection. One of SQLite's stays at hand, as the pool costs as much as a request's queries do."""
+        try:
+            connection = self._spare.pop()
+        except IndexError:
+            connection = self.engine.connect()
+        try:
+            yield connection
+        except BaseException:
+            connection.close()  # after a failed commit, only the pool rolls back
+            raise
+        if self.dialect == "sqlite" and not self._spare:
+            self._spare.append(connection)
+        else:
+            connection.close()
 
     def refresh(self) -> None:
         """Read the settings again, as another process may have changed them."""
@@ -146,6 +164,8 @@ class Market:
             tx.execute(sa.update(tables.Settings).values(stops=tables.Settings.stops + 1))
 
     def close(self) -> None:
+        while self._spare:
+            self._spare.pop().close()
         self.engine.dispose()
 
     def __enter__(self) -> Self:

@@ -20,6 +20,8 @@ def serve_in_thread(folder, *, sandbox=False):
     return folder
 
 
-def command(*arguments, input=""):
-    """Run a command and return its result. The library's errors are raised, where `main` would print them."""
-    return CliRunner().invoke(app, list(map(str, arguments)), input=input, catch_exceptions=False)
+def command(*arguments, input="", ok=True):
+    """Run a command and return its result. Unless `ok=False`, an error that `main` would print is raised."""
+    result = CliRunner().invoke(app, list(map(str, arguments)), input=input, catch_exceptions=not ok)
+    assert (result.exit_code == 0) == ok, result.output
+    return result

@@ -87,9 +87,9 @@ def test_a_full_disk_is_named_and_nobody_is_told_that_it_was_saved(site, caplog)
     held = rater.accept()
     most_pages = [1]  # SQLite takes this to mean as many as there are now
 
-    @sa.event.listens_for(site.market.engine, "checkout")
-    def limit(connection, *_):
-        connection.execute(f"PRAGMA max_page_count={most_pages[0]}")
+    @sa.event.listens_for(site.market.engine, "begin")
+    def limit(connection):
+        connection.exec_driver_sql(f"PRAGMA max_page_count={most_pages[0]}")
 
     reply = rater.submit(held, say="x" * 100_000)
     assert (reply.status_code, "was not saved" in reply.text) == (507, True)

@@ -122,7 +122,7 @@ def test_erasing_says_what_is_owed_before_it_asks(site):
     assert operate.debt_to(rater.id, db=db) is None
     rater.work()
     rater.work()
-    asked = command("market", "erase", rater.id, "--db", db, input="n\n").stderr
+    asked = command("market", "erase", rater.id, "--db", db, input="n\n", ok=False).stderr
     assert "rater-1 is still owed $0.10 and has $0.30 of work awaiting review" in asked
     assert operate.payouts(db=db)["name"].tolist() == ["rater-1"]
 

@@ -24,6 +24,7 @@ def test_a_statement_gives_the_same_values_and_types_each_time(tx):
     for query, parameters, expected in (
         (select(Worker.adult_content).order_by(Worker.id), {}, [True, False]),
         (select(Worker.seq, Worker, Worker.id).where(Worker.name == sa.bindparam("n")), {"n": "b'%"}, [(2, b, "b")]),
+        (select(Worker.id).where(col(Worker.id).not_in(("a", "c")), Worker.seq > sa.bindparam("n")), {"n": 0}, ["b"]),
         (select(Message, Worker).join(Worker), {}, [(hello, b)]),
         (select(Worker.id).where(col(Worker.id).in_(sa.bindparam("ids", expanding=True))), {"ids": ["b", "c"]}, ["b"]),
         (

@@ -32,11 +32,10 @@ def test_live_shows_the_cost_asks_first_and_is_apart_from_rehearsals(folder):
     crowdjury.run(new_study(folder, workers__test=False), simulate=True)
     edit(folder, "seed = 0", "seed = 7")
     serve_in_thread(folder / ".crowdjury" / "live")
-    declined = command("publish", folder, "--live", input="n\n")
-    assert declined.exit_code == 1
+    declined = command("publish", folder, "--live", input="n\n", ok=False)
     assert "$1.20" in declined.stderr and "real money" in declined.stderr
     assert crowdjury.status(folder).run == "simulated"
-    assert command("publish", folder, "--live", input="y\n").exit_code == 0
+    command("publish", folder, "--live", input="y\n")
     crowdjury.run(folder, simulate=True, restart=True)
     status = crowdjury.status(folder)
     assert (status.run, status.hits, status.votes) == ("live", 4, 0)

@@ -1,6 +1,10 @@
 """Operations on submitted work and its pay."""
 
+from functools import cache
+
+from sqlalchemy import bindparam
 from sqlmodel import col, select
+from sqlmodel.sql.expression import Select
 
 from crowdjury.market.pay import ledger
 from crowdjury.market.refusals import Invalid, Refusal, unsupported
@@ -21,9 +25,16 @@ def get_assignment(call: Call) -> Json:
 
 
 def list_assignments_for_hit(call: Call) -> Json:
-    in_state = col(Assignment.status).in_(call.given.get("AssignmentStatuses") or DONE)
-    query = select(Assignment.seq, Assignment.id).where(Assignment.hit_id == own_hit(call).id, in_state)
-    return call.page("Assignments", query, lambda id: _show(call.tx, call.tx.need(Assignment, id)))
+    query = _of_hit(frozenset(call.given.get("AssignmentStatuses") or DONE))
+    return call.page(
+        "Assignments", query, lambda id: _show(call.tx, call.tx.need(Assignment, id)), hit=own_hit(call).id
+    )
+
+
+@cache
+def _of_hit(statuses: frozenset[str]) -> Select[int, str]:
+    in_state = col(Assignment.status).in_(statuses)
+    return select(Assignment.seq, Assignment.id).where(Assignment.hit_id == bindparam("hit"), in_state)
 
 
 def approve_assignment(call: Call) -> None:

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TypeVar
 
-from sqlalchemy import update
+from sqlalchemy import bindparam, update
 from sqlmodel import col, select
 from sqlmodel.sql.expression import Select
 
@@ -29,7 +30,7 @@ class Call:
     requester_id: str
     given: Json
 
-    def page(self, name: str, query: Select[int, T], show: Callable[[T], Json]) -> Json:
+    def page(self, name: str, query: Select[int, T], show: Callable[[T], Json], **parameters: object) -> Json:
         """List one page, oldest first. `query` selects a table's `seq`, and then what `show` takes.
 
         As on MTurk, every page that has rows has a NextToken. A page ends early once it holds `FULL_REPLY` characters,
@@ -38,11 +39,10 @@ class Call:
         after = self.given.get("NextToken", "0")
         if not re.fullmatch("[0-9]{1,9}", after):
             raise Invalid("NextToken is not one that this market gave out.")
-        seq = query.selected_columns[0]
-        following = query.where(seq > int(after)).order_by(seq).limit(self.given.get("MaxResults", _DEFAULT_PAGE))
+        most = self.given.get("MaxResults", _DEFAULT_PAGE)
         shown: list[Json] = []
         next_token, size = None, 0
-        for number, row in self.tx.rows(following):
+        for number, row in self.tx.rows(_paged(query), after=int(after), most=most, **parameters):
             shown.append(show(row))
             next_token = str(number)
             size += sum(len(value) for value in shown[-1].values() if isinstance(value, str))
@@ -80,6 +80,12 @@ class Call:
             raise Refusal(
                 "DuplicateCall", f'The idempotency token "{token}" has already been used, by request {first}.'
             )
+
+
+@lru_cache(maxsize=64)
+def _paged(query: Select[int, T]) -> Select[int, T]:
+    seq = query.selected_columns[0]
+    return query.where(seq > bindparam("after")).order_by(seq).limit(bindparam("most"))
 
 
 def present(**members: object) -> Json:
