@@ -43,7 +43,7 @@ def test_a_repeated_change_still_counts_rows_and_needs_every_value(tx):
     add = sa.update(Worker).where(col(Worker.id) >= sa.bindparam("least")).values(approved=Worker.approved + 1)
     assert [tx.execute(add, least=least) for least in "abcb"] == [2, 1, 0, 1]
     assert tx.rows(select(Worker.approved).order_by(Worker.id)) == [1, 3]
-    with pytest.raises((KeyError, sa.exc.StatementError), match="least"):
+    with pytest.raises(sa.exc.SQLAlchemyError, match="least"):
         tx.execute(add)
 
 
