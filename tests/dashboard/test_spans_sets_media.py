@@ -74,7 +74,7 @@ def test_spans_that_differ_are_shown_in_their_document_and_settled(folder, brows
     report = crowdjury.report(folder)
     assert "the researcher settled 1" in " ".join(report.notes)
     assert report.agreement.equals(before.agreement)
-    assert [each.tables["errors"]["major"].item() > 0 for each in (before, report)] == [False, True]
+    assert [each.tables["errors"]["severity:major"].item() > 0 for each in (before, report)] == [False, True]
     if task == "mqm":
         assert (before.systems["score"].item(), report.systems["score"].item()) == (0.5, 2.5)
     crowdjury.export(folder)
