@@ -44,20 +44,21 @@ def lab(
             folder, *names or (), drop=drop or (), to=to, reach=next(iter(reach), None), port=port, progress=progress
         )
     if json:
-        return console.say_json(vars(started))
+        console.say_json(vars(started))
+        return
     rows = ((p.name, _pages(p), started.links.get(p.name, "")) for p in started.status.team)
     console.say_table(("Name", "Pages done", "Link"), rows, left=3)
-    return console.note("\n".join(filter(None, (started.status.note, *_advice(started, folder)))))
+    console.note("\n".join(filter(None, (started.status.note, *_advice(started, folder)))))
 
 
 def show_status(status: "Status") -> None:
     label = {"live": "", "sandbox": " (SANDBOX: not live votes)", "simulated": " (SIMULATED)"}[status.origin]
     if status.closed or status.origin == "simulated":
-        state = "closed" if status.state != "done" else "done, and closed"
+        state = "done, and closed" if status.state == "done" else "closed"
+    elif status.state == "done":
+        state = "done. People can change their answers until you close it"
     else:
-        state = {"running": "open", "done": "done. People can change their answers until you close it"}.get(
-            status.state, status.state
-        )
+        state = "open" if status.state == "running" else status.state
     console.say("\n".join(filter(None, (f"Lab study{label}: {state}.", status.note))))
     console.say_table(("Name", "Pages done"), ((person.name, _pages(person)) for person in status.team), left=2)
     written = f", {status.written:,} written answers" if status.written else ""

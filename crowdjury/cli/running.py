@@ -1,5 +1,6 @@
 """The commands that take a study through: `publish`, `poll`, `run`, `stop` and `status`."""
 
+import shlex
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
@@ -9,6 +10,7 @@ import typer
 from crowdjury.cli import console, lab
 from crowdjury.cli.console import Json, Yes
 from crowdjury.cli.study_options import Endpoint, Folder, Live, Run
+from crowdjury.wording import counted
 
 if TYPE_CHECKING:
     from crowdjury.orchestrator.status import Status
@@ -76,7 +78,7 @@ def run(
             tell=console.note,
         )
     _show(done, json)
-    console.note(f"Next: crowdjury report {folder}")
+    console.note(f"Next: crowdjury report {shlex.quote(str(folder))}")
 
 
 @app.command()
@@ -117,8 +119,11 @@ def _show(status: "Status", json: bool) -> None:
 
 def _state(status: "Status") -> Iterator[str]:
     label = {"live": "", "sandbox": " (SANDBOX: not live votes)", "simulated": " (SIMULATED: play money)"}
-    working = "People can work now." if status.can_work else "Nobody can start a page now."
-    yield f"Run {status.run}{label[status.origin]}: {status.state}." + ("" if status.state == "done" else f" {working}")
+    state = f"Run {status.run}{label[status.origin]}: {status.state}."
+    if status.state == "done":
+        yield state
+    else:
+        yield f"{state} {'People can work now.' if status.can_work else 'Nobody can start a page now.'}"
     if status.note:
         yield status.note
 
@@ -128,21 +133,24 @@ def _counts(status: "Status") -> Iterator[str]:
         yield "No answers have been fetched yet, so these counts may be behind."
     elif status.origin != "simulated":
         yield f"Counts as of the last poll, {_ago(status.checked_at)}."
-    written = f", {status.written:,} written answers" if status.written else ""
-    yield f"{status.hits:,} HITs, {status.assignments:,} assignments, {status.votes:,} votes{written}."
+    counts = [counted(status.hits, "HIT"), counted(status.assignments, "assignment"), counted(status.votes, "vote")]
+    if status.written:
+        counts.append(counted(status.written, "written answer"))
+    yield f"{', '.join(counts)}."
     if status.awaited:
-        yield f"{status.awaited:,} assignments to come, {status.in_progress:,} of them in progress."
+        yield f"{counted(status.awaited, 'assignment')} to come, {status.in_progress:,} of them in progress."
     if status.workers:
-        yield f"{status.workers:,} workers, {status.excluded:,} excluded."
+        yield f"{counted(status.workers, 'worker')}, {status.excluded:,} excluded."
     if status.unreadable:
-        yield f"{status.unreadable:,} answers could not be read and are replaced; `review` shows them."
+        yield f"Answers that could not be read, and are replaced: {status.unreadable:,}. `review` shows them."
     if status.synthetic:
         yield "No true labels were given for some outputs, so their verdicts are synthetic."
 
 
 def _money(status: "Status") -> Iterator[str]:
-    parts = f" ({status.rewards} rewards, {status.bonuses} bonuses, {status.fees} fees and overhead)"
-    spent = f"{status.spent}{'' if status.spent == status.rewards else parts}"
+    spent = str(status.spent)
+    if status.spent != status.rewards:
+        spent += f" ({status.rewards} rewards, {status.bonuses} bonuses, {status.fees} fees and overhead)"
     yield f"Spent {spent}, promised {status.promised}, cap {status.cap}."
     if status.reconciled:
         yield "At that poll, the market's account agreed to the cent."

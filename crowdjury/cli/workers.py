@@ -1,7 +1,7 @@
 """The commands about people: `review`, `top-up` and `erase`."""
 
 import textwrap
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,6 +9,10 @@ from crowdjury.cli import console
 from crowdjury.cli.console import Json, Yes
 from crowdjury.cli.study_options import Endpoint, Folder, Live, Run, WorkerIds
 from crowdjury.money import from_cents, hourly_wage
+from crowdjury.wording import counted, listed
+
+if TYPE_CHECKING:
+    from crowdjury.api.study.workers import Review
 
 app = typer.Typer()
 _RAW_SHOWN = 400
@@ -44,28 +48,42 @@ def review(
             progress=progress,
         )
     if json:
-        return console.say_json(vars(found))
+        console.say_json(vars(found))
+        return
     console.say(f"Run {found.run}: {found.state}.")
-    if found.pages is not None:
-        pages = found.pages.loc[:, (found.pages != "").any()]
-        return console.say_table(list(pages.columns), pages.to_numpy(), left=len(pages.columns))
-    rows = (
-        (
-            f"{w.name} ({w.worker})" if w.name else w.worker,
-            ("excluded" if w.excluded else "counts") + (" (overruled)" if w.overruled else ""),
-            "; ".join(filter(None, (w.reason, w.flags))),
-            w.pages,
-            f"{w.seconds / w.pages:.0f}",
-            f"{w.checks - w.checks_failed}/{w.checks}",
-            from_cents(hourly_wage(w.paid, w.seconds)) if w.seconds else "",
-        )
-        for w in found.workers.sort_values(["excluded", "pages"], ascending=False).itertuples()
-    )
-    header = ("Worker", "Votes", "Evidence", "Pages", "s/page", "Checks right", "Pay/hour")
-    if found.notes is None:
-        console.say_table(header, rows, left=3)
+    if found.pages is None:
+        _show_workers(found)
+        _show_remarks(found)
     else:
-        console.say_table(header[:-1], (row[:-1] for row in rows), left=3)
+        pages = found.pages.loc[:, (found.pages != "").any()]
+        console.say_table(list(pages.columns), pages.to_numpy(), left=len(pages.columns))
+
+
+def _show_workers(found: "Review") -> None:
+    is_paid = found.notes is None
+    header = ["Worker", "Votes", "Evidence", "Pages", "s/page", "Checks right"]
+    if is_paid:
+        header.append("Pay/hour")
+    rows = []
+    for worker in found.workers.sort_values(["excluded", "pages"], ascending=False).itertuples():
+        standing = "excluded" if worker.excluded else "counts"
+        row = [
+            f"{worker.name} ({worker.worker})" if worker.name else worker.worker,
+            f"{standing} (overruled)" if worker.overruled else standing,
+            "; ".join(filter(None, (worker.reason, worker.flags))),
+            worker.pages,
+            f"{worker.seconds / worker.pages:.0f}",
+            f"{worker.checks - worker.checks_failed}/{worker.checks}",
+        ]
+        if is_paid:
+            row.append(from_cents(hourly_wage(worker.paid, worker.seconds)) if worker.seconds else "")
+        rows.append(row)
+    console.say_table(header, rows, left=3)
+
+
+def _show_remarks(found: "Review") -> None:
+    """Show a lab's comments and flags, and the answers that could not be read."""
+    if found.notes is not None:
         for note in found.notes.itertuples():
             console.say(f"\n{note.name} {'flagged' if note.flagged else 'commented on'} the page about {note.item!r}.")
             if note.comment:
@@ -73,7 +91,6 @@ def review(
     for answer in found.unreadable.itertuples():
         console.say(f"\nUnreadable answer {answer.assignment} by {answer.worker}: {answer.problem}")
         console.say(f"  {answer.raw[-_RAW_SHOWN:]}")
-    return None
 
 
 @app.command()
@@ -87,9 +104,12 @@ def top_up(
         ask = console.asking(yes=yes)
         paid = workers.top_up(folder, confirm=ask, run=run, live=live, endpoint=endpoint, progress=progress)
     if json:
-        return console.say_json(vars(paid))
-    did = f"paid {paid.total} to bring {paid.workers:,} workers" if paid.workers else "no approved work needs bringing"
-    return console.say(f"Run {paid.run}: {did} up to {paid.target} an hour.")
+        console.say_json(vars(paid))
+    elif paid.workers:
+        people = counted(paid.workers, "worker")
+        console.say(f"Run {paid.run}: paid {paid.total} to bring {people} up to {paid.target} an hour.")
+    else:
+        console.say(f"Run {paid.run}: no approved work needs bringing up to {paid.target} an hour.")
 
 
 @app.command()
@@ -105,8 +125,9 @@ def erase(
     console.confirm(f"Erase the id, answers and texts of {worker} for good?", yes=yes)
     runs = workers.erase(folder, worker, confirm=console.asking(yes=yes))
     if json:
-        return console.say_json({"runs": runs})
-    return console.say(
-        f"Erased from the {' and '.join(runs)} run. Write any report or export again; "
+        console.say_json({"runs": runs})
+        return
+    console.say(
+        f"Erased from the {listed(runs)} run. Write any report or export again; "
         "a remote market and backups keep their own copies."
     )

@@ -54,22 +54,24 @@ def start_run(database: Database, study: Study, target: Target, clock: Clock, *,
 
 
 def refuse_changes(store: Store, study: Study, *, only_items: bool = False) -> None:
-    """Raise, naming what changed, unless the run can take every edit that was made to `study`."""
+    """Raise, naming what changed, unless the run can take every edit that was made to `study`.
+
+    With `only_items`, no edit is refused while the items and outputs are the same.
+    """
     if len(study.additions) < store.run.additions:
         lost = study.folder / FOLDER / str(len(study.additions) + 1)
         raise StudyError(f"{lost} is missing, and the {store.run.target} run holds what was added there. Put it back.")
     study = study.as_of(store.run.additions)
-    edits = (_for_run(store, study, edit) for edit in edits_between(store.design, study.design))
-    changes = [
-        f"{edit.text} ({edit.refusal})" if edit.refusal else edit.text for edit in edits if edit.refusal is not None
-    ]
-    query = sa.select(col(StoredItem.name), col(StoredItem.digest)).where(col(StoredItem.run_id) == store.run.id)
-    then, now = dict(store.select(query)), {item.name: digest(item) for item in study.items}
-    if only_items and then == now:
+    changes = []
+    for edit in edits_between(store.design, study.design):
+        refusal = _for_run(store, study, edit).refusal
+        if refusal is not None:
+            changes.append(f"{edit.text} ({refusal})" if refusal else edit.text)
+    changed_items = _changed_items(store, study)
+    if only_items and not changed_items:
         return
-    if not changes and then != now:
-        names = sorted(name for name in then.keys() | now.keys() if then.get(name) != now.get(name))
-        changes.append(f"the outputs differ for {len(names):,} of the items, such as {names[0]!r}")
+    if changed_items and not changes:
+        changes.append(f"the outputs differ for {len(changed_items):,} of the items, such as {changed_items[0]!r}")
     if changes:
         remedy = "start a new study" if store.run.origin == "live" else "pass --restart to rehearse afresh"
         raise StudyError(
@@ -106,6 +108,14 @@ def accept_amendments(store: Store, study: Study, *, default_cap: int = 0) -> No
             store.amend(f"In study.toml, {edit.text}.", last_hit=_outdate(store, edit))
         run.cap = cap
         store.replace_design(amended)
+
+
+def _changed_items(store: Store, study: Study) -> list[str]:
+    """Return the names of the items that the study's files have gained, lost or changed since they were stored."""
+    query = sa.select(col(StoredItem.name), col(StoredItem.digest)).where(col(StoredItem.run_id) == store.run.id)
+    then = dict(store.select(query))
+    now = {item.name: digest(item) for item in study.items}
+    return sorted(name for name in then.keys() | now.keys() if then.get(name) != now.get(name))
 
 
 def _for_run(store: Store, study: Study, edit: Edit) -> Edit:

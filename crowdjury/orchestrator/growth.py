@@ -80,7 +80,8 @@ def plan_growth(store: Store, study: Study) -> Growth | None:
     if not pending:
         return None
     _refuse(store, adds_items=any(addition.items for addition in pending))
-    ranks, added = item_ranks(store), {cell for addition in pending for cell in addition.outputs}
+    ranks = item_ranks(store)
+    added = {cell for addition in pending for cell in addition.outputs}
     newcomers = {
         item.name: {system for system in item.by_system() if (item.name, system) in added} for item in study.items
     }
@@ -98,18 +99,21 @@ def plan_growth(store: Store, study: Study) -> Growth | None:
 
 def quote_growth(store: Store, study: Study, growth: Growth, fees: int) -> Quote:
     """Price a growth with these cents of fees. A cap that the study file sets is never raised for it."""
-    settings, sized, before = study.settings, growth.round, store.money(store.run.cap)
+    settings = study.settings
+    sized = growth.round
+    before = store.money(store.run.cap)
     lines = [f"Adding {growth.description}."]
     if shared := sum(map(len, growth.shared.values())):
         lines.append(f"Not bought again: {counted(shared, 'output')} with the same text as an earlier one.")
     if settings.is_lab:
         return Quote(store.money(0), before, "\n".join([*lines, f"That is {counted(len(growth.pages), 'more page')}."]))
-    cost = store.money(sized.rewards + fees if sized else 0)
+    cost = store.money((sized.rewards + fees) if sized else 0)
     if settings.pay.cap is None:
         cap = store.money(before.cents + round(cost.cents * CAP_MARGIN))
     else:
         cap, committed = store.money(to_cents(settings.pay.cap)), store.money(before.cents - room(store))
-        if cap.cents < (enough := store.money(committed.cents + cost.cents)).cents:
+        enough = store.money(committed.cents + cost.cents)
+        if cap.cents < enough.cents:
             raise StudyError(
                 f"Adding {growth.description} costs {cost}, and {committed} of the cap of {cap} is spent or promised. "
                 f"Nothing was changed. Raise pay.cap in study.toml to at least {enough.amount}."
@@ -179,13 +183,16 @@ def _new_units(
     first_new: int,
 ) -> tuple[dict[int, list[Unit]], dict[int, tuple[Credit, ...]]]:
     """Return the units to buy by their item's rank, and the new credits of the stored ones that have the same text."""
-    settings, rows = store.design.settings, {output.uid: output.row for output in earlier}
-    subjects, whole_documents = settings.form.subjects, store.stage.holds == "document"
+    settings = store.design.settings
+    rows = {output.uid: output.row for output in earlier}
+    subjects = settings.form.subjects
+    whole_documents = store.stage.holds == "document"
     comparisons = subjects & {"pair", "set"}
     if comparisons:
         written = _written(store)
         whole = [replace(item, outputs=(*item.outputs, *written.get(rank, ()))) for rank, item in items.items()]
-        joining, first = [newcomers[item.name] for item in whole], study.as_of(0).items
+        joining = [newcomers[item.name] for item in whole]
+        first = study.as_of(0).items
         paired = with_added_comparisons(whole, joining, settings, first_items=first, earlier=stored_comparisons(store))
         items = dict(zip(items, paired, strict=True))
     units: dict[int, list[Unit]] = {}
@@ -205,7 +212,9 @@ def _pages(
     store: Store, study: Study, units: Mapping[int, list[Unit]], earlier: Sequence[EarlierOutput]
 ) -> list[Sequence[Unit]]:
     """Lay the new units out, with the earlier outputs that are judged again among them."""
-    layout, holds, seed = Layout(store.design, store.stage), store.stage.holds, study.settings.seed
+    layout = Layout(store.design, store.stage)
+    holds = store.stage.holds
+    seed = study.settings.seed
     if holds == "document":
         pages = list(layout.paginate(unit for own in units.values() for unit in own))
         pages += documents_to_rejudge(store, study, pages, earlier)
@@ -228,7 +237,8 @@ def _written(store: Store) -> dict[int, set[Output]]:
     if (system := store.design.stages[0].system) is None:
         return {}
     rows = store.rows(StoredUnit, StoredUnit.role == "real", ~col(StoredUnit.erased))
-    units, written = load_units(store, (row.id for row in rows)), dict[int, set[Output]]()
+    units = load_units(store, (row.id for row in rows))
+    written = dict[int, set[Output]]()
     for row in rows:
         for content, credits in zip(units[row.id].outputs, units[row.id].credits, strict=True):
             theirs = (Output(system, credit.number, content) for credit in credits if credit.system == system)

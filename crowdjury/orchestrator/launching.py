@@ -20,7 +20,8 @@ from crowdjury.protocol import SITE_LANGUAGE
 
 def open_for_launch(study: Study, target: Target) -> Database:
     """Open the study's database. It may move only while it holds nothing but rehearsals, which are left behind."""
-    pinned, storage = pinned_storage(study.folder), study.settings.storage
+    pinned = pinned_storage(study.folder)
+    storage = study.settings.storage
     if target.origin == "live" and not has_database(study.folder, pinned or storage):
         refuse_copy(study.folder, None)
     database = Database(study.folder, storage)
@@ -102,7 +103,10 @@ def set_running(
             grow(store, growth, max(cap, store.run.cap))
         accept_amendments(store, study, default_cap=cap)
         run = store.run
-        run.state, run.note, run.active_at, run.used_at = "running", "", clock.now(), Clock().now()
+        run.state = "running"
+        run.note = ""
+        run.active_at = clock.now()
+        run.used_at = Clock().now()
         run.closed = False
         store.save_run()
         _request_language(store, requester)

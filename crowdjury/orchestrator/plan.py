@@ -86,16 +86,19 @@ class Plan:
 
     def _summary(self) -> str:
         if self.lab:
-            page, whole = self.rounds[-1].seconds, sum(r.hits * r.seconds for r in self.rounds)
+            page = self.rounds[-1].seconds
+            whole = sum(stage.hits * stage.seconds for stage in self.rounds)
             return (
-                f"{self.items:,} items on {self.hits:,} pages. The average page takes {_duration(page)}, and all of "
-                f"them take one person {_duration(whole)}."
+                f"{counted(self.items, 'item')} on {counted(self.hits, 'page')}. The average page takes "
+                f"{_duration(page)}, and all of them take one person {_duration(whole)}."
             )
         fees = f" ({self.rewards} in rewards, {self.fees} in fees and overhead)" if self.fees.cents else ""
-        pages = ", then ".join(f"{Money(r.reward, self.currency)} for {_duration(r.seconds)}" for r in self.rounds)
+        pages = ", then ".join(
+            f"{Money(stage.reward, self.currency)} for {_duration(stage.seconds)}" for stage in self.rounds
+        )
         return (
-            f"{self.items:,} items, {self.hits:,} HITs, {self.assignments:,} assignments; "
-            f"needs at least {self.people} people.\n"
+            f"{counted(self.items, 'item')}, {counted(self.hits, 'HIT')}, {counted(self.assignments, 'assignment')}; "
+            f"needs at least {counted(self.people, 'person', 'people')}.\n"
             f"Cost: {self.cost}{fees}. With refills and bonuses, never more than the cap of {self.cap}.\n"
             f"Expected pay: {self.hourly_wage} an hour (target {self.target_hourly_wage}). "
             f"The average page pays {pages}."
@@ -104,7 +107,8 @@ class Plan:
 
 def first_pages(study: Study, stage: Stage) -> Iterator[Sequence[Unit]]:
     """Return a stage's full pages, without checks. Texts that people have yet to write are stood in for."""
-    layout, writing = Layout(study.design, stage), study.design.stages[0]
+    layout = Layout(study.design, stage)
+    writing = study.design.stages[0]
     writers = range(1, writing.collect.votes + 1) if writing.system else ()
     unwritten = tuple(Output(writing.system or "", n, PlainText(f"(what writer {n} will write)")) for n in writers)
     items = [replace(item, outputs=item.outputs + unwritten) for item in study.items]
@@ -203,14 +207,16 @@ def size_of(study: Study, plan: Plan) -> StudySize | None:
 
 def round_of(design: Design, stage: Stage, pages: Iterable[Sequence[Unit]], full_size: float | None = None) -> Round:
     """Size and price these pages. Each is a full page, unless one of those has `full_size` units."""
-    layout, units = Layout(design, stage), Counter[Subject]()
+    layout = Layout(design, stage)
+    units = Counter[Subject]()
     rewards: Counter[int] = Counter()
     times = []
     for number, page in enumerate(pages):
         units.update(unit.subject for unit in page)
         times.append(page_seconds(stage, layout.with_checks(page, number) if stage.checks else page))
         rewards[page_reward(stage, times[-1], len(page) / (full_size or len(page)))] += 1
-    hits, votes = len(times), policy_of(design, stage).most_votes(units.total()) / units.total()
+    hits = len(times)
+    votes = policy_of(design, stage).most_votes(units.total()) / units.total()
     assignments = math.ceil(round(votes * hits, 6))
 
     most = design.settings.workers.most_pages(assignments)
@@ -255,7 +261,8 @@ def _warnings(study: Study, plan: Plan) -> Iterator[str]:
             )
     if plan.cap.cents < plan.cost.cents:
         yield f"The cap of {plan.cap} is below the cost of {plan.cost}."
-    settings, systems = study.settings, len(study.systems)
+    settings = study.settings
+    systems = len(study.systems)
     all_pairs = "pair" in settings.form.subjects and settings.pairwise.design == "all"
     if all_pairs and systems >= MANY_SYSTEMS and settings.collect.until != "best":
         yield (
@@ -269,7 +276,7 @@ def _warnings(study: Study, plan: Plan) -> Iterator[str]:
     if missing := untranslated(study.design.catalogue):
         yield f"{settings.page.catalogue} leaves {len(missing):,} texts in English, such as {missing[0][:60]!r}."
     if empty := sum(not output.content.source for item in study.items for output in item.outputs):
-        yield f"{empty:,} outputs are empty. Workers will see and judge them as such."
+        yield f"Workers will see and judge {counted(empty, 'empty output')}."
 
 
 def _duration(seconds: float) -> str:

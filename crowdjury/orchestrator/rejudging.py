@@ -65,7 +65,8 @@ def outputs_to_rejudge(
 
     `new` has the units to buy, by their item's rank. The outputs are of those same items where these have some.
     """
-    draw, candidates = _draw(study), defaultdict[int, list[EarlierOutput]](list)
+    draw = _draw(study)
+    candidates = defaultdict[int, list[EarlierOutput]](list)
     for output in _anchors(store, earlier, draw):
         candidates[output.rank].append(output)
     hosts = [rank for rank, units in new.items() for unit in units if unit.subject == "output"]
@@ -104,7 +105,8 @@ def documents_to_rejudge(
 
     They are of the same documents as the new pages where these have some.
     """
-    draw, pages = _draw(study), defaultdict[int, list[int]](list)
+    draw = _draw(study)
+    pages = defaultdict[int, list[int]](list)
     for output in earlier:
         pages[output.first_page].append(output.row)
     candidates = defaultdict[str, list[EarlierOutput]](list)
@@ -114,9 +116,11 @@ def documents_to_rejudge(
     items = (page[0].item for page in new_pages)
     documents = [item.document.name if item.document else item.name for item in items]
     if late := [document for document in documents if document in candidates]:
-        sources, count = sorted(set(late)), _how_many(study, len(late))
+        sources = sorted(set(late))
+        count = _how_many(study, len(late))
     else:
-        sources, count = sorted(candidates), min(len(new_pages), _FEWEST)
+        sources = sorted(candidates)
+        count = min(len(new_pages), _FEWEST)
     turns = Counter[str]()
     chosen = [
         pages[_take_next(candidates[document], turns).first_page]

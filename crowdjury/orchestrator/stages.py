@@ -8,7 +8,6 @@ import pandas as pd
 import sqlalchemy as sa
 from sqlmodel import col
 
-from crowdjury.analysis.record import Measure
 from crowdjury.hits.content import Markdown, PlainText
 from crowdjury.hits.design import Stage
 from crowdjury.hits.items import Output
@@ -58,7 +57,9 @@ def written(store: Store, stage: Stage) -> dict[int, list[tuple[int, str]]]:
 
 def open_next_stage(store: Store, following: Stage) -> None:
     """Add what people wrote to each item's outputs, and store the units of the stage that judges them."""
-    system, texts, items = store.stage.system or "", written(store, store.stage), []
+    system = store.stage.system or ""
+    texts = written(store, store.stage)
+    items = []
     rows = store.rows(StoredItem)
     for row, item in zip(rows, load_items(store, rows).values(), strict=True):
         theirs = texts.get(row.rank, [])
@@ -66,14 +67,10 @@ def open_next_stage(store: Store, following: Stage) -> None:
         content = Markdown if store.design.settings.inputs.format == "markdown" else PlainText
         outputs = (Output(system, number, content(text)) for number, (_, text) in enumerate(theirs, 1))
         items.append(replace(item, outputs=(*item.outputs, *outputs)))
-        row.authors, row.waiting = [worker for worker, _ in theirs], []
+        row.authors = [worker for worker, _ in theirs]
+        row.waiting = []
     with store.transaction():
         store.save(rows)
         store_units(store, following, items)
         store.run.stage = following.name
         store.save_run()
-
-
-def measures_of(stage: Stage) -> tuple[Measure, ...]:
-    """Moved to `measures`."""
-    return tuple(Measure(scale=q.scale, about=q.about, name=q.name) for q in stage.form.questions)

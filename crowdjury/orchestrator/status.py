@@ -26,7 +26,7 @@ from crowdjury.orchestrator.store.vote_count import VALID_WORK, count_votes
 
 @dataclass(frozen=True)
 class Status:
-    """The counts are as of `checked_at`, the last poll.
+    """A run's progress and money, as of `checked_at`, the last poll.
 
     `state` is running, paused, stopped or done; or halted, where it is meant to run and nobody can work, for the reason
     in `note`. `votes` is the report's figure: the valid answers to scored questions, once for each output credited.
@@ -70,7 +70,9 @@ class Status:
 
 def status_of(store: Store, recruitment: Recruitment | None = None) -> Status:
     """Return what the database shows, which takes the market to be up. A recruiter's books are newer than it."""
-    run, spent, money = store.run, spending(store), store.money
+    run = store.run
+    spent = spending(store)
+    money = store.money
     writing = [stage.name for stage in store.design.stages if stage.system]
     unexplained = None if run.charged is None else run.charged - spent.spent
     if recruitment:  # what the account holds beyond these books is set aside for open places
@@ -120,11 +122,21 @@ def status_of(store: Store, recruitment: Recruitment | None = None) -> Status:
 def _lab_status(store: Store, status: Status) -> Status:
     """People can work on a lab study until it is closed, if only to change an answer."""
     is_open = not store.run.closed and not (status.origin == "simulated" and status.state == "done")
-    command = "" if status.state == "done" or (is_open and not status.note) else status.next_command
-    if is_open and status.state == "done":
-        command = f"crowdjury stop {shlex.quote(str(store.database.study_folder))}"
-    status = replace(status, lab=True, team=colleagues(store), closed=not is_open, remarks=len(standing_notes(store)))
-    return replace(status, can_work=is_open, next_command=command)
+    if status.state == "done":
+        command = f"crowdjury stop {shlex.quote(str(store.database.study_folder))}" if is_open else ""
+    elif is_open and not status.note:
+        command = ""
+    else:
+        command = status.next_command
+    return replace(
+        status,
+        lab=True,
+        team=colleagues(store),
+        closed=not is_open,
+        remarks=len(standing_notes(store)),
+        can_work=is_open,
+        next_command=command,
+    )
 
 
 def run_command(store: Store) -> str:
@@ -132,5 +144,7 @@ def run_command(store: Store) -> str:
     target = store.run.target
     if store.design.settings.is_lab and target == "live":
         return f"crowdjury lab {shlex.quote(str(store.database.study_folder))}"
-    option = {"live": " --live", "sandbox": "", "simulated": " --simulate"}.get(target, f" --endpoint {target}")
+    option = {"live": " --live", "sandbox": "", "simulated": " --simulate"}.get(
+        target, f" --endpoint {shlex.quote(target)}"
+    )
     return f"crowdjury run {shlex.quote(str(store.database.study_folder))}{option}"

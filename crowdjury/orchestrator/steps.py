@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NoReturn
 
 from sqlmodel import col
 
@@ -27,7 +28,7 @@ from crowdjury.orchestrator.quality.reading import read_new_answers
 from crowdjury.orchestrator.quality.rules import apply_rules
 from crowdjury.orchestrator.stages import open_next_stage
 from crowdjury.orchestrator.store.run import Store
-from crowdjury.orchestrator.store.tables import Assignment, Hit, Qualification, Worker
+from crowdjury.orchestrator.store.tables import Hit, Worker
 
 
 class PausedError(StudyError):
@@ -54,7 +55,8 @@ def publish(store: Store, requester: Requester) -> None:
         _clear_outdated(store, requester)
         _weigh_answers(store)
         demand = assess(store)
-        if (following := store.design.after(store.stage)) and not (demand.missing + demand.outstanding).any():
+        following = store.design.after(store.stage)
+        if following and not (demand.missing + demand.outstanding).any():
             open_next_stage(store, following)
             demand = assess(store)
         short = place_orders(store, demand, most_bytes=requester.features.most_bytes)
@@ -68,7 +70,8 @@ def publish(store: Store, requester: Requester) -> None:
     if store.count(Hit, *WATCHED):
         return
     if short:
-        cap, enough = store.money(store.run.cap), store.money(store.run.cap - room(store) + short).amount
+        cap = store.money(store.run.cap)
+        enough = store.money(store.run.cap - room(store) + short).amount
         _pause(store, f"it has reached its cap of {cap}. Raise pay.cap to at least {enough}")
     if not unsettled(store):
         _finish_if_met(store, demand)
@@ -140,43 +143,6 @@ def withdraw(store: Store, requester: Requester, worker: Worker) -> list[str]:
     return showing
 
 
-def explain_stall(store: Store, requester: Requester) -> str:
-    """Say why open work may be going untaken. A requester cannot see the pool, only those who have come."""
-    if store.design.settings.is_lab:
-        return store.run.note or "Nobody has answered lately. `crowdjury status` shows who has pages left."
-    count_tests(store, requester)
-    demand = assess(store)
-    pages = zip(demand.hits, demand.places, strict=True)
-    waiting = [rows.tolist() for hit, rows in pages if hit.state == "open" and hit.taken < hit.ordered]
-    seen, answered = demand.seen_by([place for rows in waiting for place in rows]), demand.counted.seen["worker"]
-    spent = [rows for rows in waiting if not demand.active.difference(*(seen[place] for place in rows))]
-    minutes = (store.clock.now() - store.run.active_at).total_seconds() / 60
-    people, workers, run = len(demand.active), store.design.settings.workers, store.run
-    lines = [f"No answer for {minutes:.0f} minutes, with {len(waiting):,} HITs open."]
-    if answered.empty and not people:
-        lines.append("Nobody has worked on this study yet.")
-    elif spent:
-        lines.append(
-            f"{len(spent):,} of them need someone new: each of the {people:,} people still at work has already "
-            "answered them or wrote for them."
-        )
-    else:
-        lines.append(f"The {people:,} people who have worked so far could take them, but have stopped coming.")
-    if barred := answered[~answered.isin(demand.active)].nunique():
-        lines.append(f"{barred:,} people were excluded or benched.")
-    for limited in store.rows(Qualification, col(Qualification.limit) > 0):
-        done = (
-            store.count(Assignment, Assignment.worker == worker, Assignment.hit == Hit.id, Hit.stage == run.stage)
-            for worker in demand.active
-        )
-        if full := sum(pages >= (limited.limit or 0) for pages in done):
-            lines.append(f"{full:,} have done the {limited.limit:,} pages that workers.max_share allows one person.")
-    if run.tests_failed:
-        lines.append(f"{run.tests_failed:,} failed the test, and {run.tests_passed:,} passed it.")
-    places = f"live in {', '.join(workers.countries)} and " if workers.countries else ""
-    return " ".join([*lines, f"Bring in more people who {places}have {workers.min_approval}% approval."])
-
-
 def _clear_outdated(store: Store, requester: Requester) -> None:
     """Take the pages that an amendment outdated off the market. Each is replaced once nobody is at work on it."""
     update_test(store, requester)
@@ -194,13 +160,16 @@ def _weigh_answers(store: Store) -> None:
 
 def _finish_if_met(store: Store, demand: Demand) -> None:
     if not demand.missing.any() and store.design.after(store.stage) is None:
-        store.run.state, store.run.note = "done", demand.settled or ""
+        store.run.state = "done"
+        store.run.note = demand.stopped or ""
         store.save_run()
 
 
-def _pause(store: Store, why: str) -> None:
+def _pause(store: Store, why: str) -> NoReturn:
     note = f"The study is paused: {why}, then run it again. Nothing is lost."
-    store.run.state, store.run.note = "stopped" if store.run.state == "stopped" else "paused", note
+    if store.run.state != "stopped":
+        store.run.state = "paused"
+    store.run.note = note
     store.save_run()
     raise PausedError(note)
 
@@ -211,7 +180,7 @@ def _pausing(store: Store) -> Iterator[None]:
         yield
     except OutOfFundsError:
         if store.run.own_account:
-            _pause(store, "its account is out of funds, since fees have used up the cap. Raise pay.cap in study.toml")
-        _pause(
-            store, "the requester account has insufficient funds. Have the operator add some (`crowdjury market fund`)"
-        )
+            why = "its account is out of funds, since fees have used up the cap. Raise pay.cap in study.toml"
+        else:
+            why = "the requester account has insufficient funds. Have the operator add some (`crowdjury market fund`)"
+        _pause(store, why)

@@ -8,16 +8,19 @@ from crowdjury.market.direct import DirectSite
 
 
 class Reply(NamedTuple):
+    """An HTTP response. The names of its headers are in lower case."""
+
     status_code: int
     headers: Mapping[str, str]
     text: str
 
 
 class Browser:
-    """`link` is any address on the site. A path is taken to be on the same."""
+    """A browser on the site that `link` leads to. An address is a whole URL, or a path on that site."""
 
     def __init__(self, site: DirectSite, link: str) -> None:
-        self._site, self._origin = site, urljoin(link, "/").removesuffix("/")
+        self.site = site
+        self._origin = urljoin(link, "/").removesuffix("/")
         self._cookie = ""
 
     def get(self, address: str) -> Reply:
@@ -29,7 +32,7 @@ class Browser:
     def _request(self, method: str, address: str, body: bytes) -> Reply:
         url = self._origin + address if address.startswith("/") else address
         sent = {"cookie": self._cookie, "content-type": "application/x-www-form-urlencoded"}
-        reply = self._site.request(method, url, sent, body)
+        reply = self.site.request(method, url, sent, body)
         headers = dict(reply.headers)
         if "set-cookie" in headers:
             self._cookie = headers["set-cookie"].partition(";")[0]

@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from html import unescape
 from http import HTTPStatus
-from urllib.parse import parse_qs, urlsplit
 
 from crowdjury.clock import Clock
 from crowdjury.errors import ServiceError
 from crowdjury.market import people as invitations
 from crowdjury.market.direct import DirectSite
 from crowdjury.market.store import Market
+from crowdjury.market.tables import Assignment
 from crowdjury.rehearsal.browser import Browser, Reply
 from crowdjury.rehearsal.person import Fields, Person
 
@@ -41,18 +41,14 @@ class Visitor:
         place = self._start("/accept")
         if "/assignments/" not in place:
             return False
-        frame = re.search(r'<iframe[^>]* src="([^"]+)"', self.browser.get(place).text)
-        if not frame:
-            return False
+        assignment_id = place.rpartition("/")[2]
         if self.pages == self.person.quits_after:
             self.gone = True
             return False
-        address = unescape(frame[1])
-        if not self.pages:  # they know a page by its HIT, so loading one shows only that the site serves them
-            _ok(self.browser.get(address))
-        task = parse_qs(urlsplit(address).query)
-        answers, seconds = self.person.answer_page(task["hitId"][0])
-        self._form = {"assignmentId": task["assignmentId"], **answers}
+        if self.pages == 0:
+            self._load_page(place)
+        answers, seconds = self.person.answer_page(self._hit_of(assignment_id))
+        self._form = {"assignmentId": [assignment_id], **answers}
         self.due = now + timedelta(seconds=seconds)
         return True
 
@@ -60,7 +56,17 @@ class Visitor:
         reply = self.browser.post(_SUBMIT, data=self._form)
         if reply.status_code != HTTPStatus.CONFLICT:  # their time ran out, as a real worker's may
             _ok(reply)
-        self.pages, self.due = self.pages + 1, None
+        self.pages = self.pages + 1
+        self.due = None
+
+    def _load_page(self, place: str) -> None:
+        """Load an assignment's page and its frame. A person reads nothing from them, so once is enough as a check."""
+        if frame := re.search(r'<iframe[^>]* src="([^"]+)"', _ok(self.browser.get(place)).text):
+            _ok(self.browser.get(unescape(frame[1])))
+
+    def _hit_of(self, assignment_id: str) -> str:
+        with self.browser.site.market.transaction(write=False) as tx:
+            return tx.need(Assignment, assignment_id).hit_id
 
     def _start(self, path: str) -> str:
         """Start on work or a test, after any practice that comes first. Return where the site then sends them."""
@@ -104,7 +110,8 @@ def join(person: Person, link: str, site: DirectSite) -> Visitor:
 
 def invited(market: Market, people: Sequence[Person]) -> Crowd:
     """Invite `people` to a market, and return them as a crowd."""
-    site, visitors = DirectSite(market), []
+    site = DirectSite(market)
+    visitors = []
     for person in people:
         invite = invitations.invite(market, person.country, name=person.name, history=person.history)
         visitors.append(join(person, invite.link, site))

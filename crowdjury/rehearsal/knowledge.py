@@ -71,18 +71,19 @@ class Knowledge:
             return _as_stored(gold, stage.form, unit)
         if question.scale != "text":
             self.made_up = True
-        return [question.invent(self._merits(unit, number))]
+        return [question.invent(self._merits(unit))]
 
     def is_hidden_reference(self, unit: Unit) -> bool:
         return self.design.settings.inputs.hidden_reference in _systems(unit)
 
-    def _merits(self, unit: Unit, number: int) -> list[float]:
+    def _merits(self, unit: Unit) -> list[float]:
+        """Return each output's made-up merit. It is the same for every question, so that the answers fit together."""
         settings = self.design.settings
         if self.is_hidden_reference(unit):
             return [_REFERENCE_MERIT]
         if settings.inputs.hidden_reference and any(map(is_anchor, _systems(unit))):
             return [_ANCHOR_MERIT]
-        return [seeded(settings.seed, unit.item.input.source, text, number).random() for text in _texts(unit) or [""]]
+        return [seeded(settings.seed, unit.item.input.source, text).random() for text in _texts(unit) or [""]]
 
 
 def _systems(unit: Unit) -> list[str]:

@@ -19,6 +19,8 @@ _SKIPS_OPTIONAL = 0.7
 
 @dataclass(frozen=True)
 class Person:
+    """A simulated worker. The same seed and name give the same answer about a unit, whenever it is asked."""
+
     name: str
     knowledge: Knowledge
     country: str
@@ -31,7 +33,8 @@ class Person:
 
     def answer_test(self, *, as_page: bool) -> Fields:
         """Return the test's fields, as a page of the task names them or else as a QuestionForm does."""
-        design, fields = self.knowledge.design, {}
+        design = self.knowledge.design
+        fields = {}
         for row, gold in enumerate(design.test):
             question = gold.question_in(design.judging.form)
             right = gold.right if as_page else offered_answers(question, gold.right)

@@ -1,5 +1,6 @@
 """Run a collection policy on votes that exist already, recorded or simulated, showing it only those that it buys."""
 
+import math
 from datetime import UTC, datetime
 from typing import Self
 
@@ -22,8 +23,10 @@ class Replay:
     """
 
     def __init__(self, policy: Policy, queue: pd.DataFrame) -> None:
-        self.policy, self.queue = policy, queue.reset_index(drop=True)
-        unit, worker = queue["unit"].to_numpy(int), queue["worker"].to_numpy(int)
+        self.policy = policy
+        self.queue = queue.reset_index(drop=True)
+        unit = queue["unit"].to_numpy(int)
+        worker = queue["worker"].to_numpy(int)
         self._assignment, keys = pd.factorize(unit * (worker.max() + 1) + worker)
         self._unit, self._worker = np.divmod(keys, worker.max() + 1)
         self._arrival = np.zeros(len(keys), int)  # of each assignment, from 1; 0 until it is bought
@@ -78,12 +81,13 @@ class Replay:
     def exclude(self, reasons: dict[int, str]) -> None:
         """Stop counting these workers' votes, so that the policy has them replaced."""
         before = self.held
-        self.excluded, self.barred = self.excluded | reasons, self.barred | set(reasons)
+        self.excluded = self.excluded | reasons
+        self.barred = self.barred | set(reasons)
         self.ordered = self.ordered - (before - self.held)
 
     def run(self, *, polls: int = 0) -> Self:
         """Finish the study. With `polls`, look for guessers about that often in each pass through the items."""
-        step = -(-(self.item.max() + 1) // max(polls, 1))
+        step = math.ceil((self.item.max() + 1) / max(polls, 1))
         while self.order():
             waiting = np.unique(self.item[self.held < self.ordered])
             self.answer(np.isin(self.item, waiting[:step]))

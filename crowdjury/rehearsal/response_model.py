@@ -78,7 +78,8 @@ class ResponseModel:
         arrivals = rng.exponential(size=(item.max() + 1, len(self.skill))) / self.appetite
         panel = arrivals.argsort(1)[:, :each]
         unit, seat = np.divmod(np.arange(len(outputs) * panel.shape[1]), panel.shape[1])
-        worker, votes = panel[item[unit], seat], outputs.iloc[unit].reset_index(drop=True)
+        worker = panel[item[unit], seat]
+        votes = outputs.iloc[unit].reset_index(drop=True)
         mean = self.skill[worker] * votes["quality"].to_numpy() + self.leniency[worker]
         if self.taste is not None:
             mean += self.taste[worker, votes["system"].cat.codes]
@@ -102,7 +103,8 @@ def as_choices(rng: np.random.Generator, votes: pd.DataFrame, ties: float = 0.0)
     sides = first[["item", "worker", "nth", "system", "mean"]]
     pairs = sides.merge(sides, on=["item", "worker", "nth"], suffixes=("_a", "_b"))
     a, b = (pairs[f"system_{side}"].cat.codes.to_numpy(int) for side in "ab")
-    pairs, contest = pairs[a < b].reset_index(drop=True), (a * len(systems) + b)[a < b]
+    pairs = pairs[a < b].reset_index(drop=True)
+    contest = (a * len(systems) + b)[a < b]
     gap = pairs.pop("mean_a") - pairs.pop("mean_b") + rng.logistic(size=len(pairs))
     label = np.where(rng.random(len(pairs)) < ties, "tie", np.where(gap > 0, "a", "b"))
     unit = np.unique(pairs["item"].to_numpy() * len(systems) ** 2 + contest, return_inverse=True)[1]

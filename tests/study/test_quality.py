@@ -27,7 +27,7 @@ def test_checks_catch_guessers_and_spare_the_honest(folder, error, low, high):
     def page(check):
         return PageDone(9, 1, [(check, check.right[0] != (draw.random() < error))])
 
-    failed = [bool(weigh(design, map(page, design.checks)).failed) for _ in range(1000)]
+    failed = [bool(weigh(design, map(page, design.checks)).failure) for _ in range(1000)]
     assert low <= sum(failed) / len(failed) <= high
 
 

@@ -21,7 +21,8 @@ def demo(folder: str | PathLike[str] = "crowdjury-demo", *, progress: Progress =
         "novel": ("write", "NCC", {"write.system": "simulated-writers"}),
     }
     for name, (task, test_set, more) in studies.items():
-        study, outputs = Path(folder) / name, _EXAMPLE / f"{name}.csv"
+        study = Path(folder) / name
+        outputs = _EXAMPLE / f"{name}.csv"
         if not (study / study_file.NAME).exists():
             files = {"workers.test": _EXAMPLE / "test.csv", "simulate.truth": outputs}
             settings = {"title": "Paraphrases of noun compounds (demo)", **files, **more}

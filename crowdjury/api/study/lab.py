@@ -23,7 +23,7 @@ from crowdjury.progress import Progress, silent
 
 @dataclass(frozen=True)
 class LabLinks:
-    """`links` has each person's link by their name. `reach` says who can open them."""
+    """A lab study's links, by each person's name. `reach` says who can open them."""
 
     links: dict[str, str]
     reach: str
@@ -49,7 +49,8 @@ def lab(
     study = load_study(Path(folder))
     if not study.settings.is_lab:
         raise InputError(f"{folder} is not a lab study. Start one with: crowdjury init NEW_FOLDER OUTPUTS.csv --lab")
-    change, serving = Change(names, tuple(drop), to), Serving(reach, port)
+    change = Change(names, tuple(drop), to)
+    serving = Serving(reach, port)
     target = target_of(study.settings, live=True)
     with launch(study, target, confirm=True, restart=False, progress=progress, change=change, serving=serving) as begun:
         store, connection, market = begun.store, begun.connection, begun.connection.own_market

@@ -35,7 +35,7 @@ from crowdjury.progress import Progress
 
 @dataclass(frozen=True)
 class Launch:
-    """`study` has its items without their outputs, which the database holds."""
+    """A run that is under way. `study` has its items without their outputs, which the database holds."""
 
     study: Study
     plan: Plan
@@ -66,7 +66,8 @@ def launch(
             plan, growth, quote = _resuming(resumed, study, target, plan)
         else:
             refuse_orphaned_market(database, target)
-            growth, quote = None, quote_of(plan, target, None)
+            growth = None
+            quote = quote_of(plan, target, None)
         recruits = target.origin == "live" and uses_prolific(study.settings, target)
         if spends_money(study, target) and not recruits:  # a recruiter adds its own quote first
             require_agreement(confirm, quote)

@@ -10,7 +10,8 @@ from crowdjury.orchestrator.store.tables import Worker
 
 def names_of(store: Store) -> dict[int, str]:
     """Return the name of each worker who has one, by their row's id. Another's market gives no names."""
-    workers, path = store.rows(Worker), embedded.database(store.database.market_folder(store.run.target))
+    workers = store.rows(Worker)
+    path = embedded.database(store.database.market_folder(store.run.target))
     invited: dict[str | None, str] = {}
     if store.run.own_account and not store.design.settings.is_lab and path.exists():
         with open_market(path, read_only=True) as market:

@@ -18,6 +18,7 @@ from crowdjury.market import embedded, people
 from crowdjury.market.store import Market
 from crowdjury.orchestrator import steps
 from crowdjury.orchestrator.mturk.collecting import stalled
+from crowdjury.orchestrator.stalls import explain_stall
 from crowdjury.orchestrator.status import Status, status_of
 from crowdjury.orchestrator.targets import open_run, target_of
 from crowdjury.progress import Progress, Tell, silent, unheard
@@ -104,7 +105,7 @@ def _see_through(
             if store.run.state != "running" and not status.in_progress and not recruiter.settle():
                 return current_status(store)
             if store.run.state == "running" and explained != store.run.active_at and stalled(store):
-                why = steps.explain_stall(store, connection.requester)
+                why = explain_stall(store, connection.requester)
                 if give_up:
                     raise StudyError(why)
                 tell(f"{why} Still waiting; Ctrl+C is safe.")

@@ -29,7 +29,8 @@ class Change:
 
     def check(self, store: Store | None) -> None:
         """Refuse a change that makes no sense for the run, or for one that is about to start."""
-        known, keys = _known(store), set(map(people.name_key, self.joining))
+        known = _known(store)
+        keys = set(map(people.name_key, self.joining))
         for name in self.joining:
             if not name.strip() or not name.isprintable() or len(name) > _LONGEST_NAME or "," in name:
                 raise InputError(f"{name[:60]!r} cannot be a name. Give each person as a word of their own: ann bob.")

@@ -35,8 +35,9 @@ _SETTLING_SECONDS = 5
 
 @dataclass(frozen=True)
 class Review:
-    """`unreadable` lists answers that gave no votes, raw; `pages` is one worker's work, when one was asked for.
+    """The evidence on a run's workers.
 
+    `unreadable` lists the answers that gave no votes, raw. `pages` is one worker's work, when one was asked for.
     `workers` has a column `name`, for those invited by one. `notes` has a lab study's comments and flags, and is
     otherwise None.
     """
@@ -51,6 +52,8 @@ class Review:
 
 @dataclass(frozen=True)
 class TopUp:
+    """The bonuses that brought some workers up to the hourly target."""
+
     run: str
     workers: int
     total: Money
@@ -205,7 +208,8 @@ def _erase_from_run(store: Store, worker: Worker, confirm: Confirm, progress: Pr
 
 
 def _erase(store: Store, connection: Connection, worker: Worker, confirm: Confirm) -> None:
-    market, worker_id = connection.market, str(worker.worker_id)
+    market = connection.market
+    worker_id = str(worker.worker_id)
     with connection.turn(store):
         steps.poll(store, connection.requester)  # approves what is due while their id is known
     if market and store.run.origin == "live":

@@ -39,13 +39,12 @@ def share_out(
     load = Counter(person for page, share in zip(pages, shares, strict=True) for person in page.answered | share)
     # The pages that few may do go first, so that the others can make up for them.
     for page, share in sorted(zip(pages, shares, strict=True), key=lambda pair: len(pair[0].allowed)):
-        free = sorted(page.allowed - page.answered - share)
-        if (places := _places(page) - len(share)) > 0:
-            chosen = sorted(free, key=lambda who: (who not in page.waiting, who != heir, load[who], draw.random()))[
-                :places
-            ]
-            share.update(chosen)
-            load.update(chosen)
+        places = _places(page) - len(share)
+        if places > 0:
+            free = sorted(page.allowed - page.answered - share)
+            free.sort(key=lambda person: (person not in page.waiting, person != heir, load[person], draw.random()))
+            share.update(free[:places])
+            load.update(free[:places])
     while _move_to(set(newcomers), pages, shares, load):
         pass
     return shares
@@ -71,11 +70,14 @@ def _move_to(newcomers: set[int], pages: Sequence[PageNeed], shares: list[set[in
     """Go through the pages from the last, which people reach latest, and say whether any changed hands."""
     moved = False
     for page, share in zip(reversed(pages), reversed(shares), strict=True):
-        takers = newcomers & page.allowed - page.answered - share
+        takers = (newcomers & page.allowed) - page.answered - share
         if share and takers:
-            giver, taker = max(sorted(share), key=load.__getitem__), min(sorted(takers), key=load.__getitem__)
+            giver = max(sorted(share), key=load.__getitem__)
+            taker = min(sorted(takers), key=load.__getitem__)
             if load[giver] > load[taker] + 1:
-                share.symmetric_difference_update((giver, taker))
-                load.update({giver: -1, taker: 1})
+                share.remove(giver)
+                share.add(taker)
+                load[giver] -= 1
+                load[taker] += 1
                 moved = True
     return moved

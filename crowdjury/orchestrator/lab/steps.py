@@ -27,7 +27,8 @@ def advance(store: Store, requester: Requester) -> None:
         publishing.close(store, requester, store.rows(Hit, Hit.stage == store.run.stage))
         collect(store, requester)
         open_next_stage(store, following)
-        following, short = None, _give_out(store, requester)
+        following = None
+        short = _give_out(store, requester)
     _note_state(store, short, finished=not (following or short or store.count(Hit, *UNFILLED)))
 
 
@@ -63,7 +64,8 @@ def _give_out(store: Store, requester: Requester) -> int:
 def _note_state(store: Store, short: int, *, finished: bool) -> None:
     run = store.run
     if not run.closed:
-        run.state, run.note = "done" if finished else "running", ""
+        run.state = "done" if finished else "running"
+        run.note = ""
     elif run.state != "done":
         run.state = "done" if finished and not run.note else "stopped"
     if short:

@@ -47,11 +47,13 @@ def change_team(
     `named` has each person's name by their id at the market. `drop` and `heir` are such ids too.
     """
     with store.transaction():
-        under_way, workers = store.count(Hit) > 0, workers_of(store, [*named, *drop])
+        under_way = store.count(Hit) > 0
+        workers = workers_of(store, [*named, *drop])
         newcomers = [workers[known] for known in named if workers[known].benched or not workers[known].name]
         leavers = [workers[known] for known in drop if not workers[known].benched]
         for worker in newcomers:
-            worker.name, worker.benched = named[str(worker.worker_id)], False
+            worker.name = named[str(worker.worker_id)]
+            worker.benched = False
             if under_way:
                 store.amend(f"{worker.pseudonym} joined.")
         for worker in leavers:
@@ -71,14 +73,16 @@ def assign_pages(store: Store, *, most_bytes: int, newcomers: Iterable[int] = ()
     """Commit who is to do each page of the stage. Return how many pages have too few people who may do them."""
     with store.transaction():
         order_lab_pages(store, most_bytes=most_bytes)
-        hits, (answered, _) = store.rows(Hit, Hit.stage == store.run.stage), _answers(store)
+        hits = store.rows(Hit, Hit.stage == store.run.stage)
+        (answered, _) = _answers(store)
         needs = _needs(store, hits)
         draw = seeded(store.design.settings.seed, "sharing", store.run.stage)
         shares = dict(zip(needs, share_out(list(needs.values()), draw, newcomers=newcomers, heir=heir), strict=True))
         for hit in hits:
             share = shares.get(hit.id, set())
             if hit.people is None or share != set(hit.people) - answered[hit.id]:
-                hit.people, hit.assigned = sorted(share | answered[hit.id]), hit.assigned + 1
+                hit.people = sorted(share | answered[hit.id])
+                hit.assigned = hit.assigned + 1
             hit.ordered = hit.taken + len(share)
         store.save(hits)
     return sum(lacks_people(needs[hit], share) for hit, share in shares.items())
@@ -123,7 +127,8 @@ def _pages(store: Store, hits: Sequence[Hit]) -> list[_Page]:
         units = [unit for unit in hit.units if unit not in checks]
         page = page_of_unit.get(units[0])
         if page is None:
-            pages.append(page := _Page(hit))
+            page = _Page(hit)
+            pages.append(page)
         page.hit = hit
         page.answered |= answered[hit.id]
         page.counted |= counted[hit.id]
@@ -133,7 +138,8 @@ def _pages(store: Store, hits: Sequence[Hit]) -> list[_Page]:
 
 def _needs(store: Store, hits: Sequence[Hit]) -> dict[int, PageNeed]:
     """Return what each page needs, by the id of its open HIT."""
-    allowed, needs = _allowed_by_unit(store), {}
+    allowed = _allowed_by_unit(store)
+    needs = {}
     for number, page in enumerate(_pages(store, hits)):
         people = [allowed[unit] for unit in page.hit.units if unit in allowed]
         if people and page.hit.state == "open":
@@ -151,7 +157,9 @@ def _people_wanted(settings: Settings, number: int) -> int | None:
 
 def _allowed_by_unit(store: Store) -> dict[int, frozenset[int]]:
     """Return who may do each real unit of the stage: those to whom its item is kept, but for any who wrote for it."""
-    team, only, by_rank = _at_work(store), store.design.settings.lab.only, {}
+    team = _at_work(store)
+    only = store.design.settings.lab.only
+    by_rank = {}
     items = sa.select(col(StoredItem.rank), col(StoredItem.name), col(StoredItem.columns), col(StoredItem.authors))
     for rank, name, columns, authors in store.select(items.where(col(StoredItem.run_id) == store.run.id)):
         kept = [reservation for reservation in only if reservation.covers(name, columns)]
@@ -169,7 +177,8 @@ def _allowed_by_unit(store: Store) -> dict[int, frozenset[int]]:
 def _check_shares(store: Store) -> None:
     if (most := store.design.settings.workers.max_share) is None:
         return
-    hits, (answered, counted) = store.rows(Hit, Hit.stage == store.run.stage), _answers(store)
+    hits = store.rows(Hit, Hit.stage == store.run.stage)
+    (answered, counted) = _answers(store)
     waiting = Counter(person for hit in hits for person in set(hit.people or ()) - answered[hit.id])
     pages = waiting + Counter(person for hit in hits for person in counted[hit.id])
     for worker in _at_work(store):

@@ -10,7 +10,7 @@ from sqlmodel import col
 
 from crowdjury.orchestrator.measures import policy_of
 from crowdjury.orchestrator.mturk.collecting import stalled
-from crowdjury.orchestrator.policies.buying import decide
+from crowdjury.orchestrator.policies.buying import Decision, decide
 from crowdjury.orchestrator.stages import credits_of, votes_by_place
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import Hit, StoredItem, Worker
@@ -19,32 +19,29 @@ from crowdjury.orchestrator.store.tally import Tally, tally
 
 @dataclass(frozen=True)
 class Demand:
-    """The arrays have an element for each row of `counted.units`, and a unit is named here by its place among them.
-
-    `latest` is an index into `hits`, or -1 before the unit's first page. `places` has each HIT's units, without
-    checks and erased ones.
-    """
+    """The votes that a stage still needs. A unit is named by its place in `counted.units`, which the arrays follow."""
 
     counted: Tally
     hits: Sequence[Hit]
-    places: Sequence[np.ndarray]
+    places: Sequence[np.ndarray]  # each HIT's units, without checks and erased ones
     authors: dict[int, frozenset[int]]  # by the item's rank
-    missing: np.ndarray
-    outstanding: np.ndarray
-    latest: np.ndarray
-    active: frozenset[int]
-    bench: frozenset[int]
-    settled: str | None
+    missing: np.ndarray  # votes that the policy wants and that are not in hand
+    outstanding: np.ndarray  # votes that are on order
+    latest: np.ndarray  # the unit's last HIT as an index into `hits`, or -1 before its first
+    active: frozenset[int]  # workers who may get more work
+    bench: frozenset[int]  # workers who from now on may not
+    stopped: str | None  # why the study may end early
 
     @property
     def usual_size(self) -> float:
         """The units on the average page that the stage began with."""
-        pages = self.counted.units.query("addition == 0")["first_page"]
+        pages = self.counted.units.loc[self.counted.units["addition"] == 0, "first_page"]
         return len(pages) / pages.nunique() if len(pages) else 1
 
     def seen_by(self, places: Sequence[int]) -> dict[int, frozenset[int]]:
         """Return the people who have answered each unit, or who wrote for its item."""
-        units, seen = self.counted.units.iloc[list(places)], self.counted.seen
+        units = self.counted.units.iloc[list(places)]
+        seen = self.counted.seen
         people = {unit: set(self.authors.get(rank, ())) for unit, rank in units["item"].items()}
         for unit, worker in seen.loc[seen["unit"].isin(units.index), ["unit", "worker"]].to_numpy().tolist():
             people[unit].add(worker)
@@ -52,39 +49,56 @@ class Demand:
 
 
 def assess(store: Store) -> Demand:
+    """Count the votes in hand and on order, and ask the stage's policy how many it wants."""
     stage = store.stage
-    counted, hits = tally(store, stage), store.rows(Hit, Hit.stage == stage.name)
-    units, places = counted.units, _places(counted, hits)
-    outstanding, latest = np.zeros(len(units), dtype=int), np.full(len(units), -1)
+    counted = tally(store, stage)
+    hits = store.rows(Hit, Hit.stage == stage.name)
+    places = _places(counted, hits)
+    units = counted.units
+    outstanding = np.zeros(len(units), dtype=int)
+    latest = np.full(len(units), -1)
     for index, (hit, rows) in enumerate(zip(hits, places, strict=True)):
         latest[rows] = index
         if hit.state != "closed" and hit.ordered > hit.taken:
             outstanding[rows] += hit.ordered - hit.taken
-    held = np.bincount(units.index.get_indexer(counted.seen.query("nth > 0")["unit"]), minlength=len(units))
+    seen = counted.seen
+    held = np.bincount(units.index.get_indexer(seen.loc[seen["nth"] > 0, "unit"]), minlength=len(units))
     # Votes beyond the usual number are not worth waiting for when nobody comes.
-    stuck = stalled(store)
-    left = [
-        hit.taken < hit.ordered and not (hit.mixed or hit.outdated) and (stuck or hit.state != "open") for hit in hits
-    ]
-    full = (held >= stage.collect.votes) & np.array([*left, False])[latest]
+    full = (held >= stage.collect.votes) & np.isin(latest, _untaken(store, hits))
 
     workers = store.rows(Worker)
     barred = frozenset(worker.id for worker in workers if worker.excluded or worker.benched)
     state = units[["item", "about"]].assign(held=held, ordered=held + outstanding, full=full).reset_index(drop=True)
-    credits = pd.DataFrame()
-    if stage.collect.until != "all":
-        credits = credits_of(store, counted)
-        if documents := _documents(store):
-            state["document"] = state["item"].map(documents)
-    decision = decide(
-        policy_of(store.design, stage, store.run.stopping_rule), state, credits, votes_by_place(counted), barred
-    )
+    decision = _decision(store, counted, state, barred)
     missing = np.zeros(len(units), dtype=int) if decision.stopped else np.maximum(decision.wanted - held, 0)
     if stage.holds != "outputs":  # a page is bought whole, for as long as any of its units needs a vote
         missing = pd.Series(missing).groupby(units["first_page"].to_numpy()).transform("max").to_numpy()
     bench = frozenset(map(int, decision.bar))
     active = frozenset(worker.id for worker in workers) - barred - bench
     return Demand(counted, hits, places, _authors(store), missing, outstanding, latest, active, bench, decision.stopped)
+
+
+def _decision(store: Store, counted: Tally, state: pd.DataFrame, barred: frozenset[int]) -> Decision:
+    """Ask the policy, reading for it only what it looks at."""
+    collect = counted.stage.collect
+    credits, votes = pd.DataFrame(), pd.DataFrame()
+    if collect.way != "fixed" or collect.until != "all":
+        votes = votes_by_place(counted)
+    if collect.until != "all":
+        credits = credits_of(store, counted)
+        if documents := _documents(store):
+            state = state.assign(document=state["item"].map(documents))
+    return decide(policy_of(store.design, counted.stage, store.run.stopping_rule), state, credits, votes, barred)
+
+
+def _untaken(store: Store, hits: Sequence[Hit]) -> list[int]:
+    """Return the indices of the HITs whose last assignments found no takers, though anyone could have had them."""
+    has_stalled = stalled(store)
+    return [
+        index
+        for index, hit in enumerate(hits)
+        if hit.taken < hit.ordered and not (hit.mixed or hit.outdated) and (has_stalled or hit.state != "open")
+    ]
 
 
 def _places(counted: Tally, hits: Sequence[Hit]) -> list[np.ndarray]:

@@ -30,13 +30,14 @@ _CHUNK = 1000
 
 
 @dataclass
-class _Purse:
-    """What may still be promised, and what had to be left unordered."""
+class _Budget:
+    """The cents that may still be promised, and those that had to be left unordered."""
 
     left: int
     short: int = 0
 
     def pays(self, cents: int) -> bool:
+        """Promise these cents if they fit. Once one order has not, none does, so that the publishing order holds."""
         if self.short or cents > self.left:
             self.short += cents
             return False
@@ -50,24 +51,25 @@ def place_orders(store: Store, demand: Demand, *, most_bytes: int) -> int:
     `most_bytes` is the market's limit on a page.
     """
     need = np.maximum(demand.missing - demand.outstanding, 0)
-    purse = _Purse(before := room(store))
+    before = room(store)
+    budget = _Budget(before)
     with store.transaction():
         for worker in store.rows(Worker, col(Worker.id).in_(demand.bench)):
             worker.benched = True
             store.save([worker])
         pages = zip(demand.hits, demand.places, strict=True)
         withdraw_hits(store, (hit for hit, rows in pages if hit.taken < hit.ordered and not demand.missing[rows].any()))
-        _extend(store, demand, need, purse)
+        _extend(store, demand, need, budget)
         new = _replacements(store, demand, need)
         if store.stage.holds == "outputs":
             new += _follow_ups(store, demand, need)
         new += _first_pages(demand, need, np.flatnonzero((need > 0) & (demand.latest < 0)))
         if new:
-            _HitMaker(store, demand, purse, most_bytes).add(new)
-        if purse.left != before:
+            _HitMaker(store, demand, budget, most_bytes).add(new)
+        if budget.left != before:
             store.run.active_at = store.clock.now()
             store.save_run()
-    return purse.short
+    return budget.short
 
 
 def order_lab_pages(store: Store, *, most_bytes: int) -> None:
@@ -82,7 +84,7 @@ def order_lab_pages(store: Store, *, most_bytes: int) -> None:
         demand = assess(store)
         places = np.flatnonzero(demand.counted.units.index.isin(unplaced))
         pages = list(_first_pages(demand, np.ones_like(demand.missing), places))
-        _HitMaker(store, demand, _Purse(0), most_bytes).add(pages)
+        _HitMaker(store, demand, _Budget(0), most_bytes).add(pages)
 
 
 def withdraw_hits(store: Store, hits: Iterable[Hit]) -> None:
@@ -93,11 +95,12 @@ def withdraw_hits(store: Store, hits: Iterable[Hit]) -> None:
     store.save(unfilled)
 
 
-def _extend(store: Store, demand: Demand, need: np.ndarray, purse: _Purse) -> None:
+def _extend(store: Store, demand: Demand, need: np.ndarray, budget: _Budget) -> None:
     """Add assignments to a first page that needs them for every unit: the market keeps its voters off it."""
     extended = []
     for index in np.unique(demand.latest[(need > 0) & (demand.latest >= 0)]):
-        hit, rows = demand.hits[index], demand.places[index]
+        hit = demand.hits[index]
+        rows = demand.places[index]
         # While one extension is in doubt, a second could not be told from it.
         if hit.follow_up or hit.outdated or hit.state != "open" or not hit.listed or hit.confirmed != hit.ordered:
             continue
@@ -105,7 +108,7 @@ def _extend(store: Store, demand: Demand, need: np.ndarray, purse: _Purse) -> No
         if hit.ordered <= _MOST_AFTER_EXTENSION:
             more = min(more, _MOST_AFTER_EXTENSION - hit.ordered)
         if more and (demand.latest[rows] == index).all():
-            if purse.pays(more * (hit.reward + hit.fee)):
+            if budget.pays(more * (hit.reward + hit.fee)):
                 hit.ordered += more
                 extended.append(hit)
             need[rows] = 0  # the rest waits for these votes, since two open pages could reach the same person
@@ -128,13 +131,17 @@ def _replacements(store: Store, demand: Demand, need: np.ndarray) -> list[Packed
     That is done for an outdated page, and for any page that must stay whole.
     """
     always = store.stage.holds != "outputs"
+    ready = (need > 0) & (demand.outstanding == 0)
     pages = [
         rows
         for index, (hit, rows) in enumerate(zip(demand.hits, demand.places, strict=True))
         if (always or hit.outdated) and not hit.follow_up and len(rows)
-        if ((demand.latest[rows] == index) & (need[rows] > 0) & (demand.outstanding[rows] == 0)).all()
+        if (ready[rows] & (demand.latest[rows] == index)).all()
     ]
-    seen, replacements = demand.seen_by([place for rows in pages for place in rows.tolist()]) if pages else {}, []
+    if not pages:
+        return []
+    seen = demand.seen_by(np.concatenate(pages).tolist())
+    replacements = []
     for rows in pages:
         people = frozenset[int]().union(*(seen[place] for place in rows.tolist()))
         replacements.append(Packed(int(need[rows].min()), people, rows.tolist(), whole=True))
@@ -143,8 +150,12 @@ def _replacements(store: Store, demand: Demand, need: np.ndarray) -> list[Packed
 
 
 def _follow_ups(store: Store, demand: Demand, need: np.ndarray) -> list[Packed]:
-    """Only a unit with no open assignment is repacked, so that everyone who has seen it is known."""
-    if not (ready := np.flatnonzero((need > 0) & (demand.latest >= 0) & (demand.outstanding == 0)).tolist()):
+    """Pack the units that need more votes into new pages.
+
+    A unit waits until it has no open assignment, so that everyone who has seen it is known.
+    """
+    ready = np.flatnonzero((need > 0) & (demand.latest >= 0) & (demand.outstanding == 0)).tolist()
+    if not ready:
         return []
     needs = []
     for place, people in demand.seen_by(ready).items():
@@ -159,10 +170,14 @@ def _follow_ups(store: Store, demand: Demand, need: np.ndarray) -> list[Packed]:
 class _HitMaker:
     """Turns packed units into HITs, each with its checks, its reward and its key."""
 
-    def __init__(self, store: Store, demand: Demand, purse: _Purse, most_bytes: int) -> None:
-        self._store, self._demand, self._purse, self._most_bytes = store, demand, purse, most_bytes
+    def __init__(self, store: Store, demand: Demand, budget: _Budget, most_bytes: int) -> None:
+        self._store = store
+        self._demand = demand
+        self._budget = budget
+        self._most_bytes = most_bytes
         self._stage = store.stage
-        self._layout, self._renderer = Layout(store.design, self._stage), Renderer(self._stage.form, self._stage.brief)
+        self._layout = Layout(store.design, self._stage)
+        self._renderer = Renderer(self._stage.form, self._stage.brief)
         self._number = store.count(Hit)
         self._sets = {row.key for row in store.rows(Qualification)}
         checks = store.rows(StoredUnit, StoredUnit.stage == self._stage.name, StoredUnit.role == "check")
@@ -186,33 +201,38 @@ class _HitMaker:
             self._store.save(hits)
 
     def _hits(self, page: Packed, units: Sequence[Unit], row_ids: dict[str, int]) -> Iterator[Hit]:
-        run, follow_up = self._store.run, not page.whole
-        full = self._usual_size if follow_up else self._full_size[page.units[0]]
-        for part in self._layout.split(units) if follow_up else [units]:
+        """Yield the HITs for one packed page, as far as the budget pays for them."""
+        full_size = self._full_size[page.units[0]] if page.whole else self._usual_size
+        parts = [units] if page.whole else self._layout.split(units)
+        for part in parts:
             for rows in self._fitted(part):
-                real, seconds = [row for row in rows if row.role == "real"], page_seconds(self._stage, rows)
-                reward = page_reward(self._stage, seconds, len(real) / full)
-                fee = amazon_fee(reward, page.votes) if run.amazon else 0
-                if not self._purse.pays(page.votes * (reward + fee)):
-                    continue
-                ids = [row.id for row in rows]
-                self._number += 1
-                yield Hit(
-                    run_id=run.id,
-                    number=self._number - 1,
-                    key=f"{run.uid}:hit:{self._number - 1}:{hashlib.sha256(repr(ids).encode()).hexdigest()[:12]}",
-                    stage=self._stage.name,
-                    units=[row_ids[unit] for unit in ids],
-                    credits=sum(map(self._votes_on, real)),
-                    reward=reward,
-                    fee=fee,
-                    minutes=minutes_allowed(self._stage, seconds),
-                    playing_seconds=playing_seconds(rows),
-                    keep_off=self._keep_off(page.keep_off),
-                    follow_up=follow_up,
-                    mixed=page.mixed,
-                    ordered=page.votes,
-                )
+                hit = self._hit(page, rows, row_ids, full_size)
+                if self._budget.pays(hit.ordered * (hit.reward + hit.fee)):
+                    hit.keep_off = self._keep_off(page.keep_off)
+                    self._number += 1
+                    yield hit
+
+    def _hit(self, page: Packed, rows: Sequence[Unit], row_ids: dict[str, int], full_size: float) -> Hit:
+        run = self._store.run
+        ids = [row.id for row in rows]
+        real = [row for row in rows if row.role == "real"]
+        seconds = page_seconds(self._stage, rows)
+        reward = page_reward(self._stage, seconds, len(real) / full_size)
+        return Hit(
+            run_id=run.id,
+            number=self._number,
+            key=f"{run.uid}:hit:{self._number}:{hashlib.sha256(repr(ids).encode()).hexdigest()[:12]}",
+            stage=self._stage.name,
+            units=[row_ids[unit] for unit in ids],
+            credits=sum(map(self._votes_on, real)),
+            reward=reward,
+            fee=amazon_fee(reward, page.votes) if run.amazon else 0,
+            minutes=minutes_allowed(self._stage, seconds),
+            playing_seconds=playing_seconds(rows),
+            follow_up=not page.whole,
+            mixed=page.mixed,
+            ordered=page.votes,
+        )
 
     def _fitted(self, units: Sequence[Unit]) -> Iterator[list[Unit]]:
         """Add checks, and halve a page that is then too large. One that cannot be halved fits without them."""
@@ -227,7 +247,9 @@ class _HitMaker:
 
     def _votes_on(self, unit: Unit) -> int:
         """Count a unit once for each output that shares its text."""
-        return 0 if self._stage.system else len(unit.credits[0]) if unit.credits else 1
+        if self._stage.system:
+            return 0
+        return len(unit.credits[0]) if unit.credits else 1
 
     def _keep_off(self, people: frozenset[int]) -> str | None:
         """Return the key of the qualification that marks exactly `people`, recording it if it is new."""

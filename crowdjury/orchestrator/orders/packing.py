@@ -9,6 +9,8 @@ _PAGES_TRIED = 50  # bounds the search for a page to share, so that packing take
 
 
 class Need(NamedTuple):
+    """A unit that needs more votes, and who has seen it."""
+
     unit: int
     votes: int
     seen_by: frozenset[int]
@@ -17,10 +19,12 @@ class Need(NamedTuple):
 
 @dataclass
 class Packed:
+    """A page to order: its units, the votes on each, and the workers to keep off it."""
+
     votes: int
     keep_off: frozenset[int]
     units: list[int] = field(default_factory=list)
-    mixed: bool = False
+    mixed: bool = False  # its units were seen by different people
     whole: bool = False  # it is one of the stage's full pages, and no follow-up
 
 
@@ -40,17 +44,19 @@ def pack(needs: Iterable[Need], *, size: int, active: frozenset[int]) -> list[Pa
             part = units[start : start + size]
             hosts = [
                 page
-                for page in ([] if alone else shareable[-_PAGES_TRIED:])
+                for page in shareable[-_PAGES_TRIED:]
                 if page.votes == votes
                 and len(page.units) + len(part) <= size
                 and len(active) - len(active & (page.keep_off | seen_by)) >= max(votes + 1, len(active) / 3)
             ]
-            if hosts:
+            if hosts and not alone:
                 page = min(hosts, key=lambda host: len(seen_by - host.keep_off))
-                page.keep_off, page.mixed = page.keep_off | seen_by, True
+                page.keep_off = page.keep_off | seen_by
+                page.mixed = True
                 shareable.remove(page)
             else:
-                pages.append(page := Packed(votes, seen_by))
+                page = Packed(votes, seen_by)
+                pages.append(page)
             page.units += part
             if not alone and len(page.units) < size:
                 shareable.append(page)

@@ -46,8 +46,10 @@ class Recruitment:
 
 
 def spending(store: Store) -> Spending:
-    price, joined = Hit.reward + Hit.fee, Assignment.hit == Hit.id
-    approved, paid = Assignment.status == "Approved", col(Bonus.paid)
+    price = Hit.reward + Hit.fee
+    joined = Assignment.hit == Hit.id
+    approved = Assignment.status == "Approved"
+    paid = col(Bonus.paid)
     to_approve = (col(Assignment.status) == "Submitted") | (col(Assignment.decision) == "Approved")
     recruiting = store.run.recruiting
     return Spending(

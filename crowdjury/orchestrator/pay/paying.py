@@ -57,7 +57,8 @@ def send_bonuses(store: Store, requester: Requester) -> None:
     thanks = store.design.catalogue.gettext("A top-up to the study's hourly wage. Thank you for your work.")
 
     def send(bonus: Bonus) -> bool:
-        (assignment_id, worker_id), key = payees[bonus.id], f"{store.run.uid}:bonus:{bonus.id}"
+        (assignment_id, worker_id) = payees[bonus.id]
+        key = f"{store.run.uid}:bonus:{bonus.id}"
         # The list of payments shows no tokens, and a token may have been forgotten, so the reason carries the key.
         reason = f"{thanks} ({key})"
         try:

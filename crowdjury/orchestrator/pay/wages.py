@@ -42,7 +42,8 @@ def earnings(store: Store, recruitment: Recruitment | None = None) -> dict[int, 
         own.pages += 1
         own.seconds += page.seconds
         if page.status == "Approved":
-            own.paid, own.last = own.paid + page.reward, max(own.last or 0, page.id)
+            own.paid = own.paid + page.reward
+            own.last = max(own.last or 0, page.id)
         elif page.status == "Submitted":
             own.coming += page.reward
         else:
@@ -66,14 +67,16 @@ def earnings(store: Store, recruitment: Recruitment | None = None) -> dict[int, 
 
 def top_up_bonuses(store: Store, earned: dict[int, Earnings]) -> list[Bonus]:
     """Return the bonuses that bring everyone up to the target, rejected work apart. They must fit under the cap."""
-    target, bonuses = to_cents(store.design.settings.pay.hourly_target), []
+    target = to_cents(store.design.settings.pay.hourly_target)
+    bonuses = []
     for worker in store.rows(Worker, col(Worker.worker_id).is_not(None)):
         own = earned[worker.id]
         lacking = pay_for(own.seconds - own.rejected_seconds, target) - own.paid - own.coming
         if own.last and lacking > 0:  # a bonus needs approved work to go with
             fee = amazon_fee(lacking) if store.run.amazon else 0
             bonuses.append(Bonus(run_id=store.run.id, assignment=own.last, amount=lacking, fee=fee))
-    cost, left = cost_of(bonuses), room(store)
+    cost = cost_of(bonuses)
+    left = room(store)
     if bonuses and cost > left:
         raise StudyError(
             f"The top-up costs {store.money(cost)}, but the cap leaves {store.money(left)}. Nothing was paid. "

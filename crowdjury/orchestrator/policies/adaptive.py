@@ -23,7 +23,9 @@ _MOST_BARRED = 0.25
 def adaptive(policy: Policy, units: pd.DataFrame, votes: pd.DataFrame, barred: frozenset[int]) -> Decision:
     """Start a round once the last is in. Until then, ask only for what is on order and for missing first votes."""
     collect = policy.collect
-    item, held, full = item_places(units), units["held"].to_numpy(int), units["full"].to_numpy(bool)
+    item = item_places(units)
+    held = units["held"].to_numpy(int)
+    full = units["full"].to_numpy(bool)
     ordered = np.where(full, held, units["ordered"].to_numpy(int))
     budget = policy.most_votes(len(item))
 
@@ -47,7 +49,8 @@ def adaptive(policy: Policy, units: pd.DataFrame, votes: pd.DataFrame, barred: f
 
     doubt, information = _doubt_and_information(policy, votes, len(item))
     assignments = votes.drop_duplicates(["unit", "worker"]) if len(policy.questions) > 1 else votes
-    unit, worker = assignments["unit"].to_numpy(int), assignments["worker"].to_numpy(int)
+    unit = assignments["unit"].to_numpy(int)
+    worker = assignments["worker"].to_numpy(int)
     present = np.setdiff1d(worker[-max(len(worker) // 4, 1) :], list(barred))
     bar = _useless(information, np.bincount(worker), np.bincount(worker, held[unit] > 1), len(present), barred)
     present = np.setdiff1d(present, list(bar))
@@ -61,12 +64,15 @@ def adaptive(policy: Policy, units: pd.DataFrame, votes: pd.DataFrame, barred: f
 def _doubt_and_information(policy: Policy, votes: pd.DataFrame, units: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the chance that each unit's least sure verdict is wrong, and the mean information in a worker's vote."""
     workers = int(votes["worker"].max()) + 1
-    doubt, information, cast = np.zeros(units), np.zeros(workers), np.zeros(workers)
+    doubt = np.zeros(units)
+    information = np.zeros(workers)
+    cast = np.zeros(workers)
     for question in policy.settling:
         answers = answers_to(question, votes)
         if answers.empty:
             continue
-        unit, worker = answers["unit"].to_numpy(int), answers["worker"].to_numpy(int)
+        unit = answers["unit"].to_numpy(int)
+        worker = answers["worker"].to_numpy(int)
         label, labels = pd.factorize(answers["label"], sort=True)
         model = fit(unit, worker, label, max(len(labels), 2), n_units=units, n_workers=workers)
         doubt[unit] = np.maximum(doubt[unit], 1 - model.posterior.max(1)[unit])

@@ -66,7 +66,9 @@ def guessers(policy: Policy, votes: pd.DataFrame, credits: pd.DataFrame) -> dict
         return {}
     workers = int(votes["worker"].max()) + 1
     system = _system_codes(credits, int(votes["unit"].max()) + 1)
-    asked, log_odds, witnesses = [], [], np.zeros(workers, bool)
+    asked = []
+    log_odds = []
+    witnesses = np.zeros(workers, bool)
     for question in telling_questions(policy):
         own = answers_to(question, votes)
         if own.empty:
@@ -115,7 +117,8 @@ def _system_codes(credits: pd.DataFrame, units: int) -> np.ndarray:
 
 
 def _coded(question: Measure, votes: pd.DataFrame, system: np.ndarray, workers: int, first: int | None) -> _Answers:
-    unit, worker = votes["unit"].to_numpy(int), votes["worker"].to_numpy(int)
+    unit = votes["unit"].to_numpy(int)
+    worker = votes["worker"].to_numpy(int)
     label, labels = pd.factorize(votes["label"])
     if question.scale in _ORDERED:
         values = [_FOR_A[name] for name in labels] if question.scale == "choice" else np.asarray(labels, float)
@@ -216,9 +219,13 @@ def _usual_dependence(answers: _Answers, consensus: np.ndarray, witnesses: np.nd
     a high answer is taken within such groups of votes. The log odds ratio is lowered by two standard errors.
     """
     compared = consensus != 0
-    worker, high, side = answers.worker[compared], answers.high[compared], (consensus[compared] > 0).astype(int)
-    group, witnessed = 2 * answers.system[compared] + answers.late[compared], witnesses[worker]
-    cell, cells = 2 * group + side, 2 * group.max(initial=0) + 2
+    worker = answers.worker[compared]
+    high = answers.high[compared]
+    side = (consensus[compared] > 0).astype(int)
+    group = 2 * answers.system[compared] + answers.late[compared]
+    witnessed = witnesses[worker]
+    cell = 2 * group + side
+    cells = 2 * group.max(initial=0) + 2
     highs, seen = (np.bincount(cell, weight, cells).reshape(-1, 2) for weight in (witnessed * high, witnessed))
     overall = (highs.sum(1, keepdims=True) + 0.5) / (seen.sum(1, keepdims=True) + 1)
     chance = ((highs + overall) / (seen + 1)).ravel()

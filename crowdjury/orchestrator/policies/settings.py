@@ -134,7 +134,7 @@ class Policy:
 
 @dataclass(frozen=True, eq=False)
 class Decision:
-    """The study is done when no unit has fewer valid votes than `wanted`, or when it is `stopped`."""
+    """A policy's answer. The study is done when no unit has fewer valid votes than `wanted`, or it is `stopped`."""
 
     wanted: np.ndarray  # the valid votes that each unit should have for now
     bar: frozenset[int] = frozenset()  # further workers to give no more work; their votes stay

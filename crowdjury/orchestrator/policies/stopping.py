@@ -40,7 +40,8 @@ def in_waves(
     ready are no random sample. And with nothing outstanding, the report shows just what the study stopped on.
     """
     units = units.assign(item=item_places(units))
-    item, ordered = units["item"].to_numpy(), units["ordered"].to_numpy() > 0
+    item = units["item"].to_numpy()
+    ordered = units["ordered"].to_numpy() > 0
     plan = stopping_plan(policy, int(item.max()) + 1)
     touched = item[ordered].max(initial=-1) + 1
     ends = _wave_ends(policy, plan, units)
@@ -53,7 +54,8 @@ def in_waves(
         return [_results(policy, question, units, credits, votes, items, left_after) for question in questions]
 
     left_after: dict[str, int] = {}
-    needed, reached = np.ones(len(units), bool), out
+    needed = np.ones(len(units), bool)
+    reached = out
     if plan.until == "best":
         # The race is run again from its start, so that replacing a worker's votes can bring a system back.
         left_after = plan.leaving_points(results(out, {}), pd.RangeIndex(plan.items), out) if touched else {}
@@ -92,7 +94,8 @@ def _in_the_race(
     units: pd.DataFrame, credits: pd.DataFrame, plan: StoppingPlan, left_after: Mapping[str, int]
 ) -> np.ndarray:
     """Mark the units that concern a system which had not left by their item. Items and sets always do."""
-    item, needed = units["item"].to_numpy(), units["about"].isin(["item", "set"]).to_numpy().copy()
+    item = units["item"].to_numpy()
+    needed = units["about"].isin(["item", "set"]).to_numpy().copy()
     if "system" in credits:
         own = credits[credits["system"].notna()]
         unit = own["unit"].to_numpy(int)
@@ -101,7 +104,8 @@ def _in_the_race(
         unit = own["unit"].to_numpy(int)
         (a, names_a), (b, names_b) = pd.factorize(own["system_a"]), pd.factorize(own["system_b"])
         systems = pd.Index(sorted({*names_a, *names_b}))
-        a, b = systems.get_indexer(names_a)[a], systems.get_indexer(names_b)[b]
+        a = systems.get_indexer(names_a)[a]
+        b = systems.get_indexer(names_b)[b]
         left = np.array([left_after.get(system, plan.items) for system in systems])
         start = 0
         for end in sorted({*left.tolist(), plan.items}):

@@ -77,7 +77,8 @@ def _units_without(store: Store, author: Worker) -> list[StoredUnit]:
             output if side else PlainText("").stored for output, side in zip(unit.outputs, unit.credits, strict=True)
         ]
         if not all(unit.credits):
-            unit.erased, unit.uid = True, secrets.token_hex(8)
+            unit.erased = True
+            unit.uid = secrets.token_hex(8)
         changed.append(unit)
     return changed
 

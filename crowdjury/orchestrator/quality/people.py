@@ -8,6 +8,7 @@ import pandas as pd
 from sqlmodel import col
 
 from crowdjury.errors import InputError, StudyError
+from crowdjury.hits.questions import Value
 from crowdjury.orchestrator.mturk.collecting import pseudonym
 from crowdjury.orchestrator.pay.budget import room
 from crowdjury.orchestrator.pay.wages import Earnings
@@ -23,7 +24,9 @@ _COLUMNS = ["worker", "pages", "seconds", "paid", "checks", "checks_failed", "ex
 
 def names(store: Store, *, worker_ids: bool = False) -> dict[int, str]:
     """Return each worker's pseudonym or, on request, their id at the market."""
-    return {worker.id: (worker_ids and worker.worker_id) or worker.pseudonym for worker in store.rows(Worker)}
+    if worker_ids:
+        return {worker.id: worker.worker_id or worker.pseudonym for worker in store.rows(Worker)}
+    return {worker.id: worker.pseudonym for worker in store.rows(Worker)}
 
 
 def roster(
@@ -33,9 +36,12 @@ def roster(
     workers = [worker for worker in store.rows(Worker) if earned[worker.id].pages]  # a colleague may not have begun
     pages = pages_done(store, tallies)
     evidence = {worker.id: weigh(store.design, pages.get(worker.id, ())) for worker in workers}
-    named, flagged, rows = names(store, worker_ids=worker_ids), flags(store, tallies, evidence), []
+    named = names(store, worker_ids=worker_ids)
+    flagged = flags(store, tallies, evidence)
+    rows = []
     for worker in workers:
-        own, checks = earned[worker.id], list(evidence[worker.id].checks.values())
+        own = earned[worker.id]
+        checks = list(evidence[worker.id].checks.values())
         if worker.benched:
             flagged[worker.id].append("dropped out" if store.design.settings.is_lab else "benched")
         counts = (own.pages, float(own.seconds), own.paid, len(checks), checks.count(False))
@@ -54,7 +60,8 @@ def overrule(store: Store, name: str, verdict: Literal["keep", "exclude"], reaso
     worker = _known_worker(store, name)
     if worker.overrule == verdict:
         return
-    worker.overrule, worker.excluded = verdict, verdict == "exclude"
+    worker.overrule = verdict
+    worker.excluded = verdict == "exclude"
     with store.transaction():
         rejected = store.rows(Assignment, Assignment.worker == worker.id, REJECTED) if verdict == "keep" else []
         for work in rejected:
@@ -64,7 +71,8 @@ def overrule(store: Store, name: str, verdict: Literal["keep", "exclude"], reaso
             raise StudyError(f"Paying for {name}'s rejected work would pass the cap. Raise pay.cap in study.toml.")
         did = "kept" if verdict == "keep" else "excluded"
         rule = f"who had failed a rule ({worker.failed})" if worker.failed else "who had failed no rule"
-        reopen(store, f"The researcher {did} {worker.pseudonym}, {rule}{': ' + reason if reason else ''}.")
+        because = f": {reason}" if reason else ""
+        reopen(store, f"The researcher {did} {worker.pseudonym}, {rule}{because}.")
 
 
 def reopen(store: Store, amendment: str) -> None:
@@ -77,7 +85,8 @@ def reopen(store: Store, amendment: str) -> None:
 
 def unreadable(store: Store) -> pd.DataFrame:
     """Return the answers that gave no votes, as they came."""
-    named, rows = names(store), store.rows(Assignment, UNREADABLE)
+    named = names(store)
+    rows = store.rows(Assignment, UNREADABLE)
     listed = [(row.assignment_id, named[row.worker], row.problem, row.raw) for row in rows]
     return pd.DataFrame(listed, columns=["assignment", "worker", "problem", "raw"])
 
@@ -85,20 +94,28 @@ def unreadable(store: Store) -> pd.DataFrame:
 def work_of(store: Store, name: str) -> pd.DataFrame:
     """Return every answer of one worker, with the right one beside each check."""
     done = store.rows(Assignment, Assignment.worker == _known_worker(store, name).id, READABLE)
-    gold, rows = {(check.unit.id, check.question): check.right for check in store.design.checks}, []
+    gold = {(check.unit.id, check.question): check.right for check in store.design.checks}
+    rows = []
     for page, work in enumerate(sorted(done, key=lambda work: work.submitted_at), 1):
         (hit,) = store.rows(Hit, Hit.id == work.hit)
-        units, form = load_units(store, hit.units), store.design.stage(hit.stage).form
+        units = load_units(store, hit.units)
+        form = store.design.stage(hit.stage).form
         seconds = (work.submitted_at - work.accepted_at).total_seconds()
         for response in store.rows(Response, Response.assignment == work.id):
             if response.value is None:
                 continue
-            question, unit = form.questions[response.question], units.get(response.unit or 0)
-            shown = (unit.item.input.text, " | ".join(output.text for output in unit.outputs)) if unit else ("", "")
-            right = gold.get((unit.id, response.question), ()) if unit else ()
-            question = question.on(unit) if unit else question
-            answer, *expected = (", ".join(question.post(value)) for value in (json.loads(response.value), *right))
-            rows.append((page, seconds, *shown, question.name, answer, "/".join(expected)))
+            question = form.questions[response.question]
+            item = ""
+            text = ""
+            right = list[Value]()
+            if response.unit is not None:
+                unit = units[response.unit]
+                question = question.on(unit)
+                item = unit.item.input.text
+                text = " | ".join(output.text for output in unit.outputs)
+                right += gold.get((unit.id, response.question), ())
+            answer = question.describe(json.loads(response.value))
+            rows.append((page, seconds, item, text, question.name, answer, "/".join(map(question.describe, right))))
     return pd.DataFrame(rows, columns=["page", "seconds", "item", "text", "criterion", "answer", "check"])
 
 

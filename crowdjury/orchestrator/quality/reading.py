@@ -19,15 +19,18 @@ def read_new_answers(store: Store) -> None:
     """Parse the stored answers that have not been."""
     for batch in store.batches(Assignment, ~col(Assignment.parsed), size=1000):
         hits = {hit.id: hit for hit in store.rows(Hit, col(Hit.id).in_({work.hit for work in batch}))}
-        units, responses = _units_on(store, hits.values()), []
+        units = _units_on(store, hits.values())
+        responses = []
         for work in batch:
-            hit, work.parsed = hits[work.hit], True
+            hit = hits[work.hit]
+            work.parsed = True
             try:
                 read = parse_submission(work.raw, store.design.stage(hit.stage).form, [units[u] for u in hit.units])
             except UnreadableError as error:
                 work.problem = str(error)
             else:
-                work.pasted, work.extra = read.pasted, read.extra or None
+                work.pasted = read.pasted
+                work.extra = read.extra or None
                 responses += _responses(work, hit, read)
         with store.transaction():
             store.save(batch)
@@ -48,10 +51,13 @@ def _read_revisions(store: Store) -> None:
     """Let each revision replace its assignment's responses. One that cannot be read leaves them as they are."""
     for revision in store.rows(Revision, ~col(Revision.parsed)):
         (work,) = store.rows(Assignment, Assignment.id == revision.assignment)
-        (hit,), revision.parsed = store.rows(Hit, Hit.id == work.hit), True
+        (hit,) = store.rows(Hit, Hit.id == work.hit)
+        revision.parsed = True
         with store.transaction() as connection:
             if read := read_raw(store, hit, revision.raw):
-                work.problem, work.pasted, work.extra = "", work.pasted or read.pasted, read.extra or None
+                work.problem = ""
+                work.pasted = work.pasted or read.pasted
+                work.extra = read.extra or None
                 connection.execute(sa.delete(Response).where(col(Response.assignment) == work.id))
                 store.insert_many(Response, _responses(work, hit, read))
             store.save([revision, work])
@@ -59,7 +65,8 @@ def _read_revisions(store: Store) -> None:
 
 def _units_on(store: Store, hits: Iterable[Hit]) -> Mapping[int, Unit | Subject]:
     """Return the HITs' units by their row's id. Where the form needs only their subjects, those stand in for them."""
-    ids, form = sorted({unit for hit in hits for unit in hit.units}), store.design.judging.form
+    ids = sorted({unit for hit in hits for unit in hit.units})
+    form = store.design.judging.form
     if form.reads_units or "set" in form.subjects:
         return load_units(store, ids)
     query = sa.select(col(StoredUnit.id), col(StoredUnit.about))

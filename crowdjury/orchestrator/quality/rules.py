@@ -145,7 +145,8 @@ def weigh(design: Design, pages: Iterable[PageDone]) -> Evidence:
     """
     quality = design.settings.quality
     honest = 1 - quality.check_error_rate
-    evidence, log_odds = Evidence(), 0.0
+    evidence = Evidence()
+    log_odds = 0.0
     for page in pages:
         evidence.pages += 1
         least = quality.min_seconds_per_answer * page.answers + _LEAST_PLAYED * page.playing_seconds
@@ -181,7 +182,8 @@ def _failures_by_votes(store: Store, counted: Tally, out: Sequence[int]) -> dict
     policy = policy_of(store.design, counted.stage, store.run.stopping_rule)
     if not (store.run.excludes_guessers or any(question.screen for question in policy.questions)):
         return {}
-    votes, credits = votes_by_place(counted), credits_of(store, counted)
+    votes = votes_by_place(counted)
+    credits = credits_of(store, counted)
     votes = votes[~votes["worker"].isin(out)]
     failures = {}
     if store.run.excludes_guessers:

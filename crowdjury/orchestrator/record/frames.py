@@ -27,7 +27,9 @@ class Frames:
     """`tallies` are those of the run's stages so far, and `named` gives each worker's name."""
 
     def __init__(self, store: Store, tallies: Sequence[Tally], named: dict[int, str]) -> None:
-        self._store, self._tallies, self._named = store, tallies, pd.Series(named, dtype=str)
+        self._store = store
+        self._tallies = tallies
+        self._named = pd.Series(named, dtype=str)
         judging = store.design.judging
         self._judged = tallies[-1] if tallies[-1].stage.name == judging.name else tally(store, judging)
 
@@ -65,7 +67,8 @@ class Frames:
         return {content.cell: served_path(folder, content.file) for content in contents if content.file}
 
     def votes(self) -> pd.DataFrame:
-        form, votes = self._judged.stage.form, self._votes()
+        form = self._judged.stage.form
+        votes = self._votes()
         if len(self._added):
             votes = votes[~votes["row"].isin(self._added["repeats"].dropna().index)]
         if "output" in form.subjects:
@@ -167,7 +170,8 @@ class Frames:
         return [content_of(*stored) for stored in files.itertuples(index=False)]
 
     def _credits_of(self, subject: Subject) -> pd.DataFrame:
-        credits, units = self._credits[["row", "side", "system", "output"]], self._judged.units
+        credits = self._credits[["row", "side", "system", "output"]]
+        units = self._judged.units
         return credits[credits["row"].isin(units.index[units["about"] == subject])]
 
     def _sets(self) -> pd.DataFrame:
@@ -190,7 +194,8 @@ class Frames:
 
     def _described(self, responses: pd.DataFrame) -> pd.DataFrame:
         """Name the responses' workers, items and units. `row` is then the unit's id in the database."""
-        place, about_page = self._units.index.get_indexer(responses["unit"]), responses["unit"] == PAGE
+        place = self._units.index.get_indexer(responses["unit"])
+        about_page = responses["unit"] == PAGE
         named = {name: self._units[name].array.take(place, allow_fill=True) for name in ("unit", "item", "role")}
         described = responses.assign(row=responses["unit"], worker=responses["worker"].map(self._named), **named)
         if about_page.any():
@@ -203,7 +208,8 @@ class Frames:
     @cached_property
     def _units(self) -> pd.DataFrame:
         """Every unit of the run by its row's id, checks included."""
-        items, checks = self.items["item"].tolist(), {c.unit.id: c.unit.item.name for c in self._store.design.checks}
+        items = self.items["item"].tolist()
+        checks = {c.unit.id: c.unit.item.name for c in self._store.design.checks}
         query = sa.select(col(StoredUnit.id), col(StoredUnit.uid), col(StoredUnit.item), col(StoredUnit.repeats))
         rows = self._store.select(query.where(col(StoredUnit.run_id) == self._store.run.id))
         units = [

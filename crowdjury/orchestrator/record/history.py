@@ -1,5 +1,7 @@
 """What happened in a run: its votes, its accounts and its protocol."""
 
+from datetime import datetime
+
 import sqlalchemy as sa
 from sqlmodel import col
 
@@ -29,10 +31,12 @@ def record_of(
     `responses` adds every answer as it was entered, which no table needs and which doubles the record's size.
     """
     with store.snapshot():
-        run, settings, status = store.run, store.design.settings, status_of(store, recruitment)
-        tallies, earned = tallies_so_far(store), earnings(store, recruitment)
+        run = store.run
+        settings = store.design.settings
+        status = status_of(store, recruitment)
+        tallies = tallies_so_far(store)
+        earned = earnings(store, recruitment)
         frames = Frames(store, tallies, names(store, worker_ids=worker_ids))
-        latest = sa.select(sa.func.max(col(Assignment.submitted_at))).where(col(Assignment.run_id) == run.id)
         record = Record(
             title=settings.title,
             test_set=settings.test_set,
@@ -56,7 +60,7 @@ def record_of(
             accounts=accounts_of(store, status, earned, recruitment),
             protocol=protocol_of(store, recruitment),
             started=run.started_at,
-            last_answer=max(moment for (moment,) in store.select(latest)),
+            last_answer=_last_answer(store),
             finished=run.state == "done",
             synthetic_truth=run.synthetic,
             way=settings.collect.way,
@@ -71,6 +75,12 @@ def record_of(
             settings=settings.model_dump(mode="json", exclude={"storage", "live", "prolific", "lab"}),
         )
         return with_lab_facts(store, record, frames) if settings.is_lab else record
+
+
+def _last_answer(store: Store) -> datetime | None:
+    query = sa.select(sa.func.max(col(Assignment.submitted_at))).where(col(Assignment.run_id) == store.run.id)
+    ((moment,),) = store.select(query)
+    return moment
 
 
 def _amendment(store: Store, amendment: Amendment) -> str:

@@ -11,7 +11,8 @@ from crowdjury.orchestrator.store.tables import Revision
 
 
 def with_lab_facts(store: Store, record: Record, frames: Frames) -> Record:
-    covered, settings = coverage(store), store.design.settings
+    covered = coverage(store)
+    settings = store.design.settings
     each = settings.lab.people_per_page
     facts = LabFacts(
         people=len(record.workers),
@@ -20,13 +21,12 @@ def with_lab_facts(store: Store, record: Record, frames: Frames) -> Record:
         pages=covered.pages,
         revised_answers=store.count(Revision, Revision.raw != ""),
     )
-    shown = {
-        table: {key: value for key, value in keys.items() if settings.applies(table, key)}
-        if isinstance(keys, dict)
-        else keys
-        for table, keys in record.settings.items()
-        if settings.applies(table, "")
-    }
+    shown = {}
+    for table, keys in record.settings.items():
+        if isinstance(keys, dict):
+            keys = {key: value for key, value in keys.items() if settings.applies(table, key)}
+        if settings.applies(table, ""):
+            shown[table] = keys
     return replace(
         record,
         lab=facts,

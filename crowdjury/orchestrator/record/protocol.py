@@ -29,7 +29,6 @@ _NO_ITEM = -1  # in place of a check's item
 def protocol_of(store: Store, recruitment: Recruitment | None) -> Protocol:
     run, settings, brief = store.run, store.design.settings, store.design.judging.brief
     excluded = store.rows(Worker, col(Worker.excluded), col(Worker.worker_id).is_not(None))
-    sampling_known = not store.count(StoredItem, col(StoredItem.outputs_left_out).is_(None))
     return Protocol(
         recruiter=_recruiter(store, recruitment),
         countries=tuple(settings.workers.countries),
@@ -45,9 +44,7 @@ def protocol_of(store: Store, recruitment: Recruitment | None) -> Protocol:
         consent=brief.consent,
         exclusion_rules=() if settings.is_lab else rules(store),
         excluded_for=dict(Counter(_GROUNDS[worker.rule] for worker in excluded).most_common()),
-        outputs_left_out=store.total(StoredItem, sa.func.coalesce(StoredItem.outputs_left_out, 0))
-        if sampling_known
-        else None,
+        outputs_left_out=_outputs_left_out(store),
         items_left_out=run.items_left_out if settings.collect.sample else 0,
         pages=_page_shapes(store),
         own_template=store.design.page_template is not None,
@@ -67,6 +64,13 @@ def _recruiter(store: Store, recruitment: Recruitment | None) -> str:
     if recruitment:
         return "a stand-in for Prolific" if recruitment.stand_in else "Prolific"
     return "invitations to a self-hosted market"
+
+
+def _outputs_left_out(store: Store) -> int | None:
+    """Return how many outputs sampling left out, or None for a run that did not record it."""
+    if store.count(StoredItem, col(StoredItem.outputs_left_out).is_(None)):
+        return None
+    return store.total(StoredItem, sa.func.coalesce(StoredItem.outputs_left_out, 0))
 
 
 def _media_rules(store: Store) -> tuple[str, ...]:

@@ -11,7 +11,8 @@ from crowdjury.orchestrator.store.tables import SCHEMA, Run
 
 def copy_runs(database: Database, destination: Path) -> None:
     """Write every run of the study into a new file, which a study with the default storage can use as it is."""
-    run_ids, copy = [run.id for run in database.runs()], open_database(destination, SCHEMA)
+    run_ids = [run.id for run in database.runs()]
+    copy = open_database(destination, SCHEMA)
     try:
         with database.engine.connect() as source, writing(copy).begin() as target:
             for table in Run.metadata.sorted_tables:

@@ -36,7 +36,9 @@ class Database:
     """
 
     def __init__(self, folder: Path, storage: Storage, *, read_only: bool = False) -> None:
-        self.study_folder, self.folder, self.storage = folder, folder / STATE_FOLDER, storage
+        self.study_folder = folder
+        self.folder = folder / STATE_FOLDER
+        self.storage = storage
         self.study = storage.id if storage.database else ""
         if not (read_only or storage.database):
             make_state_folder(folder)

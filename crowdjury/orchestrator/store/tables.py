@@ -200,7 +200,10 @@ class Assignment(OfRun, table=True):
     extra: dict[str, list[str]] | None = _json()  # posted fields that answer no question
 
     def erase(self) -> None:
-        self.raw, self.parsed, self.problem, self.extra = "", True, ERASED, None
+        self.raw = ""
+        self.parsed = True
+        self.problem = ERASED
+        self.extra = None
 
 
 class Revision(OfRun, table=True):

@@ -22,8 +22,10 @@ UNANSWERED = -1  # in place of an answer's code
 
 @dataclass(frozen=True)
 class Tally:
-    """`units` is indexed by the id of each real unit that has not been erased, and has `item`, `about`, `first_page`
-    and `addition`.
+    """A stage's units and responses.
+
+    `units` is indexed by the id of each real unit that has not been erased, and has `item`, `about`, `first_page` and
+    `addition`.
 
     `responses` has a row for each question on each unit of each readable assignment, in order of submission:
     `assignment`, `page` (its HIT's number), `worker`, `unit`, `question`, `answer` (an index into `values`),
@@ -51,18 +53,28 @@ class Tally:
         `excluded` adds those of excluded workers, and `page` those about a page.
         """
         responses, questions = self.responses, self.stage.form.questions
-        wanted = (responses["nth"] > 0) | (responses["excluded"] & responses["real"] & excluded)
-        votes = responses[wanted & (responses["answer"] != UNANSWERED) & ((responses["unit"] != PAGE) | page)]
-        code, pairs = pd.factorize(votes["answer"].to_numpy(np.int64) * len(questions) + votes["question"].to_numpy())
-        labels = [
-            questions[pair % len(questions)].label(self.values[pair // len(questions)]) for pair in pairs.tolist()
-        ]
+        wanted = responses["nth"] > 0
+        if excluded:
+            wanted |= responses["excluded"] & responses["real"]
+        if not page:
+            wanted &= responses["unit"] != PAGE
+        votes = responses[wanted & (responses["answer"] != UNANSWERED)]
+        # Each distinct answer to each question is labelled once.
+        codes, distinct = pd.factorize(
+            votes["answer"].to_numpy(np.int64) * len(questions) + votes["question"].to_numpy()
+        )
+        labels = []
+        for code in distinct.tolist():
+            answer, question = divmod(code, len(questions))
+            labels.append(questions[question].label(self.values[answer]))
         names = pd.Categorical.from_codes(votes["question"], pd.Index([question.name for question in questions]))
-        return votes.assign(criterion=names, label=pd.Series(labels).array.take(code))
+        return votes.assign(criterion=names, label=pd.Series(labels).array.take(codes))
 
 
 def tally(store: Store, stage: Stage) -> Tally:
-    units, work = _units(store, stage), _work(store, stage)
+    """Read a stage's units and responses, and number the votes that count."""
+    units = _units(store, stage)
+    work = _work(store, stage)
     responses, values = _responses(store, stage)
     place = work.index.get_indexer(responses["assignment"])
     order = np.argsort(place, kind="stable")[np.count_nonzero(place < 0) :]  # without those that came meanwhile
@@ -79,7 +91,7 @@ def tally(store: Store, stage: Stage) -> Tally:
     repeated = pd.DataFrame({"subject": subject, "worker": answers["worker"]}).duplicated()
     real = (answers["unit"].isin(units.index) | about_page) & ~repeated
     valid = real & ~answers["excluded"]
-    nth = valid.groupby(subject).cumsum() * valid
+    nth = valid.groupby(subject).cumsum().where(valid, 0)
     # A worker who is let back in may find their place refilled. In a lab, pages differ in how many people do them.
     if stage.collect.way != "adaptive" and not store.design.settings.is_lab:
         nth = nth.where((nth <= stage.collect.votes) | about_page, 0)
@@ -112,7 +124,8 @@ def _units(store: Store, stage: Stage) -> pd.DataFrame:
 
 def _work(store: Store, stage: Stage) -> pd.DataFrame:
     """Return the stage's readable assignments by id, in order of submission."""
-    excluded, size = col(Worker.excluded) | REJECTED, sa.func.json_array_length(Hit.units, type_=sa.Integer)
+    excluded = col(Worker.excluded) | REJECTED
+    size = sa.func.json_array_length(Hit.units, type_=sa.Integer)
     query = (
         sa.select(col(Assignment.id), col(Hit.number), col(Assignment.worker), size, excluded)
         .where(col(Assignment.hit) == Hit.id, col(Assignment.worker) == Worker.id)

@@ -23,7 +23,7 @@ _CHUNK = 2000
 
 
 def digest(item: Item) -> str:
-    """Sum up all that workers are shown of an item, so that an edit to the user's files is noticed."""
+    """Return a hash of all that workers are shown of an item, so that an edit to the user's files is noticed."""
     held: list[object] = [item.input.source, [(o.system, o.number, o.content.source) for o in item.outputs]]
     formats = [content.format for content in (item.input, *(output.content for output in item.outputs))]
     if set(formats) != {"text"} or item.reference or item.document:
@@ -38,7 +38,10 @@ def store_items(store: Store, items: Sequence[Item], *, first_rank: int = 0) -> 
     documents = {item.document.name: item.document for item in items if item.document}
     store.insert_many(
         StoredDocument,
-        [{"name": name, "segments": [each.stored for each in d.segments]} for name, d in documents.items()],
+        [
+            {"name": name, "segments": [segment.stored for segment in document.segments]}
+            for name, document in documents.items()
+        ],
     )
     later = store.design.after(store.stage) is not None
     for chunk in _chunks(enumerate(items, first_rank)):
@@ -66,8 +69,9 @@ def store_units(store: Store, stage: Stage, items: Sequence[Item]) -> None:
     layout = Layout(store.design, stage)
     checks = {check.unit.id: check.unit for check in stage.checks}
     store.insert_many(StoredUnit, [_unit_row(stage, check, None, None) for check in checks.values()])
-    paired = items if stage.system else with_comparisons(items, store.design.settings)
-    store_pages(store, stage, layout.full_pages(paired))
+    if stage.system is None:
+        items = with_comparisons(items, store.design.settings)
+    store_pages(store, stage, layout.full_pages(items))
 
 
 def store_pages(
