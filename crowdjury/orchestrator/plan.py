@@ -23,8 +23,9 @@ from crowdjury.money import Money, hourly_wage, pay_for, to_cents
 from crowdjury.orchestrator.gold_pages import practice_page, test_documents
 from crowdjury.orchestrator.measures import policy_of
 from crowdjury.orchestrator.mturk.client import Features
+from crowdjury.orchestrator.mturk.uploading import NO_FILES
 from crowdjury.orchestrator.pay.fees import CAP_MARGIN, amazon_fee
-from crowdjury.protocol import EXTENSIONS, HTML_TESTS, MAX_QUESTION_BYTES, PRACTICE, WORKER_LIMITS
+from crowdjury.protocol import EXTENSIONS, FILES, HTML_TESTS, MAX_QUESTION_BYTES, PRACTICE, WORKER_LIMITS
 from crowdjury.templates.page import Renderer, html_question
 from crowdjury.templates.size import fits, page_bytes
 from crowdjury.wording import counted
@@ -125,6 +126,8 @@ def check_pages(study: Study, features: Features) -> None:
     """Refuse a study whose template fails, or with a page or a test that a market with these features cannot take."""
     if study.settings.workers.max_share is not None and WORKER_LIMITS not in features.extensions:
         raise StudyError("This market cannot limit a worker's share. Remove workers.max_share, or use crowdjury's own.")
+    if study.media_files and FILES not in features.extensions:
+        raise StudyError(NO_FILES)
     if study.design.practice and PRACTICE not in features.extensions:
         raise StudyError("This market cannot show practice pages. Remove page.practice, or use crowdjury's own.")
     remedy = "Shorten its texts"
