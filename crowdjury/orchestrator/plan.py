@@ -16,6 +16,7 @@ from crowdjury.hits.pages.layout import Layout
 from crowdjury.hits.pages.pay import minutes_allowed, page_reward, page_seconds
 from crowdjury.hits.pages.practice import count_practice_pages, practice_seconds
 from crowdjury.hits.pairs import MANY_SYSTEMS
+from crowdjury.hits.settings import Workers
 from crowdjury.hits.study import Study
 from crowdjury.hits.units import Subject, Unit
 from crowdjury.language.catalogue import untranslated
@@ -123,13 +124,21 @@ def estimate(study: Study) -> list[Round]:
 
 
 def check_pages(study: Study, features: Features) -> None:
-    """Refuse a study whose template fails, or with a page or a test that a market with these features cannot take."""
+    """Refuse a study whose template fails, or that a market with these features cannot take."""
+    _check_extensions(study, features)
+    _check_sizes(study, features)
+
+
+def _check_extensions(study: Study, features: Features) -> None:
     if study.settings.workers.max_share is not None and WORKER_LIMITS not in features.extensions:
         raise StudyError("This market cannot limit a worker's share. Remove workers.max_share, or use crowdjury's own.")
     if study.media_files and FILES not in features.extensions:
         raise StudyError(NO_FILES)
     if study.design.practice and PRACTICE not in features.extensions:
         raise StudyError("This market cannot show practice pages. Remove page.practice, or use crowdjury's own.")
+
+
+def _check_sizes(study: Study, features: Features) -> None:
     remedy = "Shorten its texts"
     if study.settings.page.holds != "item":
         remedy += ", or split it with page.max_outputs"
@@ -188,7 +197,7 @@ def plan_of(study: Study, target: str, rounds: list[Round], fees: int) -> Plan:
         practice_pages=count_practice_pages(study.design),
         practice_seconds=practice_seconds(study.design),
     )
-    return replace(plan, warnings=list(_warnings(study, plan)))
+    return replace(plan, warnings=[*_pay_warnings(study, plan), *_design_warnings(study)])
 
 
 def size_of(study: Study, plan: Plan) -> StudySize | None:
@@ -246,24 +255,27 @@ def _wage(round_: Round) -> int:
     return hourly_wage(round_.rewards / round_.assignments, round_.seconds)
 
 
-def _warnings(study: Study, plan: Plan) -> Iterator[str]:
+def _pay_warnings(study: Study, plan: Plan) -> Iterator[str]:
     target = plan.target_hourly_wage
     for stage, round_ in zip(study.design.stages, plan.rounds, strict=True):
         if _wage(round_) < target.cents * _WAGE_TOLERANCE:
-            wage, fair = (
-                Money(cents, plan.currency) for cents in (_wage(round_), pay_for(round_.seconds, target.cents))
-            )
+            wage = Money(_wage(round_), plan.currency)
+            fair = Money(pay_for(round_.seconds, target.cents), plan.currency)
             yield (
                 f"At {_duration(round_.seconds)} a page, workers earn {wage} an hour, under the target of {target}. "
                 f"Raise {stage.reward_key} to {fair.amount}, or remove it so that each page pays for its own time."
             )
-        if 60 * (allowed := minutes_allowed(stage, round_.longest_seconds)) < 2 * round_.longest_seconds:
+        allowed = minutes_allowed(stage, round_.longest_seconds)
+        if 60 * allowed < 2 * round_.longest_seconds:
             yield (
                 f"The longest page takes about {_duration(round_.longest_seconds)}, and slower workers will not finish "
                 f"it in {allowed} minutes. Raise pay.minutes_allowed, or remove it so that it follows the work."
             )
     if plan.cap.cents < plan.cost.cents:
         yield f"The cap of {plan.cap} is below the cost of {plan.cost}."
+
+
+def _design_warnings(study: Study) -> Iterator[str]:
     settings = study.settings
     systems = len(study.systems)
     all_pairs = "pair" in settings.form.subjects and settings.pairwise.design == "all"
@@ -274,8 +286,15 @@ def _warnings(study: Study, plan: Plan) -> Iterator[str]:
         )
     if study.settings.workers.test is None:
         yield "There is no qualification test. A live run needs workers.test: a file of questions, or false."
-    if 0 < (checks := len(study.design.checks)) < _ENOUGH_CHECKS:
-        yield f"With only {checks} checks, a guessing worker may pass them all. {_ENOUGH_CHECKS} or more catch most."
+    checks = len(study.design.checks)
+    if 0 < checks < _ENOUGH_CHECKS:
+        yield f"With only {counted(checks, 'check')}, a guessing worker may pass. {_ENOUGH_CHECKS} or more catch most."
+    in_english = settings.page.language.partition("-")[0] == "en"
+    if not in_english and not settings.is_lab and settings.workers.countries == Workers().countries:
+        yield (
+            f'Workers read "{settings.page.language}", but must live in {", ".join(settings.workers.countries)}. '
+            "Set workers.countries."
+        )
     if missing := untranslated(study.design.catalogue):
         yield f"{settings.page.catalogue} leaves {len(missing):,} texts in English, such as {missing[0][:60]!r}."
     if empty := sum(not output.content.source for item in study.items for output in item.outputs):

@@ -1,7 +1,7 @@
 """Simulated people at work on the worker site, on a virtual clock."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from html import unescape
 from http import HTTPStatus
@@ -15,7 +15,8 @@ from crowdjury.market.tables import Assignment
 from crowdjury.rehearsal.browser import Browser, Reply
 from crowdjury.rehearsal.person import Fields, Person
 
-_FIRST_INTERVAL, _INTERVAL_GROWTH = 30.0, 1.5
+_FIRST_INTERVAL, _LONGEST_IDLE_INTERVAL = 30.0, 480.0  # seconds between polls
+_INTERVAL_GROWTH = 1.5
 _SUBMIT = "/mturk/externalSubmit"
 
 
@@ -118,20 +119,29 @@ def invited(market: Market, people: Sequence[Person]) -> Crowd:
     return Crowd(visitors, market.clock)
 
 
-def paced(work: Callable[[float], None], seconds_per_page: float) -> Callable[[int], None]:
-    """Return a function that lets a crowd work until the next poll, given how many pages are awaited.
+class Pacing:
+    """How long a crowd works between two polls.
 
     A poll costs time in step with the study's size, so polls come ever less often. The first come soon, so that
     careless workers are found while most of the work is still to do.
     """
-    longest = max(_FIRST_INTERVAL, seconds_per_page)
 
-    def work_on(awaited: int) -> None:
-        nonlocal longest
-        work(max(_FIRST_INTERVAL, min(longest, round(awaited * seconds_per_page))))
-        longest = round(longest * _INTERVAL_GROWTH)
+    def __init__(self, seconds_per_page: float) -> None:
+        self._seconds_per_page = seconds_per_page
+        self._longest = max(_FIRST_INTERVAL, seconds_per_page)
+        self._shortest = _FIRST_INTERVAL
+        self._answered: int | None = None
 
-    return work_on
+    def next_interval(self, answered: int, awaited: int) -> float:
+        """Return the seconds until the next poll, given the pages that are in and those that are on order."""
+        if answered == self._answered:  # someone's time is running out, or nobody is left to work
+            self._shortest = min(2 * self._shortest, _LONGEST_IDLE_INTERVAL)
+        else:
+            self._shortest = _FIRST_INTERVAL
+        self._answered = answered
+        interval = max(self._shortest, min(self._longest, round(awaited * self._seconds_per_page)))
+        self._longest = round(self._longest * _INTERVAL_GROWTH)
+        return interval
 
 
 def _ok(reply: Reply) -> Reply:

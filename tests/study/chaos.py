@@ -1,27 +1,40 @@
 """Runs a study through random faults and real kills, then audits it against the market."""
 
+import multiprocessing
 import os
 import random
-import subprocess
-import sys
 import time
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
+import botocore.handlers
+
 import crowdjury
 from crowdjury.money import to_cents
+from crowdjury.orchestrator.mturk import publishing
 from tests.study.lab import TEST, checks, new_study, open_lab, outputs, votes_per_output
 
 _PASSING = ("throttle", "error", "error_after", "drop_after")
 _SPENDING = ("CreateHITWith", "CreateAdditional", "CreateQualification", "Approve", "Reject", "SendBonus")
 _DAYS = 90
-# What to take out of the product, to show that the audit can fail.
-SABOTAGE = {
-    None: "",
-    "tokens": "import botocore.handlers as h; h.BUILTIN_HANDLERS.append("
-    "('before-parameter-build.mturk', lambda params, **_: params.pop('UniqueRequestToken', 0) and None))",
-    "recovery": "import crowdjury.orchestrator.mturk.publishing as p; p._recover = lambda *_: None",
-}
+# Each command is a process that can be killed. Forking one that has done its imports is what makes many affordable.
+PROCESSES = multiprocessing.get_context("forkserver")
+PROCESSES.set_forkserver_preload([__name__, "pytest", "crowdjury.api.study.running", "crowdjury.api.study.workers"])
+
+
+def command(name, study, endpoint, environment, sabotage=None):
+    """Run one command. `sabotage` names a safeguard to take out first, to show that the audit can fail."""
+    os.environ.update(environment)
+    if sabotage == "tokens":
+        botocore.handlers.BUILTIN_HANDLERS.append(("before-parameter-build.mturk", _drop_token))
+    elif sabotage == "recovery":
+        publishing._recover = lambda *_: None
+    agreement = {} if name == "poll" else {"confirm": True}
+    return getattr(crowdjury, name)(study, endpoint=endpoint, **agreement)
+
+
+def _drop_token(params, **_):
+    params.pop("UniqueRequestToken", None)
 
 
 def chaos(folder, *, items, rate, kills, seed=0, sabotage=None):
@@ -37,8 +50,9 @@ def chaos(folder, *, items, rate, kills, seed=0, sabotage=None):
 
     def rule(operation, _parameters):
         kind = next((kind for kind in _SPENDING if operation.startswith(kind)), None)
-        if left[kind] and process.poll() is None and draw.random() < max(0.3, 1 / items) and not killed:
-            killed.append(left.subtract([kind]))
+        if left[kind] and draw.random() < max(0.3, 1 / items) and not killed:
+            left[kind] -= 1
+            killed.append(kind)
             return draw.choice(("kill", "kill_after", "kill_after")) if sabotage is None else "kill_after"
         if draw.random() < rate:
             return draw.choice((*_PASSING, "stale") if operation.startswith("List") and not aged else _PASSING)
@@ -48,31 +62,25 @@ def chaos(folder, *, items, rate, kills, seed=0, sabotage=None):
     with open_lab(folder, datetime.now(UTC).replace(microsecond=0) - timedelta(days=_DAYS)) as lab:
         lab.fund(items * 100)
         lab.proxy.rule, lab.proxy.kill = rule, lambda: process.kill()
-        program = f"{SABOTAGE[sabotage]}\nfrom crowdjury.cli.main import main; main()"
         crowd, aged, deadline = [], False, time.monotonic() + 1500
-        for command in ("publish", "run", "top-up", "poll"):
+        for name in ("publish", "run", "top_up", "poll"):
             while time.monotonic() < deadline:
                 killed = []
-                arguments = [command, study, "--endpoint", lab.proxy.url, *(["--yes"] if command != "poll" else [])]
-                process = subprocess.Popen(
-                    [sys.executable, "-c", program, *arguments],
-                    env=os.environ | lab.env,
-                    stdout=subprocess.DEVNULL,
-                    stderr=(errors := (folder / "errors.txt").open("w+")),
-                )
-                while process.poll() is None and time.monotonic() < deadline:
-                    if command == "run":
+                process = PROCESSES.Process(target=command, args=(name, study, lab.proxy.url, lab.env, sabotage))
+                with lab.proxy.lock:  # the rule must not meet a process that has not started
+                    process.start()
+                while process.is_alive() and time.monotonic() < deadline:
+                    if name == "run":
                         lab.work(*crowd, seconds=60)
-                    time.sleep(0.2)
+                    process.join(0.1)
                 process.kill()
-                with errors:
-                    errors.seek(0)
-                    assert process.wait() == 0 or killed, errors.read()
+                process.join()
+                assert process.exitcode == 0 or killed
                 if not killed:
                     break
                 # After a day, tokens are forgotten, and no list lags by that much.
                 if aged := days < _DAYS - 10 and (sabotage == "recovery" or draw.random() < 0.5):
-                    time.sleep(0.3)  # calls that were in flight belong to the day before
+                    time.sleep(0.1)  # calls that were in flight belong to the day before
                     lab.clock.sleep(25 * 3600)
                     lab.proxy.faults["tokens expired"] += 1
                     days += 1

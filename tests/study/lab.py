@@ -2,6 +2,7 @@
 
 import dataclasses
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from pathlib import Path
 
 import boto3
@@ -67,16 +68,14 @@ class Lab:
     def __init__(self, market, url, proxy):
         self.market, self.clock, self.url, self.proxy = market, market.clock, url, proxy
         self._site = DirectSite(market)
-        self._studies, self._pages = {}, {}
+        self._studies, self._pages, self._knowledge = {}, {}, {}
         key = accounts.create_key(market, "tester")
         self.env = {"AWS_ACCESS_KEY_ID": key.access_key_id, "AWS_SECRET_ACCESS_KEY": key.secret_access_key}
-        self.client = boto3.client(
-            "mturk",
-            "us-east-1",
-            endpoint_url=url,
-            aws_access_key_id=key.access_key_id,
-            aws_secret_access_key=key.secret_access_key,
-        )
+
+    @cached_property
+    def client(self):
+        keys = {name.lower(): value for name, value in self.env.items()}
+        return boto3.client("mturk", "us-east-1", endpoint_url=self.url, **keys)
 
     def fund(self, cents):
         accounts.fund(self.market, cents)
@@ -90,14 +89,20 @@ class Lab:
 
     def hire(self, folder, name, person=Person, **traits):
         """Invite someone who knows the study's truth, and have them take its test."""
-        study = load_study(folder)
         self._studies[folder] = None
-        hired = person(name, Knowledge(study.design, study.truth(), self.page), "US", (500, 0))
+        hired = person(name, self._knowledge_of(folder), "US", (500, 0))
         hired = dataclasses.replace(hired, **traits)
         link = people.invite(self.market, hired.country, name=name, history=hired.history).link
         visitor = join(hired, link, self._site)
         visitor.take_tests()
         return visitor
+
+    def _knowledge_of(self, folder):
+        version = (folder, (folder / "study.toml").read_bytes())
+        if version not in self._knowledge:
+            study = load_study(folder)
+            self._knowledge[version] = Knowledge(study.design, study.truth(), self.page)
+        return self._knowledge[version]
 
     def page(self, hit_id):
         """Find a HIT's units by its annotation, which a study knows even if it was killed before it learned the id."""
@@ -113,8 +118,10 @@ class Lab:
     def finish(self, folder, *visitors):
         for _ in range(20):
             self.work(*visitors, seconds=600)
-            crowdjury.poll(folder)
-            if (status := self.publish(folder)).state == "done":
+            status = crowdjury.poll(folder)
+            if status.state != "done":
+                status = self.publish(folder)
+            if status.state == "done":
                 return status
         raise AssertionError(f"the study does not finish: {status}")
 
@@ -135,17 +142,18 @@ class Lab:
 
 
 def pages_of(folder, **which):
-    store = open_run(folder, read_only=True, **which)
-    hits = store.rows(Hit)
-    units = load_units(store, (unit for hit in hits for unit in hit.units))
-    store.database.engine.dispose()
+    with open_run(folder, read_only=True, **which) as store:
+        hits = store.rows(Hit)
+        units = load_units(store, (unit for hit in hits for unit in hit.units))
     return {hit.key: Page(store.design.stage(hit.stage), [units[unit] for unit in hit.units]) for hit in hits}
 
 
 @contextmanager
 def open_lab(folder, start=None):
     with ExitStack() as stack:
-        market = stack.enter_context(open_market(folder / "market.db", clock=VirtualClock(start), sandbox=True))
+        market = stack.enter_context(
+            open_market(folder / "market.db", clock=VirtualClock(start), sandbox=True, durable=False)
+        )
         url = stack.enter_context(server.running(market))
         yield Lab(market, url, stack.enter_context(Proxy(url)))
 

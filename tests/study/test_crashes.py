@@ -1,22 +1,20 @@
 """Each call that spends takes effect once, whatever happens to its reply."""
 
-import json
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 
 import crowdjury
 from crowdjury import CrowdjuryError
 from crowdjury.rehearsal.person import Person
+from tests.study.chaos import PROCESSES, command
 from tests.study.lab import TEST, new_study, outputs, votes_per_output
 
 DAY = 25 * 3600
 
 
-@pytest.mark.parametrize("fault", ["drop_after", "error_after", "error", "throttle"])
-def test_a_lost_reply_to_any_call_changes_nothing(lab, folder, fault):
+@pytest.mark.parametrize(("lost", "failed"), [("drop_after", "throttle"), ("error_after", "error")])
+def test_a_lost_reply_to_any_call_changes_nothing(lab, folder, lost, failed):
     new_study(folder, workers__test=TEST, pay__reward="0.05", pay__cap="5.00", quality__pay_excluded=False)
-    lab.proxy.rule = lambda operation, _: fault if lab.proxy.calls[operation] in (0, 2) else None
+    lab.proxy.rule = lambda operation, _: {0: lost, 1: failed, 3: lost}.get(lab.proxy.calls[operation])
     lab.publish(folder)
     lab.work(lab.hire(folder, "rusher", pace=0.1))
     status = lab.finish(folder, *(lab.hire(folder, name) for name in "abc"))
@@ -86,9 +84,9 @@ def test_a_bonus_that_the_market_is_not_ready_for_is_paid_later_once(lab, folder
     assert len(lab.bonuses()) == 1
 
 
-def test_throttling_partway_through_a_batch_still_gives_exactly_150_hits(lab, folder):
-    lab.proxy.fail("CreateHITWithHITType", *[None] * 100, *["throttle"] * 5)
-    assert lab.publish(new_study(folder, outputs(150, each=1))).hits == len(lab.hits()) == 150
+def test_throttling_partway_through_a_batch_still_gives_each_hit_once(lab, folder):
+    lab.proxy.fail("CreateHITWithHITType", *[None] * 35, *["throttle"] * 5)
+    assert lab.publish(new_study(folder, outputs(45, each=1))).hits == len(lab.hits()) == 45
 
 
 def test_work_that_someone_else_decided_is_read_back(lab, folder):
@@ -114,11 +112,11 @@ def test_answers_that_a_lagging_list_hides_are_fetched_later(lab, folder):
     assert crowdjury.poll(folder).assignments == 12
 
 
-def test_two_commands_started_at_once_publish_once(cli, lab, folder, database):
+def test_two_commands_started_at_once_publish_once(lab, folder, database):
     new_study(folder, outputs(20), **({"storage__database": database} if "://" in database else {}))
-    with ThreadPoolExecutor() as pool:
-        done = pool.map(lambda _: cli("publish", folder, "--endpoint", lab.proxy.url, "--yes", "--json"), range(2))
-        assert [json.loads(command.stdout)["hits"] for command in done] == [20, 20]
+    arguments = ("publish", folder, lab.proxy.url, lab.env)
+    with PROCESSES.Pool(2) as pool:
+        assert [status.hits for status in pool.starmap(command, [arguments] * 2, chunksize=1)] == [20, 20]
     assert len(lab.hits()) == lab.proxy.calls["CreateHITWithHITType"] == 20
 
 

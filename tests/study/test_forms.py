@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 import pytest
-from hypothesis import Phase, example, given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import crowdjury
@@ -181,7 +181,7 @@ def test_pairs_leave_no_output_out_and_a_units_id_does_not_depend_on_the_others(
 @pytest.mark.parametrize("collect", [{"way": "adaptive"}, {"until": "width", "width": 1}])
 def test_erasing_a_writer_as_judging_opens_ends_no_study_early(lab, folder, collect):
     lab.publish(
-        new_study(folder, plain(10, ["alpha"], each=1), "write", write__writers=2, collect=collect, pay__cap="50")
+        new_study(folder, plain(4, ["alpha"], each=1), "write", write__writers=2, collect=collect, pay__cap="50")
     )
     lab.work(lab.hire(folder, "w1"), lab.hire(folder, "w2"))
     crowdjury.poll(folder)
@@ -189,7 +189,7 @@ def test_erasing_a_writer_as_judging_opens_ends_no_study_early(lab, folder, coll
     crowdjury.erase(folder, crowdjury.record(folder).written["worker"].iloc[0])
     lab.finish(folder, *(lab.hire(folder, name) for name in "abcd"))
     record = crowdjury.record(folder)
-    assert (record.votes["item"].nunique(), len(record.written), 0 in votes_per_output(folder)) == (10, 10, False)
+    assert (record.votes["item"].nunique(), len(record.written), 0 in votes_per_output(folder)) == (4, 4, False)
 
 
 COLLECTS = [
@@ -203,28 +203,46 @@ COLLECTS = [
 FORMS = [(), ("ok", "why", "comment"), ("fluent", "better"), ("fault", "errors", "clear"), ("comment", "ok", "fluent")]
 
 
-@settings(max_examples=6, phases=[Phase.generate])
+@pytest.mark.parametrize(
+    ("task", "names", "collect", "holds", "events"),
+    [
+        ("pairwise", (), {}, "outputs", ["exclude", "erase", "erase", "stop"]),
+        ("write", ("ok", "why", "comment"), {"way": "thrifty"}, "item", ["nothing", "nothing", "erase"]),
+    ],
+)
+def test_a_study_ends_whole_whatever_befalls_its_workers(tmp_path, task, names, collect, holds, events):
+    assert see_through(tmp_path, task, names, collect, holds, events, seed=6) == "ended whole"
+
+
+@pytest.mark.thorough
+@settings(max_examples=25, phases=[Phase.generate])
 @given(
-    task=st.sampled_from(["accept", "write", "likert", "pairwise"]),
+    task=st.sampled_from(["accept", "write", "likert", "pairwise", "rank"]),
     names=st.sampled_from(FORMS),
     collect=st.sampled_from(COLLECTS),
+    holds=st.sampled_from(["outputs", "item", "document"]),
     events=st.lists(st.sampled_from(["exclude", "erase", "stop", "nothing"]), min_size=2, max_size=4),
     seed=st.integers(0, 99),
 )
-@example(task="pairwise", names=(), collect={}, events=["exclude", "erase", "erase", "stop"], seed=6)
-def test_any_study_is_refused_before_spending_or_ends_whole(tmp_path_factory, task, names, collect, events, seed):
-    root = tmp_path_factory.mktemp("any")
+def test_any_study_is_refused_before_spending_or_ends_whole(
+    tmp_path_factory, task, names, collect, holds, events, seed
+):
+    see_through(tmp_path_factory.mktemp("any"), task, names, collect, holds, events, seed)
+
+
+def see_through(root, task, names, collect, holds, events, seed):
+    frame = plain(3, ("alpha", "beta", "gamma") if task == "rank" else ("alpha", "beta"), each=1).assign(document="one")
     with open_lab(root) as lab, pytest.MonkeyPatch.context() as environment:
         for name, value in lab.env.items():
             environment.setenv(name, value)
         lab.fund(100_000)
         chosen = {"questions": form(*names), "collect": collect, "seed": seed, "pay__cap": "500", "write__writers": 2}
         try:
-            folder = new_study(root / "study", plain(3, each=1), task, **chosen)
+            folder = new_study(root / "study", frame, task, page__holds=holds, **chosen)
             lab.publish(folder)
         except CrowdjuryError:
             assert not lab.hits()
-            return
+            return "refused"
         crowd, erased = [lab.hire(folder, f"worker {n}", accuracy=0.8) for n in range(8)], set()
         for event in events:
             lab.work(*crowd[: len(crowd) // 2], seconds=45)
@@ -240,6 +258,7 @@ def test_any_study_is_refused_before_spending_or_ends_whole(tmp_path_factory, ta
         status = lab.finish(folder, *crowd)
         assert status.spent == lab.spent()
         check_whole(lab, folder, erased)
+        return "ended whole"
 
 
 def check_whole(lab, folder, erased):
@@ -248,7 +267,7 @@ def check_whole(lab, folder, erased):
     for work in lab.assignments():
         if work["WorkerId"] not in erased:
             stage, units = pages[keys[work["HITId"]]]
-            read = parse_submission(work["Answer"], stage.form, [unit.subject for unit in units])
+            read = parse_submission(work["Answer"], stage.form, units)
             values = [answer.value for answer in read.answers if answer.value is not None]
             assert len(values) == len(posted_fields(work["Answer"])) - 1  # all but the order
             paid += map(json.dumps, values)

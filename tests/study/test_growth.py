@@ -65,6 +65,27 @@ def test_a_more_lenient_crowd_does_not_lift_a_new_system(lab, folder):
     assert crowdjury.analyze(folder / "export").systems["score"].tolist() == report.systems["score"].tolist()
 
 
+def test_a_live_run_on_a_remote_market_grows_only_when_agreed_on_either_database(lab, folder, database):
+    frame = outputs(2, SYSTEMS, each=1)
+    earlier, new = split(frame)
+    storage = {"storage__database": database} if "://" in database else {}
+    live = {"live__endpoint": lab.proxy.url, "workers__test": False, "collect__votes": 1}
+    new_study(folder, earlier, simulate__truth=frame, **live, **storage)
+    crowdjury.publish(folder, live=True, confirm=True)
+    worker = lab.hire(folder, "a")
+    lab.work(worker)
+    with pytest.raises(CrowdjuryError, match="not confirmed"):
+        crowdjury.add(folder, new)
+    added = crowdjury.add(folder, new, confirm=True)
+    assert (added.run, added.hits, len(lab.hits())) == ("live", 2, 2)
+
+    crowdjury.publish(folder, live=True, confirm=True)
+    lab.work(worker)
+    status = crowdjury.poll(folder)
+    assert (status.state, status.votes, status.spent) == ("done", 6, lab.spent())
+    assert crowdjury.record(folder).amendments[0].endswith("judged again (after 4 votes).")
+
+
 def test_a_thrifty_study_takes_items_and_a_system_that_repeats_earlier_texts(folder, tmp_path):
     frame = outputs(4, SYSTEMS, each=2)
     frame.loc[(frame["system"] == "gamma") & (frame["item"] == "item 0"), "output"] = ["text 0.0", "text 0.1"]

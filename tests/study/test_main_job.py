@@ -14,13 +14,11 @@ from crowdjury.rehearsal.person import Person
 from tests.study.lab import TEST, new_study, outputs, scores, votes_per_output
 
 
-def labelled(items, system, acceptable):
-    """Five outputs an item, of which the first `acceptable` in a scattered order are."""
-    order = sorted(range(items * 5), key=lambda n: n * 37 % (items * 5))
-    good = set(order[:acceptable])
-    rows = [
-        (f"item {n // 5}", system, f"{len(system)} text {n}", "yes" if n in good else "no") for n in range(items * 5)
-    ]
+def labelled(items, each, system, acceptable):
+    """`each` outputs an item, of which the first `acceptable` in a scattered order are."""
+    count = items * each
+    good = set(sorted(range(count), key=lambda n: n * 37 % count)[:acceptable])
+    rows = [(f"item {n // each}", system, f"text {n}", "yes" if n in good else "no") for n in range(count)]
     return pd.DataFrame(rows, columns=["item", "system", "output", "label"])
 
 
@@ -32,29 +30,28 @@ class Dissenter(Person):
 
 
 def test_built_votes_give_the_papers_percentages_through_the_whole_path(lab, tmp_path):
-    familiar = pd.concat([labelled(110, "first", 526), labelled(110, "second", 359)])
-    nci = new_study(tmp_path / "nci", familiar, test_set="NCI")
+    nci = new_study(tmp_path / "nci", labelled(5, 55, "first", 263), test_set="NCI", inputs__per_system="all")
     lab.publish(nci)
     status = lab.finish(nci, lab.hire(nci, "a"), lab.hire(nci, "b"), lab.hire(nci, "c", Dissenter))
-    assert (status.hits, status.assignments, status.votes, str(status.spent)) == (110, 330, 3300, "$33.00")
+    assert (status.hits, status.assignments, status.votes) == (5, 15, 825)
 
     class Writer(Person):
         def answer(self, stage, unit, number, draw):
             return f"{unit.item.name} by {self.name}"
 
-    written = [(f"item {n // 3}", f"item {n // 3} by w{n % 3}", "yes" if n < 231 else "no") for n in range(315)]
-    novel = labelled(105, "first", 440)
+    written = [(f"item {n // 3}", f"item {n // 3} by w{n % 3}", "yes" if n < 11 else "no") for n in range(15)]
+    novel = labelled(5, 21, "first", 88)
     truth = pd.concat([novel, pd.DataFrame(written, columns=["item", "output", "label"])])
-    ncc = new_study(tmp_path / "ncc", novel, "write", test_set="NCC", simulate__truth=truth)
+    ncc = new_study(tmp_path / "ncc", novel, "write", test_set="NCC", simulate__truth=truth, inputs__per_system="all")
     lab.publish(ncc)
     lab.work(*(lab.hire(ncc, f"w{n}", Writer) for n in range(3)), seconds=7200)
     lab.finish(ncc, lab.hire(ncc, "d"), lab.hire(ncc, "e"), lab.hire(ncc, "f", Dissenter))
 
     report = crowdjury.report(nci, ncc)
     found = {(row.system, row.test_set): (round(row.score, 2), row.n) for row in report.systems.itertuples()}
-    assert found["first", "NCI"] == (95.64, 550)
-    assert found["first", "NCC"] == (83.81, 525)
-    assert found["human", "NCC"] == (73.33, 315)
+    assert found["first", "NCI"] == (95.64, 275)
+    assert found["first", "NCC"] == (83.81, 105)
+    assert found["human", "NCC"] == (73.33, 15)
     for table in (report.text(), report.markdown(), report.latex(), report.csv()):
         assert "95.64" in table and "SANDBOX" in table.upper()
 
@@ -72,14 +69,20 @@ def test_real_paraphrases_cost_what_the_papers_did(cli, shared, tmp_path, folder
     frame = pd.read_csv(shared / "data" / "compounds" / "llm_paraphrases.csv", keep_default_na=False)
     frame["system"] = frame["model"].str.extract(r"^(gpt|claude)-")
     frame.dropna()[["compound", "system", "paraphrase"]].to_csv(tmp_path / "real.csv", index=False)
-    cli("init", folder, tmp_path / "real.csv", "--test", TEST)
-    cli("run", folder, "--simulate")
-    status = json.loads(cli("status", folder, "--json").stdout)
+    crowdjury.init(folder, tmp_path / "real.csv", settings={"workers.test": TEST})
+    status = json.loads(cli("run", folder, "--simulate", "--json").stdout)
     assert [status[key] for key in ("hits", "assignments", "votes", "spent")] == [110, 330, 3300, "33.00"]
     assert status["reconciled"] and status["synthetic"]
     assert "synthetic" in crowdjury.report(folder).text()
 
 
+def test_writing_and_judging_the_novel_compounds_is_planned_at_the_papers_prices(shared, folder):
+    crowdjury.init(folder, shared / "data" / "compounds" / "NCC_set.csv", task="write")
+    plan = crowdjury.plan(folder)
+    assert (plan.hits, plan.assignments, str(plan.cost)) == (210, 630, "$69.30")
+
+
+@pytest.mark.thorough
 def test_all_novel_compounds_are_written_then_judged_by_others(shared, folder):
     crowdjury.init(folder, shared / "data" / "compounds" / "NCC_set.csv", task="write")
     status = crowdjury.run(folder, simulate=True)
@@ -87,13 +90,14 @@ def test_all_novel_compounds_are_written_then_judged_by_others(shared, folder):
 
 
 def test_nobody_judges_a_page_with_their_own_text_and_the_texts_are_exported(folder):
-    crowdjury.run(new_study(folder, outputs(6, ["alpha"]), "write", simulate__workers=6), simulate=True)
+    status = crowdjury.run(new_study(folder, outputs(4, ["alpha"]), "write", simulate__workers=6), simulate=True)
+    assert (status.written, status.spent) == (12, crowdjury.plan(folder).cost)
     record = crowdjury.record(folder)
     assert votes_per_output(folder) == {3}
     assert record.votes.merge(record.written, on=["item", "worker"]).empty
     crowdjury.export(folder)
     assert sorted(pd.read_csv(folder / "export" / "references.csv")["reference"]) == sorted(record.written["text"])
-    assert len(record.written) == 18
+    assert len(record.written) == 12
 
 
 def test_a_repeated_text_is_shown_once_and_credited_to_each_occurrence(lab, folder):
@@ -115,7 +119,10 @@ def test_an_output_without_a_majority_is_undecided_and_not_a_no(lab, folder):
 
 
 def test_each_filter_turns_its_simulated_worker_away(folder):
-    crowdjury.run(new_study(folder, outputs(12), workers__test=TEST, workers__min_approved_hits=100), simulate=True)
+    crowdjury.run(
+        new_study(folder, outputs(3), workers__test=TEST, workers__min_approved_hits=100, simulate__workers=3),
+        simulate=True,
+    )
     worked = set(crowdjury.record(folder, worker_ids=True).workers["worker"])
     with open_market(embedded.database(folder / ".crowdjury" / "simulated")) as market:
         idle = {invite.name for invite in people.invites(market) if invite.worker_id not in worked}

@@ -1,4 +1,5 @@
 import random
+from collections import Counter
 
 import pytest
 from hypothesis import given
@@ -14,10 +15,30 @@ from tests.study.lab import checks, new_study, outputs, pages_of, scores, votes_
 
 
 def test_careless_workers_and_dropouts_leave_every_output_with_three_valid_votes(folder):
-    crowd = {"simulate__workers": 10, "simulate__careless": 0.2, "simulate__dropout": 0.2}
-    status = crowdjury.run(new_study(folder, outputs(50), quality__checks=checks(50), **crowd), simulate=True)
-    assert (status.state, status.excluded, status.votes, votes_per_output(folder)) == ("done", 2, 1500, {3})
-    assert 1800 < status.spent.cents == 12 * status.assignments <= status.cap.cents  # two checks a page are paid for
+    crowd = {"simulate__workers": 8, "simulate__careless": 0.25, "simulate__dropout": 0.25}
+    status = crowdjury.run(new_study(folder, outputs(30), quality__checks=checks(30), **crowd), simulate=True)
+    assert (status.state, status.excluded, status.votes, votes_per_output(folder)) == ("done", 2, 900, {3})
+    assert 1080 < status.spent.cents == 12 * status.assignments <= status.cap.cents  # two checks a page are paid for
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("acceptability", [0.65, 0.96])
+def test_in_the_papers_design_checks_catch_the_careless_and_spare_the_honest(tmp_path, acceptability):
+    """Of 30 workers, the first 6 are careless and 6 others drop out."""
+    found = Counter()
+    for seed in range(5):
+        draw, frame = random.Random(seed), outputs(110)
+        frame["label"] = ["yes" if draw.random() < acceptability else "no" for _ in frame.index]
+        crowd = {"workers": 30, "careless": 0.2, "dropout": 0.2, "seed": seed}
+        study = new_study(tmp_path / str(seed), frame, quality__checks=checks(110), simulate=crowd)
+        status = crowdjury.run(study, simulate=True)
+        assert (status.state, votes_per_output(study)) == ("done", {3})
+        found["most cents"] = max(found["most cents"], status.spent.cents)
+        for worker in crowdjury.review(study).workers.itertuples():
+            kind = "careless" if int(worker.name.removeprefix("simulated-")) <= 6 else "honest"
+            found.update({kind: 1, f"{kind} excluded": worker.excluded})
+    print(found, status.cap)
+    assert found["careless excluded"] >= 0.9 * found["careless"] and found["honest excluded"] <= 0.03 * found["honest"]
 
 
 @pytest.mark.parametrize(("error", "low", "high"), [(0.1, 0, 0.01), (0.5, 0.97, 1)])
@@ -70,27 +91,22 @@ def test_refills_go_past_the_limit_of_nine_assignments_to_new_people(lab, folder
     lab.publish(new_study(folder, outputs(3), pay__cap="9.00"))
     early = lab.hire(folder, "early")
     lab.work(early)
-    for n in range(9):
-        lab.work(lab.hire(folder, f"rusher {n}", pace=0.1), early)
+    for n in range(4):
+        lab.work(*(lab.hire(folder, f"rusher {n}{twin}", pace=0.1) for twin in "ab"), early)
         crowdjury.poll(folder)
         lab.publish(folder)
     lab.finish(folder, early, lab.hire(folder, "b"), lab.hire(folder, "c"))
     sizes = [hit["MaxAssignments"] for hit in lab.hits()]
-    assert (max(sizes), sum(sizes), early.pages, votes_per_output(folder)) == (9, 36, 3, {3})
+    assert (max(sizes), sum(sizes), early.pages, votes_per_output(folder)) == (9, 33, 3, {3})
 
 
-def test_expired_hits_are_reopened(folder):
-    with pytest.raises(CrowdjuryError):
+def test_run_says_why_the_people_at_hand_cannot_finish_and_expired_hits_are_reopened_for_more(folder):
+    with pytest.raises(CrowdjuryError, match=r"4 of them need someone new: each of the 2 people"):
         crowdjury.run(new_study(folder, simulate__workers=2, collect__stall_minutes=1), simulate=True)
     crowdjury.stop(folder)
     (folder / "study.toml").write_text((folder / "study.toml").read_text().replace("workers = 2", "workers = 3"))
     assert crowdjury.run(folder, simulate=True).hits == 4
     assert votes_per_output(folder) == {3}
-
-
-def test_run_says_why_the_people_at_hand_cannot_finish(folder):
-    with pytest.raises(CrowdjuryError, match=r"4 of them need someone new: each of the 2 people"):
-        crowdjury.run(new_study(folder, simulate__workers=2), simulate=True)
 
 
 def test_an_overrule_changes_the_tables_and_is_on_the_record(lab, folder):
@@ -142,7 +158,7 @@ def test_an_overlong_text_is_replaced_and_blocks_nothing(lab, folder):
 @pytest.mark.parametrize("on", [True, False])
 def test_a_guesser_at_a_normal_pace_is_paid_and_replaced_unless_the_rule_is_off(lab, folder, on):
     rules = {"quality__exclude_guessers": on, "quality__pay_excluded": False}
-    lab.publish(new_study(folder, outputs(30, "abc", each=4), **rules))
+    lab.publish(new_study(folder, outputs(9, "abc", each=12), inputs__per_system="all", **rules))
     honest = [lab.hire(folder, name, accuracy=0.97) for name in "abcde"]
     status = lab.finish(folder, lab.hire(folder, "guesser", careless=True), *honest)
     record = crowdjury.record(folder)

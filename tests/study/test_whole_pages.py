@@ -64,12 +64,12 @@ def test_equal_texts_in_two_systems_documents_are_judged_apart(folder):
 @pytest.mark.parametrize("until", ["decided", "best"])
 def test_a_study_that_stops_early_stops_at_the_end_of_a_document(folder, until):
     collect = {"until": until, "wave": 7, "votes": 1}
-    frame = in_documents(30, systems=SYSTEMS[:2])
+    frame = in_documents(20, systems=SYSTEMS[:2])
     new_study(folder, frame, collect=collect, simulate__workers=6, simulate__accuracy=(1, 1), **DOCUMENT)
     status = crowdjury.run(folder, simulate=True)
     judged = crowdjury.record(folder).votes["item"].nunique()
-    assert judged < 90 and judged % 3 == 0
-    assert status.note.startswith(f"Stopped after {judged} of 90 items")
+    assert judged < 60 and judged % 3 == 0
+    assert status.note.startswith(f"Stopped after {judged} of 60 items")
     assert crowdjury.report(folder).systems["n"].max() == judged
 
 

@@ -9,7 +9,7 @@ from crowdjury.api.study.launching import Launch
 from crowdjury.api.study.team import rehearsal_team
 from crowdjury.market.store import Market
 from crowdjury.orchestrator.status import Status
-from crowdjury.rehearsal.crowd import invited, paced
+from crowdjury.rehearsal.crowd import Pacing, invited
 from crowdjury.rehearsal.knowledge import Knowledge, pages_in
 from crowdjury.rehearsal.person import Person, people_for
 
@@ -24,12 +24,12 @@ def simulated_wait(launched: Launch, market: Market) -> Iterator[Callable[[Statu
         names = rehearsal_team(study.settings).names
         people = [replace(person, name=name) for name, person in zip(names, itertools.cycle(people))]
     with _at_work(launched, market, people) as work:
-        work_on = paced(work, rounds[-1].seconds / min(study.settings.simulate.workers, len(people)))
+        pacing = Pacing(rounds[-1].seconds / min(study.settings.simulate.workers, len(people)))
 
         def wait(status: Status) -> None:
             if not study.settings.simulate.truth:
                 _mark_synthetic(launched)
-            work_on(status.awaited)
+            work(pacing.next_interval(status.assignments, status.awaited))
             if knowledge.made_up:
                 _mark_synthetic(launched)
 

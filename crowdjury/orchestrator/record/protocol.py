@@ -49,7 +49,7 @@ def protocol_of(store: Store, recruitment: Recruitment | None) -> Protocol:
         pages=_page_shapes(store),
         own_template=store.design.page_template is not None,
         language=settings.page.language,
-        own_catalogue=bool(settings.page.catalogue),
+        own_catalogue=store.design.own_catalogue is not None,
         practice=PracticeFacts(count_practice_pages(store.design), run.practised) if store.design.practice else None,
         media_rules=_media_rules(store),
         page_holds=settings.page.holds,
