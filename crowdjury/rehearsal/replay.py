@@ -92,7 +92,7 @@ class Replay:
             waiting = np.unique(self.item[self.held < self.ordered])
             self.answer(np.isin(self.item, waiting[:step]))
             if polls:
-                self.exclude(guessers(self.policy, self.votes, self.credits))
+                self.exclude(guessers(self.policy, self.votes, self.credits, found=len(self.excluded)))
         return self
 
     def record(self) -> Record:

@@ -5,6 +5,9 @@ whether a worker's answers *depend* on what they were shown. Each answer is redu
 that of the others on the same unit in a two-by-two table. A Bayes factor then weighs no dependence against dependence
 of any kind, strict, lenient or contrary. It is a likelihood ratio, so it may be looked at after every poll (Ville's
 inequality). The others who count are the *witnesses*: workers who are themselves seen to agree with their peers.
+
+In a large crowd each worker casts too few votes to reach high odds alone. So the crowd is tested too, by a mixture of
+its members' Bayes factors, and once it is shown to hold guessers the odds that are needed for each one fall.
 """
 
 from dataclasses import dataclass
@@ -17,6 +20,8 @@ from crowdjury.orchestrator.policies.frames import answers_to
 from crowdjury.orchestrator.policies.settings import Policy
 
 _ODDS = 100
+_ODDS_AMONG_GUESSERS = 10
+_GUESSER_SHARES = np.linspace(0.05, 0.5, 10)  # of a crowd that holds some; each is as likely
 _FEWEST_WITNESSES = 3  # workers who are known to agree with others, without whom nobody is judged
 _FEWEST_VOTES = 20  # that can be compared with a witness's
 _DEPENDENT = 2.5  # the z-score from which a worker's answers are taken to depend on something
@@ -31,7 +36,8 @@ _CHANCES = np.sin((np.arange(48) + 0.5) * np.pi / 96) ** 2  # of a high answer; 
 RULE = (
     f"A worker was excluded once their answers were {_ODDS} times likelier to come from guessing, or from one fixed "
     "answer, than to depend on the outputs in any way that other workers' answers could show, whether by agreeing "
-    "with them, by being stricter or more lenient, or by opposing them."
+    "with them, by being stricter or more lenient, or by opposing them. Once the crowd as a whole was "
+    f"{_ODDS} times likelier to hold such workers than none, odds of {_ODDS_AMONG_GUESSERS} were enough."
 )
 
 
@@ -54,11 +60,12 @@ class _Answers:
         return 2 * self.high - 1
 
 
-def guessers(policy: Policy, votes: pd.DataFrame, credits: pd.DataFrame) -> dict[int, str]:
+def guessers(policy: Policy, votes: pd.DataFrame, credits: pd.DataFrame, *, found: int = 0) -> dict[int, str]:
     """Return the workers to exclude, each with the reason.
 
     `votes` and `credits` are as for `decide`, but `votes` may also hold those of workers who are excluded already,
-    marked in a column `excluded`. These are ignored. Comments and conditional questions are not used.
+    marked in a column `excluded`. These are ignored. `found` is how many workers this rule has excluded
+    before. Comments and conditional questions are not used.
     """
     if "excluded" in votes:
         votes = votes[~votes["excluded"].to_numpy(bool)]
@@ -82,11 +89,18 @@ def guessers(policy: Policy, votes: pd.DataFrame, credits: pd.DataFrame) -> dict
     if not log_odds:
         return {}
     # Answers to the questions of a form go together, so their odds are averaged and not multiplied.
-    suspect = np.logaddexp.reduce(log_odds) - np.log(len(log_odds)) >= np.log(_ODDS)
+    evidence = np.logaddexp.reduce(log_odds) - np.log(len(log_odds))
+    suspect = evidence >= np.log(_ODDS_AMONG_GUESSERS)
     if not suspect.any():
         return {}
+    has_a_view = np.zeros(workers, bool)
     for answers, agreeing in asked:
-        suspect &= ~_holds_a_view(answers, agreeing, suspect)
+        has_a_view |= _holds_a_view(answers, agreeing, suspect & ~has_a_view)
+    evidence[has_a_view] = -np.inf
+    tested = np.isfinite(evidence) | witnesses | has_a_view
+    if not _holds_guessers(evidence[tested], found):
+        suspect = evidence >= np.log(_ODDS)
+    suspect &= ~has_a_view
     return _reasons([answers for answers, _ in asked], suspect)
 
 
@@ -95,6 +109,17 @@ def telling_questions(policy: Policy) -> list[Measure]:
     return [
         question for question in policy.scored if not question.condition and question.scale in _ORDERED + _UNORDERED
     ]
+
+
+def _holds_guessers(log_odds: np.ndarray, found: int) -> bool:
+    """Test whether a share of the crowd guesses, against that none does, from each worker's log Bayes factor.
+
+    Each of the `found` guessers, whose votes are gone, counts with the least odds at which they were excluded.
+    """
+    log_odds = np.concatenate([log_odds, np.full(found, np.log(_ODDS_AMONG_GUESSERS))])
+    shares = _GUESSER_SHARES[:, None]
+    by_share = np.logaddexp(np.log(1 - shares), np.log(shares) + log_odds).sum(1)
+    return bool(_log_mean(by_share) >= np.log(_ODDS))
 
 
 def _unconditional_votes(policy: Policy) -> int | None:

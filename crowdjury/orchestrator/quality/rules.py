@@ -187,8 +187,10 @@ def _failures_by_votes(store: Store, counted: Tally, out: Sequence[int]) -> dict
     votes = votes[~votes["worker"].isin(out)]
     failures = {}
     if store.run.excludes_guessers:
+        found = store.count(Worker, Worker.rule == "guessing", col(Worker.excluded))
         failures = {
-            worker: Failure("guessing", why) for worker, why in guessing.guessers(policy, votes, credits).items()
+            worker: Failure("guessing", why)
+            for worker, why in guessing.guessers(policy, votes, credits, found=found).items()
         }
     votes = votes.assign(item=counted.units["item"].to_numpy()[votes["unit"]])
     return failures | _screened_out(store, policy, votes, credits)
