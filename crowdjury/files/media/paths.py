@@ -44,7 +44,7 @@ def media_cells(table: pd.DataFrame, exists: Callable[[str], bool], where: str) 
     The columns `input_format` and `output_format` settle it. Otherwise, as a text may end in ".png" too, a column has
     paths only if most of its cells end so or one names a file. Without a column `input`, the item is the input.
     """
-    found = {}
+    found: dict[str, dict[str, str]] = {}
     for column in (*filter(is_output_column, table), "reference", "input" if "input" in table else "item"):
         if column not in table:
             continue
