@@ -68,7 +68,9 @@ def create_study(
         folder.mkdir(parents=True, exist_ok=True)
         settings = _validated(given | {key: _copy_in(folder, path) for key, path in files.items()})
     write_text(folder / study_file.NAME, study_file.write_settings(settings))
-    return study and replace(study, design=replace(study.design, settings=settings))
+    if study is None:
+        return None
+    return replace(study, design=replace(study.design, settings=settings))
 
 
 def _keys_to_write(

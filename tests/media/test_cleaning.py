@@ -88,6 +88,14 @@ def test_an_image_keeps_its_pixels_orientation_and_colours(tmp_path, suffix, pad
     assert secret not in kept_profile
 
 
+def test_a_png_keeps_the_chunks_that_describe_its_colours(tmp_path):
+    colours, chunks = {b"gAMA": (100_000).to_bytes(4), b"cICP": bytes([12, 13, 0, 1])}, PngImagePlugin.PngInfo()
+    for name, body in colours.items():
+        chunks.add(name, body)
+    Image.new("RGB", (8, 8), "teal").save(tmp_path / "a.png", pnginfo=chunks)
+    assert all(name + body in clean(tmp_path / "a.png").data for name, body in colours.items())
+
+
 def test_an_animation_keeps_its_frames_and_their_times(tmp_path):
     first, second = (Image.new("RGB", (8, 8), colour) for colour in ("red", "blue"))
     first.save(tmp_path / "a.gif", save_all=True, append_images=[second], duration=[50, 200], comment="SECRETSYS")

@@ -12,6 +12,7 @@ from crowdjury.files.media.cleaned import PADDING_BYTES, Cleaned, UnplayableErro
 _FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "AVIF", "BMP", "TIFF")
 _ANIMATED = ("PNG", "WEBP", "GIF", "AVIF")
 _PNG_MODES = ("1", "L", "LA", "P", "RGB", "RGBA", "I;16", "I;16B")
+_CICP = re.compile(rb"\0\0\0\4cICP(....)", re.DOTALL)  # a wide or HDR colour space, which Pillow does not read
 _JPEG_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
 _START, _END, _JFIF, _EXIF, _ICC, _ADOBE, _COMMENT = 0xD8, 0xD9, 0xE0, 0xE1, 0xE2, 0xEE, 0xFE
 _ICC_PART_BYTES = 65_000
@@ -28,17 +29,17 @@ def clean_image(path: Path, *, padded: bool = False) -> Cleaned:
             image.load()
             if padded and image.format in ("JPEG", "MPO") and image.mode != "CMYK":
                 return Cleaned("image", "jpg", _jpeg_without_tags(path.read_bytes(), image))
-            return Cleaned("image", "png", _png(image, padded))
+            return Cleaned("image", "png", _png(image, _colour_chunks(image, path), padded))
     except UnplayableError:
         raise
     except Image.DecompressionBombError as error:
         raise UnplayableError("has too many pixels for a browser") from error
-    except (OSError, SyntaxError, ValueError, struct.error) as error:
+    except (OSError, SyntaxError, ValueError, RuntimeError, EOFError, struct.error) as error:
         raise UnplayableError("is damaged, or is no PNG, JPEG, WebP, GIF, AVIF, BMP or TIFF image") from error
 
 
-def _png(image: Image.Image, padded: bool) -> bytes:
-    chunks, written, profile = _colour_chunks(image), io.BytesIO(), image.info.get("icc_profile")
+def _png(image: Image.Image, chunks: PngImagePlugin.PngInfo, padded: bool) -> bytes:
+    written, profile = io.BytesIO(), image.info.get("icc_profile")
     if padded:
         chunks.add(b"paDd", bytes(PADDING_BYTES))
     if image.mode == "CMYK":
@@ -57,7 +58,7 @@ def _png(image: Image.Image, padded: bool) -> bytes:
     return written.getvalue()
 
 
-def _colour_chunks(image: Image.Image) -> PngImagePlugin.PngInfo:
+def _colour_chunks(image: Image.Image, path: Path) -> PngImagePlugin.PngInfo:
     """Return the chunks by which a PNG without a profile describes its colours. Pillow does not write them again."""
     chunks, info = PngImagePlugin.PngInfo(), image.info
     if isinstance(gamma := info.get("gamma"), float):
@@ -66,6 +67,8 @@ def _colour_chunks(image: Image.Image) -> PngImagePlugin.PngInfo:
         chunks.add(b"cHRM", struct.pack(">8I", *(round(value * 100_000) for value in primaries)))
     if isinstance(intent := info.get("srgb"), int):
         chunks.add(b"sRGB", bytes([intent]))
+    if image.format == "PNG" and (code_points := _CICP.search(path.read_bytes().partition(b"IDAT")[0])):
+        chunks.add(b"cICP", code_points[1])
     return chunks
 
 
