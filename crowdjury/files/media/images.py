@@ -12,7 +12,7 @@ from crowdjury.files.media.cleaned import PADDING_BYTES, Cleaned, UnplayableErro
 _FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "AVIF", "BMP", "TIFF")
 _ANIMATED = ("PNG", "WEBP", "GIF", "AVIF")
 _PNG_MODES = ("1", "L", "LA", "P", "RGB", "RGBA", "I;16", "I;16B")
-_CICP = re.compile(rb"\0\0\0\4cICP(....)", re.DOTALL)  # a wide or HDR colour space, which Pillow does not read
+_CICP = re.compile(rb"\0\0\0\x04cICP(....)", re.DOTALL)  # a wide or HDR colour space, which Pillow does not read
 _JPEG_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
 _START, _END, _JFIF, _EXIF, _ICC, _ADOBE, _COMMENT = 0xD8, 0xD9, 0xE0, 0xE1, 0xE2, 0xEE, 0xFE
 _ICC_PART_BYTES = 65_000
