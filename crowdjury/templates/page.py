@@ -20,6 +20,7 @@ from crowdjury.hits.units import Unit
 from crowdjury.hits.wording import Brief
 from crowdjury.language.catalogue import ENGLISH, Catalogue
 from crowdjury.language.templating import install_catalogue
+from crowdjury.protocol.files import files_named
 from crowdjury.templates import views
 from crowdjury.templates.markup import direction
 from crowdjury.templates.markup.markdown import markdown_html
@@ -105,10 +106,20 @@ class Renderer:
             name = self._brief.template_name or _OUR_PAGE
             raise StudyError(f"The template {name}{line} cannot be rendered: {cause}") from error
         self._check_fields(page, [entry.name for entry in asked if not entry.optional])
+        self._check_files(page, groups)
         return page
 
     def _assets(self, parts: Iterable[str], suffix: str) -> Markup:
         return Markup("".join(asset(part + suffix, self._folders) for part in dict.fromkeys(parts)))
+
+    def _check_files(self, page: str, groups: Sequence[views.PageGroup]) -> None:
+        shown = set(files_named(page))
+        for content in (content for group in groups for content in group.contents):
+            if content.file and content.file not in shown:
+                raise StudyError(
+                    f"The template {self._brief.template_name} does not show {content.cell}. For audio, images and "
+                    'video, extend "hit.html", and call super() in the block heading.'
+                )
 
     def _check_fields(self, page: str, names: Iterable[str]) -> None:
         present = set(re.findall(r"\b(?:r\d+)?f\d+\b", page))
