@@ -31,13 +31,20 @@ class Variance:
 
     @property
     def df(self) -> float:
-        """Degrees of freedom: a harmonic mean of the two parts', by the workers' share of the standard error.
+        """Degrees of freedom: a harmonic mean of the two parts', by the less certain one's share of the error.
 
-        Satterthwaite's rule gives that share far less weight, and is too bold when three workers happen to be alike.
-        Where workers split the items among them, noise can hide their part altogether, so it has a say too.
+        Satterthwaite's rule gives that share far less weight, and is too bold when three workers, or three items,
+        happen to be alike. Where workers split the items among them, noise can hide their part altogether, so it has
+        a say too.
         """
-        of_workers = max(sqrt(self.worker / self.total), min(self.noise / self.total, 1) ** 2) if self.total > 0 else 0
-        return 1 / ((1 - of_workers) / max(self.items - 1, 1) + of_workers / max(self.workers - 1, 1))
+        item_df, worker_df = max(self.items - 1, 1), max(self.workers - 1, 1)
+        if not self.total > 0:
+            return item_df
+        if item_df < worker_df:
+            of_workers = 1 - sqrt(self.item / self.total)
+        else:
+            of_workers = max(sqrt(self.worker / self.total), min(self.noise / self.total, 1) ** 2)
+        return 1 / ((1 - of_workers) / item_df + of_workers / worker_df)
 
     def plus(self, error: float) -> "Variance":
         """Add an independent standard error."""

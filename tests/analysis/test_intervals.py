@@ -6,7 +6,7 @@ from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 from statsmodels.stats.sandwich_covariance import cov_cluster_2groups
 
-from crowdjury.analysis.intervals import Variance, clustered_mean, share_interval, variance
+from crowdjury.analysis.intervals import Variance, clustered_mean, mean_interval, share_interval, variance
 from crowdjury.analysis.results import evaluate
 from tests.analysis.crowds import ballots, interval, judged, rated
 
@@ -51,7 +51,9 @@ def test_a_perfect_score_is_not_a_certain_one():
 
 
 def test_identical_ratings_are_not_certain_either():
-    row = evaluate(ballots(*[[5, 5]] * 10), "rating", rating_range=(1, 5)).systems.iloc[0]
+    results = evaluate(ballots(*[[5, 5]] * 10), "rating", rating_range=(1, 5))
+    row = results.systems.iloc[0]
+    assert "never vary" in results.notes[0]
     assert row["low"] < row["score"] == row["high"] == 5
 
 
@@ -60,6 +62,16 @@ def test_with_three_workers_only_the_interval_for_new_raters_covers_the_populati
     rows = pd.concat(evaluate(votes, "binary").systems for votes in studies)
     assert 0.92 <= ((rows["new_raters_low"] <= 50) & (rows["new_raters_high"] >= 50)).mean() < 1
     assert ((rows["low"] <= 50) & (rows["high"] >= 50)).mean() < 0.85
+
+
+def test_two_items_and_many_raters_still_give_an_interval_that_covers():
+    random, (item, worker) = np.random.default_rng(0), np.divmod(np.arange(2 * 20), 20)
+    covered = []
+    for _ in range(600):
+        ratings = random.normal(0, 8, 2)[item] + random.normal(0, 3, 20)[worker] + random.normal(0, 10, 40)
+        low, high = mean_interval(ratings.mean(), of_mean(ratings, item, worker))
+        covered.append(low <= 0 <= high)
+    assert np.mean(covered) >= 0.93
 
 
 def test_with_one_worker_a_comparison_is_the_paired_t_test_on_shared_items():

@@ -68,7 +68,8 @@ class Report:
         several, stamp = len({test_set for test_set, _, _ in found}) > 1, f"[{self.stamp}] " if self.stamp else ""
         sentences = []
         for test_set, criterion, sentence in found:
-            about = ", ".join(str(part) for part in (test_set if several else "", criterion) if part not in ("", None))
+            names = (test_set if several else "", criterion if len(found) > 1 else "")
+            about = ", ".join(str(name) for name in names if name not in ("", None))
             sentences.append(f"{stamp}{about}: {sentence}" if about else stamp + sentence)
         for evaluation in self.evaluations:
             about = f"{evaluation.name}: " if len(self.evaluations) > 1 else ""
@@ -345,9 +346,10 @@ def build_report(records: Sequence[Record], *, method: str | None = None, progre
 
 def _notes_on_votes(evaluation: Evaluation) -> list[str]:
     """Return each question's notes, under its name unless they hold for all."""
-    said = [(results.question.name, results.notes) for results in evaluation.scored]
+    said = [(results.question.name, results.notes) for results in evaluation.questions]
+    scored = [results.notes for results in evaluation.scored]
     return [
-        note if not name or all(note in others for _, others in said) else f"{name}: {note}"
+        note if not name or all(note in others for others in scored) else f"{name}: {note}"
         for name, notes in said
         for note in notes
     ]

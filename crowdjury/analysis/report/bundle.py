@@ -5,24 +5,23 @@ and is all that format 1 had.
 """
 
 import json
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from datetime import datetime
-from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_type_hints
 
-import numpy as np
 import pandas as pd
 
 from crowdjury import __version__
 from crowdjury.analysis.record import Measure, Record
 from crowdjury.analysis.report.build import build_report
+from crowdjury.analysis.report.json_lines import json_lines, read_json_lines
 from crowdjury.analysis.report.tables.texts import as_text
 from crowdjury.errors import InputError
 from crowdjury.files.tables import read_table
 from crowdjury.files.text import read_text
-from crowdjury.files.writing import csv_bytes, write_folder
+from crowdjury.files.writing import csv_parts, write_folder
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -40,85 +39,69 @@ _TABLES = {
     "judge_answers": ("judges", "automatic judges' answers, which are not people's votes"),
     "items": ("items", "each item's input, document and other columns"),
     "outputs": ("outputs", "the outputs sampled for judging"),
-    "workers": ("workers", "each worker's pages, seconds, checks and exclusion; `paid` is in cents"),
+    "workers": ("workers", "each worker's pages, seconds, checks and exclusion"),
     "written": ("references", "what workers wrote, as a reference set for `crowdjury score`"),
     "all_outputs": ("all_outputs", "every output, sampled or not, for the automatic metrics"),
     "references": ("metric_references", "the references of the automatic metrics"),
+}
+_COMPUTED = {
+    "verdicts": "the verdict on each output, computed from the votes; an empty label is undecided",
+    "drift": "how far the score of outputs that were judged again moved, computed from the votes",
 }
 _RENAMED = {"written": {"text": "reference"}}
 _ANY_VALUE = ("responses", "revisions", "fields")  # their `value` is any JSON value
 # The other settings hold paths and addresses, which can name the researcher.
 _SHARED_SETTINGS = ("page", "write", "likert", "pairwise", "pay")
-_ROWS_AT_ONCE = 50_000
+_PATH_SETTINGS = ("template", "catalogue", "practice")
 
 
 def write_bundle(record: Record, folder: str | PathLike[str]) -> list[Path]:
     """Write the bundle in place of an earlier one, and return its files. Workers keep their names in `record`."""
-    folder, report = Path(folder), build_report([record])
-    context = {"test_set": record.test_set, **report.evaluations[0].provenance}
-    settings = {
-        name: {key: value for key, value in table.items() if key != "template"}
-        for name, table in record.settings.items()
-        if name in _SHARED_SETTINGS and isinstance(table, dict)
+    report, tables = build_report([record]), _tables(record)
+    computed = {"verdicts": report.verdicts, **report.scale_frames()}
+    if record.rejudged is not None:
+        computed["drift"] = report.drift
+    manifest = {
+        "format": _FORMAT,
+        "crowdjury": __version__,
+        "stamp": report.stamp,
+        **_facts(record),
+        "columns": {name: {column: dtype.kind for column, dtype in own.dtypes.items()} for name, own in tables.items()},
+        "computed": [f"{name}.csv" for name in computed],
     }
-    shared = replace(record, settings=settings)
-    facts = {name: kind.dump_python(getattr(shared, name), mode="json") for name, kind in _fact_types().items()}
-    tables, kinds = {}, {}
-    guide = ["- `verdicts.csv`: the verdict on each output, computed from the votes; an empty label is undecided"]
-    for name, (stem, meaning) in _TABLES.items():
-        if (frame := getattr(record, name)) is None:
-            continue
-        frame = frame.rename(columns=_RENAMED.get(name, {}))
-        if name == "workers" and record.lab:
-            frame, meaning = frame.drop(columns="paid", errors="ignore"), meaning.partition(";")[0]
-        kinds[name] = {column: dtype.kind for column, dtype in frame.dtypes.items()}
-        added = context | ({"way": record.way} if name == "votes" else {})
-        frame = frame.assign(**{column: value for column, value in added.items() if column not in frame})
-        tables[f"{stem}.jsonl"] = _json_lines(frame)
-        tables[f"{stem}.csv"] = csv_bytes(
-            frame.assign(value=frame["value"].map(as_text)) if name in _ANY_VALUE else frame
-        )
-        guide.append(f"- `{stem}.csv`, `{stem}.jsonl`: {meaning}")
-    drift = {} if record.rejudged is None else {"drift.csv": csv_bytes(report.drift)}
-    if drift:
-        guide.append("- `drift.csv`: how far the score of those outputs moved, computed from the votes")
-    of_scales = {f"{name}.csv": csv_bytes(table) for name, table in report.scale_frames().items()}
-    guide += [f"- `{name}`: computed from the votes" for name in of_scales]
-    readme = [
-        f"# [{report.stamp}] {record.title}" if report.stamp else f"# {record.title}",
-        f"The data of the {record.run} run, exported by crowdjury {__version__}. "
-        "To rebuild its tables, run `crowdjury analyze` on this folder.",
-        "\n".join([*guide, f"- `{MANIFEST}`: the questions, the protocol and the settings"]),
-        "The JSON Lines files hold every text exactly. In the CSV files, an apostrophe stands before any text that a "
-        "spreadsheet would run as a formula.\n",
-    ]
-    manifest = {"format": _FORMAT, "crowdjury": __version__, "stamp": report.stamp, **facts, "columns": kinds}
-    if of_scales:
-        manifest["computed"] = list(of_scales)
-    files: dict[str, str | bytes] = {
-        MANIFEST: json.dumps(manifest, indent=2, ensure_ascii=False) + "\n",
-        **tables,
-        "verdicts.csv": csv_bytes(report.verdicts),
-        **drift,
-        **of_scales,
-        "README.md": "\n\n".join(readme),
-    }
-    return write_folder(folder, files, _earlier(folder))
+    files: dict[str, str | Iterator[bytes]] = {MANIFEST: json.dumps(manifest, indent=2, ensure_ascii=False) + "\n"}
+    for name, table in tables.items():
+        # With these columns a table can be read without the rest of the bundle.
+        context = {"test_set": record.test_set, **report.evaluations[0].provenance}
+        if name == "votes":
+            context["way"] = record.way
+        table = table.assign(**{column: value for column, value in context.items() if column not in table})
+        stem = _TABLES[name][0]
+        files[f"{stem}.jsonl"] = json_lines(table)
+        files[f"{stem}.csv"] = _csv(name, table)
+    files |= {f"{name}.csv": csv_parts(table) for name, table in computed.items()}
+    files["README.md"] = _readme(record, report.stamp, tables, computed)
+    return write_folder(Path(folder), files, _earlier(Path(folder)))
 
 
-def read_bundle(folder: str | PathLike[str]) -> Record:
-    """Return the run that `write_bundle`, of this release or an earlier one, wrote to `folder`."""
+def read_bundle(folder: str | PathLike[str], *, responses: bool = True) -> Record:
+    """Return the run that `write_bundle`, of this release or an earlier one, wrote to `folder`.
+
+    No table of a report needs the `responses`, which are half of a bundle.
+    """
     path = Path(folder) / MANIFEST
     try:
         manifest = json.loads(read_text(path))
         if manifest["format"] not in (1, _FORMAT):
             raise InputError(f"{path} comes from crowdjury {manifest['crowdjury']}. Upgrade to read it.")
         facts = {name: kind.validate_python(manifest[name]) for name, kind in _fact_types().items() if name in manifest}
-        read = _read_csv if manifest["format"] == 1 else _read_json_lines
+        read, suffix = (_read_csv, "csv") if manifest["format"] == 1 else (read_json_lines, "jsonl")
         frames = {}
         for name, kinds in manifest["columns"].items():
+            if name == "responses" and not responses:
+                continue
             restored = {written: ours for ours, written in _RENAMED.get(name, {}).items()}
-            frames[name] = read(path.parent / _TABLES[name][0], kinds).rename(columns=restored)
+            frames[name] = read(path.parent / f"{_TABLES[name][0]}.{suffix}", kinds).rename(columns=restored)
         if manifest["format"] == 1:
             frames["votes"] = frames["votes"].rename(columns={"entry": "unit"}).astype({"unit": "str"})
             facts |= {"questions": _questions_of_format_1(manifest, frames["votes"]), "stopping_rule": "betting"}
@@ -127,6 +110,44 @@ def read_bundle(folder: str | PathLike[str]) -> Record:
         raise InputError(
             f"{path} is damaged ({' '.join(repr(error).split())[:200]}). Export the study again."
         ) from error
+
+
+def _tables(record: Record) -> dict[str, pd.DataFrame]:
+    found = {name: table for name in _TABLES if (table := getattr(record, name)) is not None}
+    if record.lab:
+        found["workers"] = found["workers"].drop(columns="paid", errors="ignore")
+    return {name: table.rename(columns=_RENAMED.get(name, {})) for name, table in found.items()}
+
+
+def _facts(record: Record) -> dict[str, object]:
+    """Return all of a record but its tables, as JSON values."""
+    settings = {
+        name: {key: value for key, value in table.items() if key not in _PATH_SETTINGS}
+        for name, table in record.settings.items()
+        if name in _SHARED_SETTINGS and isinstance(table, dict)
+    }
+    shared = replace(record, settings=settings)
+    return {name: kind.dump_python(getattr(shared, name), mode="json") for name, kind in _fact_types().items()}
+
+
+def _csv(name: str, table: pd.DataFrame) -> Iterator[bytes]:
+    yield from csv_parts(table.assign(value=table["value"].map(as_text)) if name in _ANY_VALUE else table)
+
+
+def _readme(record: Record, stamp: str, tables: Mapping[str, pd.DataFrame], computed: Iterable[str]) -> str:
+    guide = [f"- `{name}.csv`: {_COMPUTED.get(name, 'computed from the votes')}" for name in computed]
+    for name, table in tables.items():
+        stem, meaning = _TABLES[name]
+        guide.append(f"- `{stem}.csv`, `{stem}.jsonl`: {meaning}{'; `paid` is in cents' if 'paid' in table else ''}")
+    paragraphs = [
+        f"# [{stamp}] {record.title}" if stamp else f"# {record.title}",
+        f"The data of the {record.run} run, exported by crowdjury {__version__}. "
+        "To rebuild its tables, run `crowdjury analyze` on this folder.",
+        "\n".join([*guide, f"- `{MANIFEST}`: the questions, the protocol and the settings"]),
+        "The JSON Lines files hold every text exactly. In the CSV files, an apostrophe stands before any text that a "
+        "spreadsheet would run as a formula.\n",
+    ]
+    return "\n\n".join(paragraphs)
 
 
 def _earlier(folder: Path) -> list[str]:
@@ -141,7 +162,9 @@ def _earlier(folder: Path) -> list[str]:
     except (ValueError, KeyError, TypeError, AttributeError):  # exporting again is the cure for a damaged bundle
         names, forms = list(_TABLES), ["csv", "jsonl"]
     tables = (f"{stem}.{form}" for name, (stem, _) in _TABLES.items() if name in names for form in forms)
-    return [MANIFEST, "verdicts.csv", "README.md", *tables, *computed, *(["drift.csv"] if "rejudged" in names else [])]
+    if "rejudged" in names:
+        computed.append("drift.csv")
+    return [MANIFEST, "verdicts.csv", "README.md", *tables, *computed]
 
 
 def _fact_types() -> dict[str, "TypeAdapter[Any]"]:
@@ -150,46 +173,8 @@ def _fact_types() -> dict[str, "TypeAdapter[Any]"]:
     return {name: TypeAdapter(kind) for name, kind in get_type_hints(Record).items() if name not in (*_TABLES, "media")}
 
 
-def _json_lines(frame: pd.DataFrame) -> bytes:
-    encode, parts = json.JSONEncoder(ensure_ascii=False, default=_plain).encode, []
-    for start in range(0, len(frame), _ROWS_AT_ONCE):
-        rows = frame.iloc[start : start + _ROWS_AT_ONCE].astype(object)
-        values = rows.where(rows.notna(), None).to_numpy().tolist()
-        text = "".join([encode(dict(zip(frame.columns.tolist(), row, strict=True))) + "\n" for row in values])
-        for sign in "\x85\u2028\u2029":  # some readers end a line at these
-            text = text.replace(sign, f"\\u{ord(sign):04x}")
-        parts.append(text.encode(errors="backslashreplace"))  # a lone surrogate becomes its JSON escape
-    return b"".join(parts)
-
-
-def _plain(value: datetime | np.generic) -> object:
-    return value.isoformat() if isinstance(value, datetime) else value.item()
-
-
-def _read_json_lines(stem: Path, kinds: dict[str, str]) -> pd.DataFrame:
-    values: dict[str, list[object]] = {column: [] for column in kinds}
-    with stem.with_suffix(".jsonl").open("rb") as lines:
-        while chunk := list(islice(lines, _ROWS_AT_ONCE)):
-            rows = json.loads(b"[" + b",".join(chunk) + b"]")
-            same: dict[str, str] = {}
-            for column, found in values.items():  # equal texts share one object, since most columns repeat
-                found += [same.setdefault(v, v) if isinstance(v := row[column], str) else v for row in rows]
-    return pd.DataFrame({column: _typed(found, kinds[column], column) for column, found in values.items()})
-
-
-def _typed(values: list[object], kind: str, column: str) -> pd.Series:
-    series = pd.Series(values, dtype=object)
-    if column == "value":
-        return series
-    if kind == "M":
-        return pd.to_datetime(series, format="ISO8601", utc=True)
-    if kind in "biuf" and (kind == "f" or series.notna().all()):
-        return series.astype({"b": bool, "f": float}.get(kind, int))
-    return series.astype("str") if pd.api.types.infer_dtype(series) in ("string", "empty") else series
-
-
-def _read_csv(stem: Path, kinds: dict[str, str]) -> pd.DataFrame:
-    table = read_table(stem.with_suffix(".csv"), list(kinds), strip=False)
+def _read_csv(path: Path, kinds: Mapping[str, str]) -> pd.DataFrame:
+    table = read_table(path, list(kinds), strip=False)
     columns = {}
     for column, kind in kinds.items():
         if kind == "b":

@@ -73,9 +73,8 @@ class MediaExample:
 
 def marked_examples(evaluation: Evaluation) -> Iterator[MarkedExample]:
     """Yield a typical marked output and the most heavily marked one, for a few systems from the best to the worst."""
-    for results in evaluation.questions:
-        if not results.scorer.shows_examples or not results.votes:
-            continue
+    questions = [results for results in evaluation.questions if results.scorer.shows_examples and results.votes]
+    for results in questions:
         votes = results.scorer.votes
         weights = np.array([sum(mark.weight for mark in results.scorer.marks(each)) for each in votes.answers])
         weight = pd.Series(votes.per_unit(weights[votes.answer]) / np.maximum(votes.per_unit(), 1))
@@ -88,7 +87,7 @@ def marked_examples(evaluation: Evaluation) -> Iterator[MarkedExample]:
             chosen = {marked[(len(marked) - 1) // 2]: "a typical marked output"}
             if len(marked) > 1:
                 chosen[marked[-1]] = "the most heavily marked output"
-            whose = ", ".join(filter(None, [str(system), results.question.name]))
+            whose = f"{system}, {results.question.name}" if len(questions) > 1 else system
             for unit, why in chosen.items():
                 if example := _marked_example(evaluation, results, unit, f"{whose}: {why}"):
                     yield example
@@ -165,6 +164,8 @@ def _marked_example(evaluation: Evaluation, results: Results, unit: int, title: 
         in_input = [(number, mark) for number, mark in enumerate(marks, 1) if mark.in_input]
         in_output = [(number, mark) for number, mark in enumerate(marks, 1) if not mark.in_input]
         summary = scorer.label_text(votes.labels[votes.label[vote]])
+        if scorer.scored:
+            summary = f"{scorer.heading.lower()} {summary}"
         marked_input = pieces(given, in_input) if in_input and given else []
         answers.append(MarkedAnswer(worker, summary, marks, marked_input, pieces(output, in_output)))
     return MarkedExample(title, str(texts["item"]), "" if given == str(texts["item"]) else given, answers)

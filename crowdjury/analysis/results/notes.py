@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from math import isnan
 
+import numpy as np
 import pandas as pd
 
 from crowdjury.analysis.inference.claims import Claim, Sizes
+from crowdjury.analysis.inference.quantities import Quantity
 from crowdjury.analysis.results.ranks import MOST_SYSTEMS, Ranking
 from crowdjury.analysis.scorers import Scorer
 from crowdjury.analysis.votes import Name, Votes
@@ -23,6 +25,13 @@ def on_scores(systems: pd.DataFrame, rankings: Sequence[Ranking], claim: Claim, 
         yield "A score from a single worker has an interval that holds for that worker only."
     if any(score.variance(claim).items == 1 for ranking in rankings for score in ranking.family.scores):
         yield f"A score from a single {'item or document' if sizes.documents else 'item'} has no interval."
+    scores = (score for ranking in rankings for score in ranking.family.scores)
+    if unvaried := list(dict.fromkeys(score.systems[0] for score in scores if _never_varies(score, claim))):
+        whose = "" if unvaried == ["all"] else f" on {listed(unvaried)}"
+        yield (
+            f"The answers{whose} never vary, which shows nothing of their spread. The interval then "
+            "supposes that one item had gone to the far end of the scale."
+        )
 
 
 def on_comparisons(rankings: Sequence[Ranking], *, required: bool) -> Iterator[str]:
@@ -61,3 +70,10 @@ def on_missing_coefficients(rows: Iterable[Name]) -> Iterator[str]:
     for reason, statistics in by_reason.items():
         names = list(dict.fromkeys(statistics))
         yield f"{listed(names)} {'is' if len(names) == 1 else 'are'} not given: {reason}."
+
+
+def _never_varies(score: Quantity, claim: Claim) -> bool:
+    """Say whether a mean of several items has one value throughout. A share has Wilson's interval even then."""
+    if score.share or len(score.terms) != 1 or score.variance(claim).items < 2:
+        return False
+    return bool(np.ptp(score.terms[0].value) == 0)

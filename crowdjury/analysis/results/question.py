@@ -236,7 +236,7 @@ class Results:
     def notes(self) -> tuple[str, ...]:
         """What a reader needs to know about these particular votes."""
         if not self.scorer.scored:
-            return ()
+            return (self.adjudication_note,) if self.adjudication_note else ()
         notes = (
             *self.scorer.notes(self.systems),
             *on_agreement(self.scorer, self._independent, self.votes),

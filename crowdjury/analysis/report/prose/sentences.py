@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from crowdjury.analysis.conduct import Protocol
-from crowdjury.analysis.formatting import DASH, figure, span
+from crowdjury.analysis.formatting import DASH, estimate
 from crowdjury.analysis.report.evaluation import Evaluation, panel_names, panels, stacked
 from crowdjury.analysis.report.prose import participants
 from crowdjury.analysis.report.prose.phrases import between, either, joined, language_name
 from crowdjury.analysis.results import Results
+from crowdjury.analysis.votes import Name
 from crowdjury.wording import counted, listed
 
 _BASES = {
@@ -100,8 +101,10 @@ def page_contents(evaluation: Evaluation) -> str:
 
 
 def aggregation(evaluation: Evaluation) -> str:
-    answered = [results for results in evaluation.scored if results.votes]
-    return by_question(answered, lambda results: joined(results.scorer.aggregation_sentence, results.adjudication_note))
+    def describe(results: Results) -> str:
+        return joined(results.scorer.aggregation_sentence if results.scorer.scored else "", results.adjudication_note)
+
+    return by_question([results for results in evaluation.questions if results.votes and describe(results)], describe)
 
 
 def inference(evaluation: Evaluation) -> str:
@@ -123,11 +126,7 @@ def reliability(evaluation: Evaluation) -> str:
         agreement = agreement[agreement["label"].isna()]
     several, found = panel_names(agreement).nunique() > 1 or len(evaluation.scored) > 1, []
     for name, rows in panels(agreement):
-        values = [
-            f"{row.statistic}{f' ({row.distance})' if rows['distance'].nunique() > 1 else ''} {figure(row.value)} "
-            f"{span(row.low, row.high)}".removesuffix(f" {DASH}")
-            for row in rows.itertuples()
-        ]
+        values = [_coefficient(row, name_distance=rows["distance"].nunique() > 1) for row in rows.to_dict("records")]
         about = rows["criterion"].iloc[0] if several and evaluation.record else name
         found.append(f"for {about}, {listed(values)}" if several else listed(values))
     if not found:
@@ -178,6 +177,11 @@ def _language(protocol: Protocol) -> str:
 
 def _reported_coefficients(results: Results) -> pd.DataFrame:
     return results.agreement[results.agreement["statistic"].isin(results.scorer.reported_coefficients)]
+
+
+def _coefficient(row: Name, *, name_distance: bool) -> str:
+    distance = f" ({row['distance']})" if name_distance and row["distance"] in ("nominal", "interval") else ""
+    return f"{row['statistic']}{distance} {estimate(row['value'], row['low'], row['high'], 2, 2)}"
 
 
 def _procedure(evaluation: Evaluation) -> str:
@@ -231,6 +235,9 @@ def _sample(evaluation: Evaluation) -> str:
         ((_, phrase), names) = asked.popitem()
         how = f"{phrase}, for {listed(names, _MOST_NAMES)}" if names else phrase
         return joined(f"Workers judged {what} {how}.", conditions(evaluation))
+    if len({noun for noun, _ in asked}) == 1:
+        ways = [f"{phrase} ({listed(names, _MOST_NAMES)})" for (_, phrase), names in asked.items()]
+        return joined(f"Workers judged {what} {listed(ways, _MOST_NAMES)}.", conditions(evaluation))
     ways = [f"about {noun}s {phrase} ({listed(names, _MOST_NAMES)})" for (noun, phrase), names in asked.items()]
     return joined(f"Workers judged {what}. They answered {'; '.join(ways)}.", conditions(evaluation))
 

@@ -11,6 +11,7 @@ from crowdjury.analysis.report.evaluation import Evaluation, panel_names
 from crowdjury.analysis.report.sheet import Sheet, tabulate
 from crowdjury.analysis.votes import Name
 from crowdjury.money import from_cents
+from crowdjury.wording import listed
 
 _MOST_WORKERS = 200
 _MOST_ACROSS = 4
@@ -42,7 +43,9 @@ def agreement(evaluation: Evaluation) -> Iterator[Sheet]:
         table += [[name, *(cells.get(name, DASH) for cells in columns.values())] for name in columns["n"]]
         if not few and len(table) <= len(columns):
             table = [list(row) for row in zip(*table, strict=True)]
-        title = "Agreement between workers [95% interval]"
+        criteria = found["criterion"].dropna().unique().tolist() if "criterion" in found else []
+        on = f" on {listed(criteria, 3)}" if criteria and len(alike) > 1 else ""
+        title = f"Agreement between workers{on} [95% interval]"
         yield Sheet("agreement", title, table[0], table[1:], list(notes[kind]), 1, evaluation.stamp)
 
 

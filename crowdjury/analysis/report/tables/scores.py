@@ -210,7 +210,7 @@ def _label_columns(results: Results, rows: pd.DataFrame) -> tuple[pd.DataFrame, 
 def _claim(results: Results) -> list[str]:
     """Say whom the intervals speak for, where that is not simply everyone."""
     given = results.claim.given(results.sizes)
-    notes = [f"The 95% CI and the tests hold for new items, with {given}."] if given else []
+    notes = [f"The 95% CI and the tests hold for new items, and take {given} as given."] if given else []
     if results.beside:
         name, other = results.beside
         notes.append(f"The CI for {name.replace('_', ' ')} is over {other.population(results.sizes)}.")
