@@ -170,8 +170,8 @@ class Spans(Question):
         return " / ".join(self.describe(value, catalogue) for value in right)
 
     def expected_seconds(self, usual: float | None = None) -> float:
-        """Looking for errors takes about as long again as reading the output, and naming them half as long more."""
-        looking = reading_seconds(self._output) * (1.5 if self.categories else 1)
+        """Return the time beyond reading: half that of reading the output, or all of it where errors have categories."""
+        looking = reading_seconds(self._output) * (1 if self.categories else 0.5)
         return super().expected_seconds(self.answer_seconds + looking)
 
     def _checked(self, spans: Sequence[Span], *, partial: bool = False) -> list[Span]:
@@ -270,7 +270,7 @@ class Spans(Question):
 
     def simulate(self, right: Sequence[Value], accuracy: float, draw: random.Random) -> Value:
         """A worker overlooks some errors, misjudges others, and marks one that is none."""
-        spans = []
+        spans: list[Span | None] = []
         for span in read_spans(right[0]):
             if draw.random() < accuracy:
                 spans.append(span if draw.random() < accuracy else replace(span, severity="", category=""))
