@@ -13,7 +13,7 @@ from crowdjury.files.tables import read_table
 from crowdjury.market import server
 from crowdjury.market.store import open_market
 from tests.market.conftest import site, stage  # noqa: F401
-from tests.market.stage import Stage, fields
+from tests.market.stage import Stage, Worker, fields
 
 _titles = (f"Task {number}" for number in itertools.count())
 
@@ -24,6 +24,7 @@ class Desk:
 
     stage: Stage
     folder: Path
+    worker: Worker
     page: Page
 
     def publish(self, template, inputs=None, **options):
@@ -37,10 +38,8 @@ class Desk:
         return self.start()
 
     def start(self):
-        self.page.goto(self.stage.url)
-        self.page.get_by_role("button", name="Start working").click()
-        self.page.wait_for_url("**/assignments/*")
-        self.assignment_id = self.page.url.partition("?")[0].rpartition("/")[2]
+        self.assignment_id = self.worker.accept()
+        self.page.goto(f"{self.stage.url}/assignments/{self.assignment_id}")
         return self.page.frame_locator("#task")
 
     def from_api(self):
@@ -62,10 +61,11 @@ def shared_desk(browser, tmp_path_factory):
     folder = tmp_path_factory.mktemp("desk")
     with open_market(folder / "market.db", clock=VirtualClock(), sandbox=True) as market, server.running(market) as url:
         staged = Stage(market, url)
+        worker = staged.worker()
         with browser.new_context() as context:
             context.set_default_timeout(10_000)
-            context.add_cookies([{"name": c.name, "value": c.value, "url": url} for c in staged.worker().cookies.jar])
-            yield Desk(staged, folder, context.new_page())
+            context.add_cookies([{"name": c.name, "value": c.value, "url": url} for c in worker.cookies.jar])
+            yield Desk(staged, folder, worker, context.new_page())
 
 
 @pytest.fixture

@@ -165,6 +165,10 @@ def test_a_cancelled_batch_is_reopened_for_the_price_of_what_is_left(tmp_path):
     assert [publish("a", "b", "c"), publish("a", "b", "c")] == [(1, 3), (1, 0)]
     assert quotes[1].startswith("This publishes 1 new HIT and reopens 2 HITs (6 assignments) for $0.60.")
     assert (len(quotes), operate.batch_results(db=db).to_come) == (2, 6)
+    publish("a", "b", "c, corrected")
+    assert ["1 open HIT that this file lacks" in quote for quote in quotes] == [False, False, True]
+    operate.cancel_batch(1, db=db)
+    assert publish("a", "b", "c, corrected") == (1, 3)
 
 
 def test_reopening_keeps_finished_work_and_needs_asking_for_once_time_has_run_out(site, tmp_path):

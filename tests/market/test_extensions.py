@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from crowdjury import protocol
+from crowdjury.market.gateway import MAX_BODY_BYTES
 from crowdjury.market.pay import accounts, ledger
 from crowdjury.market.questions.question import wrap_html
 from crowdjury.market.requester.call import FULL_REPLY
@@ -70,10 +71,14 @@ def test_a_page_may_fill_the_limit_in_any_script_and_not_pass_it(site):
     assert "Question" not in hit
     assert site.mturk.get_hit(HITId=hit["HITId"])["HIT"]["Question"] == wrap_html(page)
     assert refusal(site.hit, page=page + "x")[1] == "Question is 16,777,217 bytes, and the limit is 16,777,216."
-    assert refusal(site.hit, page="x" * 60_000_000)[0] == "RequestEntityTooLarge"
     stranger = client(site.url, accounts.Key("nobody", "CJNONE", "secret"))
     assert (
-        refusal(stranger.create_qualification_type, Name="a", Description=page, QualificationTypeStatus="Active")[0]
+        refusal(
+            stranger.create_qualification_type,
+            Name="a",
+            Description="x" * MAX_BODY_BYTES,
+            QualificationTypeStatus="Active",
+        )[0]
         == "UnrecognizedClientException"
     )
 

@@ -38,12 +38,16 @@ class BatchOrder:
 
 @dataclass(frozen=True)
 class BatchPlan:
-    """An order's rows, split into new and published. `size` counts the batch's rows, and is 0 if it is new."""
+    """An order's rows, split into new and published. `size` counts the batch's rows, and is 0 if it is new.
+
+    `left_open` counts its open HITs whose rows the order lacks, as it does after a row was edited.
+    """
 
     batch_id: str
     size: int
     new: list[Inputs]
     published: list[tuple[BatchRow, HIT]]
+    left_open: int
 
 
 def plan(tx: Tx, order: BatchOrder) -> BatchPlan:
@@ -62,11 +66,15 @@ def plan(tx: Tx, order: BatchOrder) -> BatchPlan:
         new, found = _pair(tx, order.template, new, stored)
         published += found
         if found and target is None:
-            target = batch.id, len(stored)
+            target = batch.id, len(stored), _count_open(stored) - _count_open(found)
     # Two commands that start the same batch at once choose the same id.
     fresh = order.series + sha256(json.dumps([order.rows[0], len(batches)]).encode()).hexdigest()[:16]
-    batch_id, size = target or (fresh, 0)
-    return BatchPlan(batch_id, size, new, published)
+    batch_id, size, left_open = target or (fresh, 0, 0)
+    return BatchPlan(batch_id, size, new, published, left_open)
+
+
+def _count_open(stored: list[tuple[BatchRow, HIT]]) -> int:
+    return sum(hit.is_open for _, hit in stored)
 
 
 def _pair(

@@ -101,6 +101,11 @@ def _quote(order: BatchOrder, plan: BatchPlan, closed: Sequence[HIT], cost: Mone
     quote = f"This {' and '.join(steps)} ({counted(assignments, 'assignment')}) for {cost}."
     if plan.new and plan.published:
         quote += f" {counted(len(plan.published), 'row')} had been published before."
+    if plan.left_open:
+        quote += (
+            f" The batch also has {counted(plan.left_open, 'open HIT')} that this file lacks. To withdraw such HITs, "
+            "run `market cancel` first."
+        )
     if len(plan.new) > 1 and not order.template.columns:
         quote += " The template has no ${name} field, so every HIT shows the same page."
     return quote

@@ -10,7 +10,6 @@ from crowdjury.errors import ServiceError
 from crowdjury.hits.pages.pay import minutes_allowed, page_seconds
 from crowdjury.hits.pages.qualification import filters
 from crowdjury.orchestrator.gold_pages import test_documents
-from crowdjury.orchestrator.gold_pages import test_page as test_page
 from crowdjury.orchestrator.mturk.client import RefusedError, Requester
 from crowdjury.orchestrator.mturk.uploading import upload_files
 from crowdjury.orchestrator.store.run import Store
