@@ -1,4 +1,4 @@
-"""The forecast of `plan`: what a study can detect, what each way of collecting would cost, and what to choose."""
+"""The forecast of `plan`, for a study's collection policy and any pilot."""
 
 from collections.abc import Sequence
 from dataclasses import replace

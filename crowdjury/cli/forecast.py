@@ -20,13 +20,16 @@ Question = Annotated[str | None, typer.Option(help="The question of the form to 
 
 
 def show(forecast: "Forecast | None") -> None:
+    """Print what the study can detect, what each way of collecting would cost, and the cheapest design."""
     if forecast is None:
         return
     say(f"\nWith fixed votes on every item, the widest 95% interval should be about {forecast.width:.3g} wide.")
-    if forecast.detectable is not None:
-        chance = (
-            "" if forecast.power is None else f", and the one asked about {min(forecast.power, 99):.0f}% of the time"
-        )
+    if forecast.too_small:
+        say("There are too few items to find any difference between systems reliably.")
+    elif forecast.detectable is not None:
+        chance = ""
+        if forecast.power is not None:
+            chance = f", and the one asked about {min(forecast.power, 99):.0f}% of the time"
         say(f"A difference of {forecast.detectable:.3g} would be found four times in five{chance}.")
     for need in forecast.needs.to_dict("records"):
         if need["items"] is None:
@@ -42,12 +45,13 @@ def show(forecast: "Forecast | None") -> None:
             f"{way['votes']:,}",
             way["cost"],
             way["baseline"],
-            f"{way['saving']:.0f}%",
+            f"{way['saving']:.0f}%" if way["saving"] >= 0.5 else "none",
         )
         for way in forecast.ways.to_dict("records")
     )
     say_table(("way to collect", "", "items", "votes", "cost", "against", "saving"), rows, left=2)
-    say("Each saving is against the smallest fixed design that is right as often.")
+    if len(forecast.ways) > 1:
+        say("Each saving is against the smallest fixed design that is right as often, or else the whole study.")
     for advice in forecast.advice.to_dict("records"):
         say(f"\nThe cheapest way to {advice['goal']} costs about {advice['cost']}. Under [collect], set")
         for key, value in advice["settings"].items():

@@ -147,3 +147,10 @@ def test_the_command_prints_the_forecast_and_the_settings_to_choose(tmp_path, cl
     text = cli("plan", new_study(tmp_path, labelled_outputs(0)), "--difference", 20, "--width", 1).stdout
     assert "To find a difference of 20" in text and "takes more workers" in text and "$24.75" in text
     assert "The cheapest way to find a difference of 20" in text and "votes = 1" in text
+
+
+@pytest.mark.parametrize("items", [2, 6, 13, 30])
+def test_no_way_claims_a_saving_below_zero_and_one_look_offers_no_early_stop(items):
+    found = forecast(size(items, 4, output=4 * items), policy(RATING), width=1)
+    assert found.ways["saving"].between(0, 100).all() and found.too_small == (items == 2)
+    assert found.ways["way"].str.contains("until").any() == (items > 12)

@@ -132,9 +132,7 @@ class PredictionPowered(Fixed):
         fits = self._fits(family, quantity)
         if not any(fit.foreseen.any() for fit in fits):
             return quantity
-        # Near an end of the scale a small sample is skewed, which Wilson's interval allows for and Student's does not.
-        share = quantity.share or (len(quantity.systems) == 1 and bool(np.isfinite(quantity.bounds).all()))
-        return _Assisted(quantity.systems, quantity.terms, quantity.bounds, share, fits=fits, documents=self.documents)
+        return _Assisted(quantity.systems, quantity.terms, quantity.bounds, fits=fits, documents=self.documents)
 
 
 @dataclass(frozen=True, eq=False)

@@ -107,7 +107,7 @@ def same_raters(a: Sample, b: Sample) -> bool:
 class Quantity:
     """A system's score or two systems' difference: the mean of the first of `terms`, less that of any second.
 
-    A `share` is a proportion stretched over `bounds`, and gets Wilson's interval. `facts` are the further columns
+    A `share` is a proportion stretched over `bounds`, which needs no least variance. `facts` are the further columns
     of its row, such as `n`. A difference is `paired` if both terms have the same items.
     """
 
@@ -143,10 +143,13 @@ class Quantity:
         return self._variances[claim]
 
     def interval(self, claim: Claim, level: float = LEVEL) -> Bounds:
-        """Return the interval of this quantity alone, for a sample whose size was fixed beforehand."""
+        """Return the interval of this quantity alone, for a sample whose size was fixed beforehand.
+
+        A score on a bounded scale gets Wilson's. Near an end its votes are skewed, which Student's does not allow for.
+        """
         spread, (bottom, top) = self.variance(claim), self.bounds
-        if self.share:
-            span = top - bottom
+        span = top - bottom
+        if len(self.systems) == 1 and 0 < span < inf:
             low, high = share_interval((self.value - bottom) / span, spread.scaled(1 / span), level)
             return self.limits(bottom + span * low, bottom + span * high)
         return self.limits(*mean_interval(self.statistic, spread, level))

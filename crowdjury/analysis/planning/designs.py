@@ -9,6 +9,7 @@ from crowdjury.analysis.inference.group_sequential import SURPRISE
 from crowdjury.analysis.inference.looks import planned_looks
 from crowdjury.analysis.planning import power
 from crowdjury.analysis.planning.outlook import DISAGREEMENT, Outlook, thrifty_votes
+from crowdjury.analysis.planning.scale import PlannedQuestion
 from crowdjury.analysis.planning.size import StudySize
 from crowdjury.money import Money
 
@@ -40,9 +41,8 @@ class Planner:
     outlook: Outlook
     workers: int
     wave: int | None
-    pairwise: bool
+    question: PlannedQuestion
     thrifty_share: float  # of the units, those on which votes can be cut short
-    indirect: float = 1.0  # how many times as much is known of a pair as its own votes say, as `outlook` has it
 
     @property
     def pairs(self) -> int:
@@ -64,20 +64,20 @@ class Planner:
 
     def until_decided(self, gap: float, votes: int) -> CostedDesign:
         outlook, kept = self.outlook.with_votes(votes)
-        items, chance = power.items_until_decided(gap * kept, outlook.gap_noise, self.workers, self.pairs, self._looks)
+        items, chance = power.items_until_decided(gap * kept, outlook.gap_noise, self.workers, self.pairs, self.looks)
         return self._sequential("decided", votes, items, votes, chance)
 
     def until_best(self, gap: float, votes: int) -> CostedDesign:
         outlook, kept = self.outlook.with_votes(votes)
-        direct = outlook.gap_noise.divided_by(1 / self.indirect)
+        direct = outlook.gap_noise.divided_by(1 / self.question.indirect)
         items, share, chance = power.cost_until_best(
-            gap * kept, direct, self.workers, self.size.systems, self._looks, pairwise=self.pairwise
+            gap * kept, direct, self.workers, self.size.systems, self.looks, pairwise=self.question.scorer.pairwise
         )
         return self._sequential("best", votes, items, votes * share * self.size.items / items, chance)
 
     def until_width(self, width: float, votes: int) -> CostedDesign:
         noise = self.outlook.with_votes(votes)[0].noise
-        items = power.items_until_width(width, noise, self.workers, self._looks, SURPRISE)
+        items = power.items_until_width(width, noise, self.workers, self.looks, SURPRISE)
         return self._sequential("width", votes, items or self.size.items, votes, 1.0 if items else 0.0)
 
     def fixed_for_gap(self, gap: float, chance: float) -> list[CostedDesign]:
@@ -92,7 +92,7 @@ class Planner:
         systems = self.size.systems
 
         def first(outlook: Outlook, kept: float, items: int) -> float:
-            meetings = items * systems / 2 / self.indirect if self.pairwise else items
+            meetings = items * systems / 2 / self.question.indirect if self.question.scorer.pairwise else items
             return power.chance_of_ranking_first(gap * kept, outlook.gap_noise.at(meetings, self.workers), systems)
 
         return self._smallest(first, chance)
@@ -115,7 +115,7 @@ class Planner:
         return [self.thrifty(design) for design in found]
 
     @property
-    def _looks(self) -> tuple[int, ...]:
+    def looks(self) -> tuple[int, ...]:
         return planned_looks(self.size.items, self.wave)
 
     def _sequential(self, until: str, votes: int, items: float, each: float, chance: float) -> CostedDesign:
@@ -132,13 +132,17 @@ class Planner:
         yield own
 
     def _smallest(self, chance_of: Callable[[Outlook, float, int], float], chance: float) -> list[CostedDesign]:
+        """Size a fixed design for each number of votes. `chance_of` takes the outlook, the gap left and the items."""
         designs = []
         for votes in self._vote_counts():
             chance_at = partial(chance_of, *self.outlook.with_votes(votes))
-            if items := power.fewest(lambda items, at=chance_at: at(items) >= chance, self.size.all_items):  # type: ignore[misc]
-                items = max(items, min(_LEAST_SAMPLE, self.size.all_items))
+            if items := self._fewest_items(chance_at, chance):
                 designs.append(replace(self.fixed(items, votes), chance=min(chance_at(items), SURE)))
         return designs
+
+    def _fewest_items(self, chance_at: Callable[[int], float], chance: float) -> int | None:
+        items = power.fewest(lambda items: chance_at(items) >= chance, self.size.all_items)
+        return None if items is None else max(items, min(_LEAST_SAMPLE, self.size.all_items))
 
 
 def cheapest(designs: list[CostedDesign]) -> CostedDesign | None:

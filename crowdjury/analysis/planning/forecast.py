@@ -1,4 +1,4 @@
-"""The part of a plan that looks ahead: what a study can detect, what each way would cost, and what to choose."""
+"""The forecast of `plan`: what a study can detect, what each way of collecting would cost, and what to choose."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -8,11 +8,11 @@ import pandas as pd
 from crowdjury.analysis.inference.prediction_powered import FEWEST_ITEMS
 from crowdjury.analysis.planning import power
 from crowdjury.analysis.planning.designs import CostedDesign, Planner, cheapest
-from crowdjury.analysis.planning.outlook import CORRELATION, assumed, measured
+from crowdjury.analysis.planning.outlook import CORRELATION, Outlook, assumed, measured
+from crowdjury.analysis.planning.scale import PlannedQuestion
 from crowdjury.analysis.planning.size import StudySize
 from crowdjury.analysis.record import Measure
 from crowdjury.analysis.results import Results
-from crowdjury.analysis.scorers import scorer_for
 from crowdjury.errors import InputError
 from crowdjury.hits.settings import Collect
 from crowdjury.wording import counted
@@ -20,19 +20,20 @@ from crowdjury.wording import counted
 WORKERS = 30
 _SCORE, _GAP = 0.8, 0.2  # shares of the scale, where neither the user nor a pilot says
 _JUDGE_CORRELATION = 0.8
-_WIDER = 1.25
-_MOST_COMPARED_DIRECTLY = 10
+_WIDER = 1.25  # than the whole study's interval: the width at which a judge's saving is shown, unless one is asked for
+_USEFUL_CHANCE = 0.5  # a way that is right less often is not matched with a smaller design that fails as often
 
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
     """Differences and widths are in the score's own units. Money includes fees, and no refills.
 
-    `ways` has `way`, `items`, `votes`, `cost`, `note`, `baseline` (the cost of the smallest fixed design that is right
-    as often) and `saving` (percent of that). `needs` has a row for each question asked, and for what a judge would
-    save: `goal`, and the `items`, `votes` and `cost` that reach it with the study's fixed votes, which are missing
-    where no number of items would. `advice` has the cheapest design for each question asked that the study's items
-    allow: `goal`, `settings` (values for the [collect] table), `items`, `votes`, `cost` and `note`.
+    - `ways` has `way`, `items`, `votes`, `cost`, `note`, `baseline` (the cost of the smallest fixed design that is
+      right as often) and `saving` (percent of that, or 0).
+    - `needs` has a row for each question asked, and for what a judge would save: `goal`, and the `items`, `votes` and
+      `cost` that reach it with the study's fixed votes, which are missing where no number of items would.
+    - `advice` has the cheapest design for each question asked that the study's items allow: `goal`, `settings` (values
+      for the [collect] table), `items`, `votes`, `cost` and `note`.
     """
 
     width: float  # of the widest system's 95% interval, with fixed votes on every item
@@ -42,11 +43,12 @@ class Forecast:
     ways: pd.DataFrame
     advice: pd.DataFrame
     basis: str
+    too_small: bool = False  # not even a difference of the whole scale is found four times in five
 
 
 @dataclass(frozen=True)
 class Savings:
-    """What the study's form allows."""
+    """The ways of spending less that the study's form allows."""
 
     thrifty_share: float = 0.0  # of the units, those on which votes can be cut short
     adaptive: bool = False
@@ -72,36 +74,64 @@ def forecast(
     `difference` and `width` ask how large a study it takes. The answers rest on `pilot`, or else on assumptions, of
     which `score` is the best system's.
     """
-    scorer = scorer_for(question.scale)
-    bottom, top = scorer.bounds(question) or (0, 1)
-    span = top - bottom
-    gap_span = span / 2 if scorer.pairwise else span  # what a difference of 1 between scores from 0 to 1 is reported as
-    if question.about != "output" and not scorer.pairwise:
-        size = replace(size, systems=1)
-    _check("difference", difference, 0, gap_span)
-    _check("width", width, 0, span)
-    _check("score", score, bottom, top)
-    _check("workers", workers, 1, 10**7)
-    if difference and size.systems < 2:
-        raise InputError("A difference takes two systems, and this question has one score. Ask for a width instead.")
-    if score is not None and (pilot is not None or scorer.pairwise):
-        raise InputError("score has no effect on a pairwise study, or with a pilot. Leave it out.")
-
+    planned = PlannedQuestion.of(question, size)
+    span, gap_span = planned.span, planned.gap_span
+    _check_goals(planned, difference, width, score, workers, has_pilot=pilot is not None)
     gap = difference / gap_span if difference else None
-    groups = size.systems * (size.systems - 1) / 2 if scorer.pairwise else size.systems
-    outputs = max(size.units.get(question.about, 0), 1) / size.items / max(groups, 1)
-    if not scorer.pairwise:  # two systems may meet on only some items, but systems that share a text still have it
-        outputs = max(outputs, 1)
     if pilot is None:
-        best = _SCORE if score is None else (top - score if question.lower_is_better else score - bottom) / span
-        outlook = assumed(scorer, best, gap or _GAP, outputs=outputs, votes=collect.votes, systems=size.systems)
-        shown = top - best * span if question.lower_is_better else bottom + best * span
-        level = "" if scorer.pairwise else f"a best score of {shown:g}, "
-        basis = f"Assumes {level}a correlation of {CORRELATION} within an item"
+        outlook, basis = _assumptions(planned, question, score, gap or _GAP, collect.votes)
     else:
-        outlook = measured(pilot, span, outputs=outputs, votes=collect.votes)
-        basis = f"Assumes votes like the pilot's on {pilot.items:,} items"
-    basis += f", and {workers:,} workers"
+        outlook, basis = measured(pilot, planned, collect.votes), f"votes like the pilot's on {pilot.items:,} items"
+    outlook = replace(outlook, gap_noise=outlook.gap_noise.divided_by(planned.indirect))
+    size = replace(size, systems=planned.systems)
+    planner = Planner(size, outlook, workers, collect.wave, planned, savings.thrifty_share)
+    tables, spread = _Tables(planner, collect, savings, span, gap_span), outlook.gap_noise.at(size.items, workers)
+    detectable = power.detectable(spread, planner.pairs) if planner.pairs else 0
+    return Forecast(
+        width=span * min(power.width(outlook.noise.at(size.items, workers)), 1),
+        detectable=gap_span * min(detectable, 1) if planner.pairs else None,
+        power=100 * power.power(gap, spread, planner.pairs) if gap else None,
+        needs=_table(tables.needs(difference, width), "goal items votes cost"),
+        ways=pd.DataFrame(tables.ways(gap or outlook.gap or _GAP, width or collect.width)),
+        advice=_table(tables.advice(difference, width), "goal settings items votes cost note"),
+        basis=_basis(basis, workers, outlook, savings),
+        too_small=detectable >= 1,
+    )
+
+
+def _check_goals(
+    planned: PlannedQuestion,
+    difference: float | None,
+    width: float | None,
+    score: float | None,
+    workers: int,
+    *,
+    has_pilot: bool,
+) -> None:
+    _check("difference", difference, 0, planned.gap_span)
+    _check("width", width, 0, planned.span)
+    _check("score", score, *planned.bounds)
+    _check("workers", workers, 1, 10**7)
+    if difference and planned.systems < 2:
+        raise InputError("A difference takes two systems, and this question has one score. Ask for a width instead.")
+    if score is not None and (has_pilot or planned.scorer.comparative):
+        raise InputError("score has no effect where outputs are compared, or with a pilot. Leave it out.")
+
+
+def _assumptions(
+    planned: PlannedQuestion, question: Measure, score: float | None, gap: float, votes: int
+) -> tuple[Outlook, str]:
+    """Return the outlook without a pilot, and what it assumes. `score` is the best system's, if the user gave it."""
+    worst, best = planned.bounds[::-1] if question.lower_is_better else planned.bounds
+    if score is None:
+        score = worst + _SCORE * (best - worst)
+    level = "" if planned.scorer.comparative else f"a best score of {score:g}, "
+    outlook = assumed(planned, (score - worst) / (best - worst), gap, votes)
+    return outlook, f"{level}a correlation of {CORRELATION} within an item"
+
+
+def _basis(assumption: str, workers: int, outlook: Outlook, savings: Savings) -> str:
+    basis = f"Assumes {assumption}, and {workers:,} workers"
     if outlook.disagreement is not None:
         basis += f", any two of whom differ on {outlook.disagreement:.0%} of outputs"
     if savings.judges_explain is not None:
@@ -109,22 +139,7 @@ def forecast(
             f". The pilot's judges foresee {savings.judges_explain:.0%} of the variance between items that they were "
             "not fitted to, and so save at most that share of the votes"
         )
-
-    # Systems that meet seldom are compared through Bradley-Terry, to which each of their other rivals adds half a pair.
-    indirect = size.systems / 2 if scorer.pairwise and (size.systems > _MOST_COMPARED_DIRECTLY or outputs < 1) else 1
-    outlook = replace(outlook, gap_noise=outlook.gap_noise.divided_by(indirect))
-    planner = Planner(size, outlook, workers, collect.wave, scorer.pairwise, savings.thrifty_share, indirect)
-    tables = _Tables(planner, collect, savings, span, gap_span)
-    spread = outlook.gap_noise.at(size.items, workers)
-    return Forecast(
-        width=span * min(power.width(outlook.noise.at(size.items, workers)), 1),
-        detectable=gap_span * min(power.detectable(spread, planner.pairs), 1) if planner.pairs else None,
-        power=100 * power.power(gap, spread, planner.pairs) if gap else None,
-        needs=_table(tables.needs(difference, width), "goal items votes cost"),
-        ways=pd.DataFrame(tables.ways(gap or outlook.gap or _GAP, width or collect.width)),
-        advice=_table(tables.advice(difference, width), "goal settings items votes cost note"),
-        basis=f"{basis}.",
-    )
+    return f"{basis}."
 
 
 @dataclass(frozen=True)
@@ -169,8 +184,10 @@ class _Tables:
             way = design.way if design.until == "all" else f"until {design.until}"
             if design.way == "thrifty" and design.until != "all":
                 way = f"thrifty, {way}"
-            baseline = (cheapest(baselines) or fixed).cost
-            saving = 100 * (1 - design.cost.cents / baseline.cents) if baseline.cents else 0.0
+            baseline = fixed.cost
+            if design.chance >= _USEFUL_CHANCE and (smallest := cheapest(baselines)):
+                baseline = smallest.cost
+            saving = max(100 * (1 - design.cost.cents / baseline.cents), 0.0) if baseline.cents else 0.0
             return {"way": way, **self._bill(design), "saving": saving, "note": note, "baseline": baseline}
 
         yield row(fixed, f"{counted(votes, 'vote')} on everything", [])
@@ -180,32 +197,41 @@ class _Tables:
             budget = self.collect.budget
             adaptive = replace(fixed, way="adaptive", each=budget, cost=size.cost(size.items, budget))
             yield row(adaptive, "at most; the worker model's verdicts", [])
-        if planner.pairs and "decided" in self.savings.until:
+        if planner.pairs and "decided" in self._until:
             design = planner.thrifty(planner.until_decided(gap, votes))
             note = f"for a gap of {gap * self.gap_span:.3g}, found {design.chance:.0%} of the time"
             yield row(design, note, planner.fixed_for_gap(gap, design.chance))
-        if size.systems > 2 and "best" in self.savings.until:
+        if size.systems > 2 and "best" in self._until:
             design = planner.thrifty(planner.until_best(gap, votes))
             note = f"for a lead of {gap * self.gap_span:.3g}, first {design.chance:.0%} of the time"
             yield row(design, note, planner.fixed_for_best(gap, design.chance))
-        if width and "width" in self.savings.until:
+        if width and "width" in self._until:
             design = planner.thrifty(planner.until_width(width / self.span, votes))
             note = f"{'reaches' if design.chance else 'falls short of'} {width:g}"
-            yield row(design, note, planner.fixed_for_width(width / self.span) if design.chance else [])
+            yield row(design, note, planner.fixed_for_width(width / self.span))
 
     def advice(self, difference: float | None, width: float | None) -> Iterator[dict[str, object]]:
         planner = self.planner
         if difference:
             gap = difference / self.gap_span
-            allowed = {"all", *self.savings.until}
+            allowed = {"all", *self._until}
             if design := cheapest([each for each in planner.for_gap(gap) if each.until in allowed]):
                 yield self._advised(_gap_goal(difference), design)
             if planner.size.systems > 2 and "best" in allowed and (design := cheapest(planner.for_best(gap))):
                 yield self._advised(f"rank first a system that leads by {difference:g}, 19 times in 20", design)
-        if width and (
-            design := cheapest([planner.thrifty(each) for each in planner.fixed_for_width(width / self.span)])
-        ):
-            yield self._advised(_width_goal(width), design)
+        if width:
+            designs = [planner.thrifty(each) for each in planner.fixed_for_width(width / self.span)]
+            if design := cheapest(designs):
+                yield self._advised(_width_goal(width), design)
+
+    @property
+    def _until(self) -> frozenset[str]:
+        """The ways of stopping early that could save anything. A small study's first look is its last."""
+        if len(self.planner.looks) < 2:
+            return frozenset()
+        if self.planner.question.scorer.about == "set":  # no system leaves, so it costs about what "decided" does
+            return self.savings.until - {"best"}
+        return self.savings.until
 
     def _advised(self, goal: str, design: CostedDesign) -> dict[str, object]:
         settings: dict[str, object] = {"votes": design.votes, "way": design.way, "until": design.until}
@@ -239,7 +265,7 @@ def _gap_goal(difference: float) -> str:
 
 
 def _width_goal(width: float) -> str:
-    return f"narrow every interval to a width of {width:.3g}"
+    return f"keep every interval within a width of {width:.3g}"
 
 
 def _table(rows: Iterator[dict[str, object]], columns: str) -> pd.DataFrame:

@@ -7,10 +7,11 @@ import numpy as np
 from scipy.special import bdtrc
 
 from crowdjury.analysis.inference.claims import Claim
-from crowdjury.analysis.inference.quantities import Family
+from crowdjury.analysis.inference.quantities import Family, Quantity
 from crowdjury.analysis.intervals import Variance
+from crowdjury.analysis.planning.scale import PlannedQuestion
 from crowdjury.analysis.results import Results
-from crowdjury.analysis.scorers import Scorer
+from crowdjury.analysis.scorers.choice import FOR_A
 from crowdjury.errors import InputError
 
 CORRELATION = 0.25  # between the outputs of one item
@@ -19,6 +20,7 @@ _LENIENCY = 0.5  # SD among workers, in logits
 _RATING_SPREAD = 0.4  # a mean rating's variance, as a share of a yes-or-no verdict's at the same level
 _RATER_NOISE = 0.5  # the share of one rating's variance that comes from the rater and not from the output
 _LEAST_PILOT, _TRUSTED_PILOT = 5, 100  # items
+_CLAIM = Claim(new_documents=False)
 
 
 @dataclass(frozen=True)
@@ -74,85 +76,92 @@ class Outlook:
         return replace(self, noise=noisier(self.noise, 1), gap_noise=noisier(self.gap_noise, 2), votes=votes), kept
 
 
-def assumed(scorer: type[Scorer], score: float, gap: float, *, outputs: float, votes: int, systems: int) -> Outlook:
-    """Expect the best system to have `score`, and the next `gap` less.
+def assumed(question: PlannedQuestion, score: float, gap: float, votes: int) -> Outlook:
+    """Expect the best system to have `score`, and the next `gap` less."""
+    per_item, systems = question.per_item, question.systems
+    if question.scorer.pairwise:
+        own = _comparison_noise(1 / 4, per_item * max(systems - 1, 1), votes)
+        return Outlook(own, _comparison_noise(1, per_item, votes), votes, per_item)
+    if question.scorer.comparative:  # a set's scores have a fixed sum, so two systems' errors run against each other
+        own = _comparison_noise(question.vote_variance, per_item, votes)
+        return Outlook(own, own.divided_by((systems - 1) / systems / 2), votes, per_item)
 
-    `outputs` counts a system's outputs on an item, or for a choice the pairs in which two systems meet on it.
-    """
-    if scorer.pairwise:  # one system's win is another's loss, and no worker can be lenient to both
-        own, gap_noise = (
-            Noise(
-                spread * _design_effect(max(pairs, 1) * votes) / min(pairs, 1),
-                0,
-                spread * (1 - CORRELATION) / pairs / votes,
-            )
-            for spread, pairs in ((1 / 4, outputs * max(systems - 1, 1)), (1, outputs))
-        )
-        return Outlook(own, gap_noise, votes, outputs)
-
-    def noise(level: float) -> Noise:
-        each = level * (1 - level)
-        if counts_verdicts(scorer):
-            return Noise(each * _design_effect(outputs), _leniency(level) ** 2)
-        of_votes = _RATER_NOISE / (_RATER_NOISE + votes * (1 - _RATER_NOISE))
-        each *= _RATING_SPREAD
-        return Noise(each * _design_effect(outputs), _leniency(level) ** 2, each * of_votes / outputs)
-
-    levels = (score, max(score - gap, 0)) if systems > 1 else (score, score)
-    first, second = map(noise, levels)
+    first = _output_noise(question, score, votes)
+    second = _output_noise(question, max(score - gap, 0), votes) if systems > 1 else first
     leniency = (sqrt(first.worker) - sqrt(second.worker)) ** 2  # mostly cancels, since each worker judges both
     gap_noise = Noise(first.item + second.item, leniency, first.votes + second.votes)
     widest = max(first, second, key=lambda each: each.item)
-    return Outlook(widest, gap_noise, votes, outputs, disagreement=DISAGREEMENT if counts_verdicts(scorer) else None)
+    return Outlook(widest, gap_noise, votes, per_item, disagreement=DISAGREEMENT if question.counts_verdicts else None)
 
 
-def measured(pilot: Results, span: float, *, outputs: float, votes: int) -> Outlook:
+def _comparison_noise(variance: float, per_item: float, votes: int) -> Noise:
+    """Return the noise of a mean of comparisons. One system's win is another's loss, so no worker is lenient."""
+    item = variance * _design_effect(max(per_item, 1) * votes) / min(per_item, 1)
+    return Noise(item, 0, variance * (1 - CORRELATION) / per_item / votes)
+
+
+def _output_noise(question: PlannedQuestion, score: float, votes: int) -> Noise:
+    """Return the noise of a system whose outputs are judged one by one."""
+    variance, worker = score * (1 - score), _leniency(score) ** 2
+    if question.counts_verdicts:
+        return Noise(variance * _design_effect(question.per_item), worker)
+    variance *= _RATING_SPREAD
+    of_votes = _RATER_NOISE / (_RATER_NOISE + votes * (1 - _RATER_NOISE))
+    return Noise(variance * _design_effect(question.per_item), worker, variance * of_votes / question.per_item)
+
+
+def measured(pilot: Results, question: PlannedQuestion, votes: int) -> Outlook:
     """Expect what a pilot showed: its noisiest system, its closest gap, and the noise of its noisiest neighbours.
 
-    `span` is that of the study's scale, and `votes` the study's number, which may differ from the pilot's.
+    `votes` is the study's number on each unit, which may differ from the pilot's.
     """
-    claim, scorer = Claim(new_documents=False), pilot.scorer
-    family = max(pilot.families[:1] if not scorer.per_label else pilot.families, key=_spread, default=None)
-    scores = family.scores if family else []
-    if not family or any(
-        score.variance(claim).items < _LEAST_PILOT or not np.ptp(score.by_item().to_numpy()) > 0 for score in scores
-    ):
+    family, scorer, span = _pilot_family(pilot), pilot.scorer, question.span
+    cast = scorer.votes.per_unit()
+    pilot_votes = max(round(float(cast[cast > 0].mean())), 1)
+    of_votes = 0.0 if question.counts_verdicts else _vote_variance(pilot, family) / pilot_votes / question.per_item
+
+    def noise(quantity: Quantity, span: float, of_votes: float, usual_worker: float = 0) -> Noise:
+        spread = quantity.variance(_CLAIM)
+        # A small pilot cannot tell workers' habits from chance, so it shares the say with the usual assumption.
+        trust = spread.items / (spread.items + _TRUSTED_PILOT)
+        worker = trust * spread.worker * spread.workers / span**2 + (1 - trust) * usual_worker
+        # A comparison that only some items hold needs the others to be bought too.
+        item = spread.item * (pilot.items if scorer.comparative else spread.items) / span**2
+        return Noise(item, worker, min(of_votes / span**2, item))
+
+    widest = max(family.scores, key=lambda score: score.variance(_CLAIM).total)
+    if scorer.pairwise:
+        own = noise(widest, span, of_votes / max(len(family.scores) - 1, 1))
+    elif scorer.comparative:
+        own = noise(widest, span, of_votes)
+    else:
+        own = noise(widest, span, of_votes, _leniency((widest.value - family.bounds[0]) / span) ** 2)
+
+    order = np.argsort([score.value for score in family.scores]).tolist()
+    contrast = family.best_contrast if scorer.about == "set" else family.contrast
+    gaps = [gap for gap in map(contrast, order, order[1:]) if gap and gap.variance(_CLAIM).item > 0]
+    noises = [noise(gap, question.gap_span, of_votes if scorer.pairwise else 2 * of_votes) for gap in gaps]
+    gap_noise = max(noises, key=lambda each: each.item, default=Noise(2 * own.item, 0))
+    closest = min((abs(gap.value) / question.gap_span for gap in gaps), default=None)
+    if not question.counts_verdicts:
+        return Outlook(own, gap_noise, pilot_votes, question.per_item, closest).with_votes(votes)[0]
+    agreed = pilot.agreement["observed"].dropna().tolist()
+    return Outlook(own, gap_noise, votes, question.per_item, closest, 1 - agreed[0] if agreed else DISAGREEMENT)
+
+
+def _pilot_family(pilot: Results) -> Family:
+    """Return the systems' scores: on the noisiest label, where each label has one."""
+    family = max(pilot.families if pilot.scorer.per_label else pilot.families[:1], key=_spread, default=None)
+    if family is None or not all(map(_shows_noise, family.scores)):
         raise InputError(
             f"A pilot needs at least {_LEAST_PILOT} judged items for each system, with scores that differ between "
             "items. Collect more votes, or plan from assumptions."
         )
-    gap_span = span / 2 if scorer.pairwise else span
-    cast = scorer.votes.per_unit()
-    each = max(round(float(cast[cast > 0].mean())), 1)
-    of_votes = 0.0 if counts_verdicts(type(scorer)) else _vote_variance(pilot) / each / outputs
-
-    def noise(spread: Variance, span: float, of_votes: float, usual: float = 0) -> Noise:
-        # A small pilot cannot tell workers' habits from chance, so it shares the say with the usual assumption.
-        trust = spread.items / (spread.items + _TRUSTED_PILOT)
-        worker = trust * spread.worker * spread.workers / span**2 + (1 - trust) * usual
-        item = spread.item * spread.items / span**2
-        return Noise(item, worker, min(of_votes / span**2, item))
-
-    widest = max(scores, key=lambda score: score.variance(claim).total)
-    if scorer.pairwise:
-        own = noise(widest.variance(claim), span, of_votes / max(len(scores) - 1, 1))
-    else:
-        level = (widest.value - family.bounds[0]) / span
-        own = noise(widest.variance(claim), span, of_votes, _leniency(level) ** 2)
-    order = np.argsort([score.value for score in scores]).tolist()
-    gaps = [gap for gap in map(family.contrast, order, order[1:]) if gap and gap.variance(claim).item > 0]
-    noises = (noise(gap.variance(claim), gap_span, len(gap.terms) * of_votes) for gap in gaps)
-    gap_noise = max(noises, key=lambda each: each.item, default=Noise(2 * own.item, 0))
-    closest = min((abs(gap.value) / gap_span for gap in gaps), default=None)
-    if not counts_verdicts(type(scorer)):
-        return Outlook(own, gap_noise, each, outputs, closest).with_votes(votes)[0]
-    agreed = pilot.agreement["observed"].dropna().tolist()
-    return Outlook(own, gap_noise, votes, outputs, closest, 1 - agreed[0] if agreed else DISAGREEMENT)
+    return family
 
 
-def counts_verdicts(scorer: type[Scorer]) -> bool:
-    """Say whether a score is a share of majority verdicts, and not a mean of the votes themselves."""
-    return (scorer.takes_method() or scorer.per_label) and not scorer.pairwise
+def _shows_noise(score: Quantity) -> bool:
+    return score.variance(_CLAIM).items >= _LEAST_PILOT and np.ptp(score.by_item().to_numpy()) > 0
 
 
 def thrifty_votes(quorum: int, disagreement: float) -> float:
@@ -192,11 +201,16 @@ def _spread(family: Family) -> float:
     return max(score.variance(Claim()).total for score in family.scores)
 
 
-def _vote_variance(pilot: Results) -> float:
+def _vote_variance(pilot: Results, family: Family) -> float:
     """Return the variance of the votes on one unit, in the units of the score."""
     votes = pilot.scorer.votes
-    value = np.array([100.0, -100.0, 0.0])[votes.label] if pilot.scorer.pairwise else votes.value
-    freedom = len(votes) - np.count_nonzero(votes.per_unit())
-    if not freedom:
+    if pilot.scorer.about == "set":  # a system's output on an item stands for the unit
+        samples = [score.terms[0] for score in family.scores]
+        value = np.concatenate([sample.value for sample in samples])
+        unit = np.concatenate([n * len(votes.item_names) + sample.item.astype(int) for n, sample in enumerate(samples)])
+    else:
+        value, unit = FOR_A[votes.label] if pilot.scorer.pairwise else votes.value, votes.unit
+    cast = np.bincount(unit)
+    if not (freedom := len(value) - np.count_nonzero(cast)):
         return _RATER_NOISE * float(value.var())
-    return float(((value - votes.unit_mean(value)) ** 2).sum() / freedom)
+    return float(((value - np.bincount(unit, value)[unit] / cast[unit]) ** 2).sum() / freedom)

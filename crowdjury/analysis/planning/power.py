@@ -62,9 +62,8 @@ def cost_until_best(
     Return the mean items judged, the mean share of the full study's units, and the chance that the best comes first.
     """
     rng, runs = np.random.default_rng(0), max(min(_RUNS, 20 * _RUNS // systems), 50)
-    truth = np.r_[0, -gap * np.linspace(1, 2, systems - 1)] + rng.normal(
-        0, sqrt(noise.worker / workers / 2), (runs, systems)
-    )
+    workers_taste = rng.normal(0, sqrt(noise.worker / workers / 2), (runs, systems))
+    truth = np.r_[0, -gap * np.linspace(1, 2, systems - 1)] + workers_taste
     racing, total = np.ones((runs, systems), bool), np.zeros((runs, systems))
     going, precision, items, units = np.ones(runs, bool), np.zeros(runs), np.zeros(runs), np.zeros(runs)
     least = _least_significant(noise, workers, comb(systems, 2), looks)
@@ -73,6 +72,7 @@ def cost_until_best(
         rivals = np.minimum(count - 1, race.RIVALS)
         items += going * step
         units += going * step * (count * rivals / (systems * (systems - 1)) if pairwise else count / systems)
+        # Each system's mean so far is `total` over `precision`, which is the inverse of its variance.
         gained = going * step * 2 / noise.item * ((rivals + 1) / 2 if pairwise else 1)
         total += gained[:, None] * truth + np.sqrt(gained)[:, None] * rng.normal(size=total.shape)
         precision += gained
@@ -81,9 +81,8 @@ def cost_until_best(
         second = np.sort(behind, axis=1)[:, 1]
         if look < looks[-1]:
             error = np.sqrt(2 / precision * (1 - look / looks[-1]))
-            racing &= (ndtr(-behind / error[:, None]) >= race.leaving_chance(look / looks[-1])) | (
-                behind <= second[:, None]
-            )
+            may_win = ndtr(-behind / error[:, None]) >= race.leaving_chance(look / looks[-1])
+            racing &= may_win | (behind <= second[:, None])
         going &= second * np.sqrt(precision * noise.item / 2 / look) <= significant
     return float(items.mean()), float(units.mean() / looks[-1]), float((behind[:, 0] == 0).mean())
 

@@ -13,7 +13,7 @@ class StudySize:
     items: int  # that people judge
     all_items: int  # with those outside the sample
     systems: int
-    units: Mapping[str, int]  # by what they are about: "output", "pair" or "item"
+    units: Mapping[str, int]  # by what they are about: "output", "pair", "set" or "item"
     cents_per_round: float  # one vote on every unit
     writing_cents: float = 0.0  # the whole writing stage, where there is one
     currency: str

@@ -22,7 +22,7 @@ from crowdjury.analysis.scorers.voted import VotedScorer
 from crowdjury.analysis.votes import PANEL, Name, Votes, members
 
 NET_PERCENT = (-100.0, 100.0)
-_FOR_A = np.array([100.0, -100.0, 0.0])  # what "a", "b" and "tie" earn the first system
+FOR_A = np.array([100.0, -100.0, 0.0])  # what "a", "b" and "tie" earn the first system
 _STRENGTH = Headline("strength", "Bradley-Terry", "Bradley-Terry strength")
 _LEAST_DIRECT = 0.199  # of what is known about a pair: a fifth, as when ten systems all meet equally often
 
@@ -181,7 +181,7 @@ class ChoiceScorer(VotedScorer):
         return "Relative quality estimation"
 
     def _family(self, name: Name, systems: pd.Index, votes: Votes, a: np.ndarray, b: np.ndarray) -> ChoiceFamily:
-        earned, scores, rivals = _FOR_A[votes.label], [], []
+        earned, scores, rivals = FOR_A[votes.label], [], []
         for system, seats in zip(systems, members(np.column_stack([a, b]).ravel(), len(systems)), strict=True):
             played, is_b = np.divmod(seats, 2)
             value, clusters = earned[played] * (1 - 2 * is_b), (votes.item, votes.worker, votes.document)

@@ -73,7 +73,11 @@ class SetScorer(Scorer):
 
     @classmethod
     def bounds(cls, question: Measure) -> Bounds:
-        return cls._bounds(cls.set_size(question))
+        return cls.bounds_among(cls.set_size(question))
+
+    @classmethod
+    def bounds_among(cls, size: int) -> Bounds:
+        return min(cls.extremes(size)), max(cls.extremes(size))
 
     def merit(self, votes: Votes) -> np.ndarray:
         """Return a row for each vote, with a greater number for each output that was preferred to another."""
@@ -98,7 +102,7 @@ class SetScorer(Scorer):
         for name, sets in self._panels:
             size = (sets.system >= 0).sum(1)
             extremes = self.extremes(int(np.bincount(size).argmax()))
-            yield sets.family(name, self._bounds(int(size.max())), extremes, lower_is_better=self._lower_is_better)
+            yield sets.family(name, self.bounds_among(int(size.max())), extremes, lower_is_better=self._lower_is_better)
 
     def agreement(self, votes: Votes, claim: Claim) -> Iterator[Name]:
         return agreement.by_panel(votes, claim, self.coefficients)
@@ -230,10 +234,6 @@ class SetScorer(Scorer):
             " Since sets held different systems, those were compared by the scores that a Bradley-Terry model of the "
             "pairs within each answer predicts against all rivals equally."
         )
-
-    @classmethod
-    def _bounds(cls, size: int) -> Bounds:
-        return min(cls.extremes(size)), max(cls.extremes(size))
 
     @property
     def _lower_is_better(self) -> bool:
