@@ -154,7 +154,7 @@ def peers(count: int) -> None:
         if scale == "best_worst":
             states = [([{1: 1, -1: 2, 0: 0}[mark] for mark in label], systems) for systems, label in sets]
             names, scores = bwsample.scoring_orme(states)
-            net = pd.Series(scores, names)
+            net = pd.Series(scores, names) * len(votes) / ours["n"]  # it divides by all answers, with or without one
             print(f"  bwsample: best-worst scores differ by at most {(ours['score'] - 100 * net).abs().max():.1e}")
         else:
             ranks = pd.DataFrame([pair for names, label in sets for pair in zip(names, rankdata(label), strict=True)])

@@ -130,4 +130,5 @@ def test_the_category_preset_takes_the_users_categories(tmp_path):
     truth = outputs(2, range(2)).assign(label=["calm", "rude"] * 2)
     folder = new_study(tmp_path, truth, "category", category__categories=["calm", "rude"], simulate__accuracy=[1, 1])
     crowdjury.run(folder, simulate=True)
-    assert "calm (100%) for s0 and rude (100%) for s1" in crowdjury.report(folder).findings[0]
+    (finding,) = crowdjury.report(folder).findings
+    assert "calm (100%) for s0" in finding and "rude (100%) for s1" in finding
