@@ -142,7 +142,7 @@ def inspect(votes: Source, *, encoding: str | None = None) -> Inspection:
 
 def _exported_run(folder: Path, options: Options) -> Record:
     """Read a bundle, with those options that need no other reading of its votes."""
-    record = read_bundle(folder)
+    record = read_bundle(folder, responses=False)
     if options.claim != "auto":
         record = replace(record, claim=options.claim)
     if options.weights:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Self
 
 from pydantic import JsonValue
@@ -13,6 +14,7 @@ from crowdjury.files.names import plain
 
 # Freitag et al. (2021), "Experts, errors, and context". `weight_of` explains the keys.
 MQM_WEIGHTS = {"minor": 1.0, "major": 5.0, "minor/Fluency/Punctuation": 0.1, "Non-translation": 25.0}
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 _WEIGHT = re.compile(r"\d{1,15}(\.\d*)?(e-\d+)?")
 
 
@@ -120,7 +122,7 @@ def spans_json(spans: Iterable[Span]) -> list[JsonValue]:
 
 def spans_text(spans: Iterable[Span]) -> str:
     """Return spans as the JSON text that a table of votes holds."""
-    return json.dumps(spans_json(spans), ensure_ascii=False)
+    return _ENCODER.encode(spans_json(spans))
 
 
 def weight_of(severity: str, category: str, weights: Mapping[str, float]) -> float | None:
@@ -138,6 +140,7 @@ def weight_of(severity: str, category: str, weights: Mapping[str, float]) -> flo
     return next((known[key] for group in groups for key in (level + group, group) if key in known), known[level])
 
 
+@lru_cache(maxsize=4096)
 def weight_key(name: str) -> tuple[str, ...]:
     """Return the parts of a key of `weights` in the form in which they are compared."""
     return tuple(plain(part) or part for part in name.split("/") if part)

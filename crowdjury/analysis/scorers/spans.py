@@ -174,10 +174,11 @@ class SpansScorer(RatingScorer):
 
     @cached_property
     def _prefill_sentence(self) -> str:
-        given = [span for answer in self.votes.once.answer.tolist() for span in self._spans[answer]]
-        if not (kept := sum(span.prefilled for span in given)):
+        times = np.bincount(self.votes.once.answer, minlength=len(self._spans))
+        if not (kept := int(times @ [sum(span.prefilled for span in spans) for spans in self._spans])):
             return ""
-        return f"Outputs came with suggested spans: of {counted(len(given), 'span')}, {kept:,} were kept as suggested."
+        given = counted(int(times @ list(map(len, self._spans))), "span")
+        return f"Outputs came with suggested spans: of {given}, {kept:,} were kept as suggested."
 
 
 class UnscoredSpansScorer(SpansScorer):

@@ -170,7 +170,7 @@ class Spans(Question):
         return " / ".join(self.describe(value, catalogue) for value in right)
 
     def expected_seconds(self, usual: float | None = None) -> float:
-        """Return the time beyond reading: half that of reading the output, or all of it where errors have categories."""
+        """Return the time beyond reading: half that of reading the output, or all of it with categories."""
         looking = reading_seconds(self._output) * (1 if self.categories else 0.5)
         return super().expected_seconds(self.answer_seconds + looking)
 

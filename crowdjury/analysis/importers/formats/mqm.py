@@ -34,7 +34,7 @@ def _read(rows: pd.DataFrame, name: str, unused: Unused) -> Imported:
         header: rows[header].str.replace(_TAG, "", regex=True) for header in ("source", "target") if header in rows
     }
     # Copies of one translation may differ in their spaces, and must still be one output.
-    rows = rows.assign(errors=list(map(spans_text, errors)), output="1", **texts)
+    rows = rows.assign(errors=[spans_text(spans) if spans else "[]" for spans in errors], output="1", **texts)
     fields = {"item": segment, "system": "system", "worker": "rater", "label": "errors"}
     fields |= {"document": "doc", "input": "source", "text": "target"}
     if "target" in rows:
