@@ -42,7 +42,7 @@ form.assignmentId.value = given.get('assignmentId');</script>"""
 
 
 @pytest.fixture
-def new_page(browser):
+def new_page(browser, site):
     """Open a browser that nobody has used. No page may ask anything of a host other than loopback, or throw."""
     contexts, problems = [], []
 
@@ -51,7 +51,7 @@ def new_page(browser):
             problems.append(request.url)
 
     def new_page(**options):
-        context = browser.new_context(**options)
+        context = browser.new_context(base_url=site.url, **options)
         contexts.append(context)
         context.on("request", check)
         context.on("weberror", lambda thrown: problems.append(thrown.error))
@@ -89,7 +89,6 @@ def external_question():
 def signed_in(page, site):
     [(name, token)] = site.worker(name="rater-1").cookies.items()
     page.context.add_cookies([{"name": name, "value": token, "url": site.url}])
-    page.goto(site.url)
     return page
 
 
@@ -102,7 +101,13 @@ def follow(page, name):
 
 
 def told(page, text):
-    expect(page.get_by_role("status").filter(has_text=text)).to_be_visible()
+    page.get_by_role("status").filter(has_text=text).wait_for()
+
+
+def reconnect(page, path):
+    """Let requests to `path` through again, and have the page try at once instead of after its pause."""
+    page.unroute(path)
+    page.evaluate("dispatchEvent(new Event('online'))")
 
 
 def send(task, text):
@@ -123,7 +128,7 @@ def join(page, name):
 
 
 def start(page):
-    page.reload()
+    page.goto("/")
     press(page, "Start working")
     return task_frame(page)
 
@@ -135,7 +140,7 @@ def answer_to(site, page, hit):
 
 def test_an_old_template_works_unchanged_and_the_next_hit_follows(site, page):
     first, second = site.hit(page=OLD_TEMPLATE), site.hit(page=OLD_TEMPLATE.replace("comment", "second"))
-    page.reload()
+    page.goto("/")
     page.get_by_role("link", name="Preview").click()
     task = page.frame_locator("#task")
     expect(task.locator("#submitButton")).to_be_disabled()
@@ -156,12 +161,13 @@ def test_an_old_template_works_unchanged_and_the_next_hit_follows(site, page):
     assert fields(site.assignments(first)[0]) == {"comment": ["typed at once"], "pick": ["A|B"], "size": ["S"]}
 
 
-def test_scrolling_reloading_and_cuts_never_make_the_stored_answer_differ_from_the_last_submitted(site, page):
+@pytest.mark.parametrize("hits", [1, pytest.param(10, marks=pytest.mark.thorough)])
+def test_scrolling_reloading_and_cuts_never_make_the_stored_answer_differ_from_the_last_submitted(site, page, hits):
     rng = random.Random(0)
-    for _ in range(3):
+    for _ in range(hits):
         site.hit(page=SURVEY)
     start(page)
-    for _ in range(3):
+    for _ in range(hits):
         assignment_id, submitted = wander(page, rng, keys=("PageDown", "End", "Home"))
         assert fields(site.assignment(assignment_id)) == submitted
 
@@ -267,9 +273,9 @@ def test_a_hung_submit_says_so_and_the_next_page_waits_for_the_connection(site, 
     expect(page.locator("#task")).to_have_js_property("inert", True)
     hung[0].continue_()
     told(page, "Your answers are saved. The next page will open")
-    page.unroute("**/accept")
+    reconnect(page, "**/accept")
     told(page, "Waiting for a connection")
-    page.unroute("**/task/**")
+    reconnect(page, "**/task/**")
     send(page.frame_locator("#task"), "next")
     assert (answer_to(site, page, second), fields(site.assignments(first)[0])) == ({"say": ["next"]}, {"say": ["slow"]})
 
@@ -281,7 +287,7 @@ def test_neither_a_hotspots_page_nor_full_storage_loses_an_answer(site, page):
     page.route(SUBMIT, lambda route: route.fulfill(body="Welcome to the station's network"))
     send(task, "first")
     told(page, "No connection. Your answers are kept")
-    page.unroute(SUBMIT)
+    reconnect(page, SUBMIT)
     assert answer_to(site, page, hit) == {"say": ["first"]}
 
 
@@ -342,7 +348,7 @@ def test_without_a_service_worker_an_external_page_submits_online_and_says_so_of
 
 def test_a_test_that_is_a_page_keeps_its_draft_and_is_handed_in_offline(site, page):
     site.hit(requires(site.test(Test=wrap_html(SURVEY)), "EqualTo", 100))
-    page.reload()
+    page.goto("/")
     follow(page, "Take the test")
     press(page, "Start the test")
     task_frame(page).get_by_label("Yes").check()
@@ -360,7 +366,7 @@ def test_a_test_that_is_a_page_keeps_its_draft_and_is_handed_in_offline(site, pa
 def test_a_worker_passes_a_question_form_test_offline_and_answers_a_question_form_within_its_rules(site, page):
     two = selection_question("pick", "A", "B", "C", extra="<MinSelectionCount>2</MinSelectionCount>")
     hit = site.hit(requires(site.test(), "EqualTo", 100), Question=document("QuestionForm", two))
-    page.reload()
+    page.goto("/")
     follow(page, "Take the test")
     press(page, "Start the test")
     page.locator("[name=q1][value=yes]").check()
@@ -448,7 +454,11 @@ def test_a_revoked_workers_hit_is_freed_and_they_are_told_why(site, page):
     assert site.state(hit) == ("Assignable", 1, 0, 0)
 
 
-def test_every_page_fits_a_phone_and_has_no_serious_accessibility_fault(site, new_page):
+@pytest.mark.parametrize(
+    "audited", [("Before you start", "Open work", "Earnings"), pytest.param(None, marks=pytest.mark.thorough)]
+)
+def test_every_page_fits_a_phone_and_has_no_serious_accessibility_fault(site, new_page, audited):
+    """An audit takes a second, so the short form audits only a form, a list, a table and a task."""
     page, faults = new_page(viewport=PHONE), {}
 
     def look(heading):
@@ -458,10 +468,11 @@ def test_every_page_fits_a_phone_and_has_no_serious_accessibility_fault(site, ne
             box = page.locator("iframe").bounding_box()
             assert (box["width"], box["height"] > 0.85 * PHONE["height"]) == (PHONE["width"], True)
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), heading
-        faults[len(faults), heading] = serious_violations(page)
+        if audited is None or heading in audited:
+            faults[len(faults), heading] = serious_violations(page)
 
     def visit(url, heading):
-        page.goto(url if url.startswith("http") else site.url + url)
+        page.goto(url)
         look(heading)
 
     test, link = site.test(), people.invite_group(site.market, "US").link

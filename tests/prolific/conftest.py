@@ -1,3 +1,4 @@
+import shutil
 from contextlib import contextmanager
 
 import pytest
@@ -23,14 +24,22 @@ def api(monkeypatch):
 
 @contextmanager
 def _staged(location, api):
-    with open_market(location, clock=api.state.clock, sandbox=False) as market, server.running(market) as url:
+    with open_market(location, clock=api.state.clock, durable=False) as market, server.running(market) as url:
         yield Scene(market, url, api)
 
 
+@pytest.fixture(scope="session")
+def empty_market(tmp_path_factory):
+    """A market's file, which is quicker to copy than to create."""
+    path = tmp_path_factory.mktemp("empty") / "market.db"
+    open_market(path).close()
+    return path
+
+
 @pytest.fixture
-def scene(tmp_path, api):
+def scene(tmp_path, api, empty_market):
     """A market with a requester who has $100."""
-    with _staged(tmp_path / "market.db", api) as staged:
+    with _staged(shutil.copy(empty_market, tmp_path), api) as staged:
         yield staged
 
 

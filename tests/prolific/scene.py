@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import httpx
 
 from crowdjury.api import prolific, recruitment
+from crowdjury.market.direct import DirectSite, answer_directly
 from crowdjury.market.pay import accounts
 from crowdjury.market.prolific import recruiter
 from crowdjury.market.prolific.status import recruiting_status
@@ -20,7 +21,7 @@ class Guest(Worker):
     """A participant's browser, once they have followed their link from the stand-in."""
 
     def __init__(self, scene, submission, link):
-        httpx.Client.__init__(self, base_url=scene.url, trust_env=False, verify=False, timeout=60)
+        httpx.Client.__init__(self, base_url=scene.url, transport=httpx.MockTransport(scene.answer))
         self.scene, self.submission, self.link = scene, submission, link
         self.arrival = self.get(link)
 
@@ -58,6 +59,16 @@ class Guest(Worker):
 @dataclass
 class Scene(Stage):
     api: Watched
+
+    def __post_init__(self):
+        super().__post_init__()
+        self._site = DirectSite(self.market)
+        answer_directly(self.mturk, self._site)
+
+    def answer(self, request):
+        """Answer a guest's request with the market's own application, without the cost of a socket."""
+        reply = self._site.request(request.method, str(request.url), request.headers, request.read())
+        return httpx.Response(reply.status, headers=reply.headers, content=reply.body)
 
     @property
     def state(self):

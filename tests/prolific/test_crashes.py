@@ -1,5 +1,8 @@
 """One story with every kind of call in it, told again with a fault at each call."""
 
+import os
+import re
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -14,17 +17,24 @@ from crowdjury.rehearsal.prolific.api import _ROUTES
 from crowdjury.rehearsal.prolific.state import Participant
 from tests.prolific import contract
 
-# A process to kill. It takes steps at the times that it reads, and reports each.
+# A process to kill. It says its id, takes steps at the times that it reads, and reports each. Its parent, which has
+# done the slow imports, then starts the next.
 STEPPER = """
-import sys
+import os, sys
 from datetime import datetime
 from crowdjury.clock import VirtualClock
 from crowdjury.market.prolific.recruiter import step
 from crowdjury.market.store import open_market
-for line in sys.stdin:
-    with open_market(sys.argv[1], clock=VirtualClock(datetime.fromisoformat(line.strip()))) as market:
+while os.fork():
+    if not os.WIFSIGNALED(os.wait()[1]):
+        sys.exit()
+    print("killed", flush=True)
+print(os.getpid(), flush=True)
+with open_market(sys.argv[1], clock=VirtualClock(), durable=False) as market:
+    for line in sys.stdin:
+        market.clock = VirtualClock(datetime.fromisoformat(line.strip()))
         step(market)
-    print(flush=True)
+        print("stepped", flush=True)
 """
 
 
@@ -123,42 +133,34 @@ def test_steps_taken_at_once_do_nothing_twice(scene_on_each_database):
     scene.assert_books_agree()
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_real_kill_at_each_call_that_changes_something_does_nothing_twice(scene):
-    stepper, killed = None, []
+    stepping, killed = False, []
 
     def kill(call):
-        if (
-            stepper
-            and stepping
-            and call.method != "GET"
-            and (which := kind(call.method, call.path, call.body)) not in killed
-        ):
+        which = kind(call.method, call.path, call.body)
+        if stepping and call.method != "GET" and which not in killed:
             killed.append(which)
-            stepper.kill()
+            os.kill(stepper, signal.SIGKILL)
             raise ConnectionError
 
     def step():
         nonlocal stepper, stepping
-        if stepper is None or stepper.poll() is not None:
-            command = [sys.executable, "-c", STEPPER, scene.market.engine.url.database]
-            stepper = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
         stepping = True
-        stepper.stdin.write(f"{scene.market.clock.now().isoformat()}\n".encode())
-        if not stepper.stdout.readline():
-            stepper.wait()
+        print(scene.market.clock.now().isoformat(), file=parent.stdin, flush=True)
+        if parent.stdout.readline() == "killed\n":
+            stepper = int(parent.stdout.readline())
         stepping = False
 
-    def agree(**options):
-        quoting.start(
-            scene.market, quoting.quote(scene.market, open_orders(scene.market, None, 24), ProlificOptions(3))
-        )
+    def agree():
+        orders = open_orders(scene.market, None, 24)
+        quoting.start(scene.market, quoting.quote(scene.market, orders, ProlificOptions(3)))
 
-    stepping, scene.step, scene.recruit, scene.api.after = False, step, agree, kill
-    try:
+    command = [sys.executable, "-c", STEPPER, scene.market.engine.url.database]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as parent:
+        stepper = int(parent.stdout.readline())
+        scene.step, scene.recruit, scene.api.after = step, agree, kill
         due = story(scene)
-    finally:
-        stepper.kill()
-        stepper.wait()
     assert_nothing_twice_and_nobody_forgotten(scene, due)
     scene.assert_books_agree()
     assert len(killed) == 8, killed
@@ -181,6 +183,7 @@ def test_requests_and_replies_agree_with_prolifics_openapi_file(scene, shared):
     scene.state.throttle = 0
     prolific.pause(scene.market, end=True)
     assert scene.state.join(Participant()) is None
-    operations = {contract.check(spec, call) for call in scene.api.calls}
+    distinct = {re.sub(r"[0-9a-f]{24}|\d{4}-[\d:.T-]+", "", repr(call)): call for call in scene.api.calls}
+    operations = {contract.check(spec, call) for call in distinct.values()}
     assert len(operations) == len(_ROUTES)
     assert {"REJECT", "STOP", "START", "PAUSE"} <= {kind(c.method, c.path, c.body)[2] for c in scene.api.calls}

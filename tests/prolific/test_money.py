@@ -1,8 +1,10 @@
 """Reviews, bonuses, the cap, and the faults that others have reported from Prolific studies."""
 
 import pytest
+from typer.testing import CliRunner
 
 from crowdjury.api import prolific, recruitment
+from crowdjury.cli import recruit
 from crowdjury.errors import InputError
 from crowdjury.market.backup import back_up
 from crowdjury.market.pay import accounts
@@ -347,10 +349,10 @@ def test_the_operator_can_decide_not_to_pay(scene, case):
     scene.assert_books_agree()
 
 
-def test_settle_takes_exactly_one_decision(cli, tmp_path):
+def test_settle_takes_exactly_one_decision(tmp_path):
     for flags in ((), ("--pay", "--no-pay")):
-        refused = cli("market", "recruit", "settle", "1", "--db", tmp_path / "market.db", *flags, ok=False)
-        assert "exactly one of" in refused.stderr
+        refused = CliRunner().invoke(recruit.app, ["settle", "1", "--db", str(tmp_path / "market.db"), *flags])
+        assert "exactly one of" in str(refused.exception)
 
 
 def test_the_payroll_has_everyone_who_was_paid_and_is_current_after_settle(scene):

@@ -328,16 +328,18 @@ def test_someone_who_declined_by_mistake_can_consent_until_they_hand_back_their_
     assert [(guest.listed.outcome, guest.received) for guest in (mistaken, gone)] == [("done", 50), ("declined", 25)]
 
 
-def test_an_arrival_is_answered_within_seconds_when_prolific_hangs(scene):
+def test_an_arrival_is_answered_within_seconds_when_prolific_hangs(scene, monkeypatch):
     scene.hits(1)
     scene.recruit()
     submission, link = scene.state.join(Participant())
     answered, calls = threading.Event(), []
+    monkeypatch.setattr("crowdjury.market.prolific.client._IMPATIENT_SECONDS", 0.2)
     scene.api.before = lambda method, path: calls.append(path) or (answered.wait(40) and None)
     start = time.monotonic()
     arrival = Guest(scene, submission, link).arrival
     answered.set()
-    assert (arrival.status_code, len(calls)) == (503, 1) and time.monotonic() - start < 15
+    monkeypatch.setattr("crowdjury.market.prolific.client._IMPATIENT_SECONDS", 10)
+    assert (arrival.status_code, len(calls)) == (503, 1) and time.monotonic() - start < 10
     assert Guest(scene, submission, link).consent().accept()
 
 

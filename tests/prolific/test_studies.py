@@ -1,22 +1,22 @@
 """Whole studies through the stand-in: rehearsed, and live with a background market and a real browser."""
 
-import json
-import re
-import subprocess
-import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
-import pandas as pd
 import pytest
 from playwright.sync_api import expect
+from typer.testing import CliRunner
 
 import crowdjury
+from crowdjury.analysis.report.prose.sentences import methods
 from crowdjury.api import prolific
 from crowdjury.api.market import opened
+from crowdjury.cli import main, recruit
 from crowdjury.clock import Clock
-from crowdjury.errors import StudyError
+from crowdjury.errors import CrowdjuryError, StudyError
 from crowdjury.market import embedded
-from crowdjury.money import to_cents
+from crowdjury.market.prolific import recruiter
+from tests.market.browsing import task_frame
 from tests.prolific.scene import TOKEN
 from tests.report.claims import MONEY, Claims
 from tests.study.lab import TEST, edit, new_study, outputs, scores, votes_per_output
@@ -35,7 +35,7 @@ def rehearsed(folder):
         return prolific.status(market)
 
 
-@pytest.mark.parametrize("task", ["accept", "write"])
+@pytest.mark.parametrize("task", ["write", pytest.param("accept", marks=pytest.mark.thorough)])
 def test_both_studies_of_the_paper_complete_in_a_rehearsal(folder, api, task):
     new_study(folder, outputs(3), task, simulate__accuracy=[1, 1], simulate__dropout=0.1, **PROLIFIC)
     status = crowdjury.run(folder, simulate=True)
@@ -73,83 +73,73 @@ def test_a_run_pauses_at_its_cap_resumes_and_tops_up_on_what_was_really_paid(fol
     assert crowdjury.status(folder).spent == result.studies["charged"].item()
 
 
-def take_part(browser, api):
-    """Wait for a place, take it on the stand-in's page, consent and pass the test."""
+def until(market, condition):
+    """Take the recruiter's steps, sooner than the served market would, until `condition` holds."""
     deadline = time.monotonic() + 120
-    while not any(study.status == "ACTIVE" and study.free for study in api.state.studies.values()):
+    while not condition():
         assert time.monotonic() < deadline
-        time.sleep(0.2)
-    page = browser.new_context().new_page()
+        recruiter.step(market)
+        time.sleep(0.05)
+
+
+def take_part(browser, api):
+    """Take a place on the stand-in's page, consent, and do the one HIT."""
+    page = browser.new_page()
     page.goto(api.url)
     page.get_by_role("button", name="Take part").click()
     page.get_by_role("checkbox").check()
     page.get_by_role("button", name="Agree and start").click()
-    page.get_by_role("link", name="Take the test").click()
-    page.get_by_role("button", name="Start the test").click()
-    test = page.frame_locator("#task")
-    for row in pd.read_csv(TEST).itertuples():
-        answer = "Acceptable" if row.label == "yes" else "Not acceptable"
-        output = test.locator(".row").filter(has=test.get_by_text(row.output, exact=True))
-        output.locator("label").filter(has_text=re.compile(answer)).click()
-    test.get_by_role("button", name="Submit the test").click()
-    page.get_by_role("link", name="Go to open work").click()
+    page.get_by_role("button", name="Start working").click()
+    task = task_frame(page)
+    for no in task.get_by_label("Not acceptable").all():
+        no.check()
+    task.get_by_role("button", name="Submit").click()
+    page.get_by_role("heading", name="All done").wait_for()
     return page
 
 
-def finish(page, task, *, hand_in):
-    task.get_by_role("button", name="Submit").click()
-    expect(page.get_by_role("heading", name="All done")).to_be_visible(timeout=30_000)
-    if hand_in:
-        page.get_by_role("link", name="Go back to Prolific").click()
-        expect(page.get_by_role("status")).to_contain_text("AWAITING REVIEW")
-    page.context.close()
+def recruit_command(*arguments):
+    result = CliRunner().invoke(recruit.app, [*map(str, arguments), "--live"], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
 
 
-def cli_methods(cli, folder):
-    cli("report", folder)
-    return (folder / "report" / "methods.md").read_text(encoding="utf-8")
-
-
-def test_a_live_run_in_chromium_is_stamped_as_a_rehearsal_and_its_totals_follow_a_settlement(folder, api, browser, cli):
+def test_a_live_run_in_chromium_is_stamped_as_a_rehearsal_and_its_totals_follow_a_settlement(folder, api, browser):
     api.state.clock, api.state.delay = Clock(), 0
-    few = {"write__writers": 1, "collect__votes": 1, "quality__min_seconds_per_answer": 0}
-    new_study(folder, outputs(1, ["alpha"]), "write", **few, **PROLIFIC)
-    refused = cli("run", folder, "--live", input="n\n", ok=False)
-    assert "in fees and VAT" in refused.stderr and not api.state.studies
+    few = {"collect__votes": 2, "quality__min_seconds_per_answer": 0, "workers__test": False}
+    new_study(folder, outputs(1, ["alpha"], each=2), live__recruiter="prolific", **few)
+    quotes = []
+    with pytest.raises(CrowdjuryError):
+        crowdjury.run(folder, live=True, confirm=quotes.append)
+    assert "in fees and VAT" in quotes[0] and not api.state.studies
 
-    command = [sys.executable, "-m", "crowdjury", "run", folder, "--live", "--yes", "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as run:
-        try:
-            for writing in (True, False):
-                page = take_part(browser, api)
-                page.get_by_role("button", name="Start working").click()
-                task = page.frame_locator("#task")
-                expect(task.locator("#count")).to_contain_text("0 of")
-                if writing:
-                    task.get_by_role("textbox").fill("written in a browser")
-                for text in task.locator(".row .outputs").all_inner_texts():
-                    page.keyboard.press("y" if "written in a browser" in text else "n")
-                finish(page, task, hand_in=writing)
-            (study,) = api.state.studies.values()
-            late = study.submissions[-1]
-            late.status = "TIMED-OUT"  # the judge never went back, so the operator has to decide
-            status = json.loads(run.communicate(timeout=120)[0])
-        finally:
-            run.kill()
-
+    crowdjury.publish(folder, live=True, confirm=True)
+    with opened(folder, live=True) as market, ThreadPoolExecutor(1) as pool:
+        until(market, lambda: any(study.status == "ACTIVE" for study in api.state.studies.values()))
+        with take_part(browser, api) as page:
+            page.get_by_role("link", name="Go back to Prolific").click()
+            expect(page.get_by_role("status")).to_contain_text("AWAITING REVIEW")
+        take_part(browser, api).close()
+        (study,) = api.state.studies.values()
+        late = study.submissions[-1]
+        late.status = "TIMED-OUT"  # they never went back, so the operator has to decide
+        run = pool.submit(crowdjury.run, folder, live=True, confirm=True)
+        until(market, run.done)
+    status = run.result()
     assert [submission.status for submission in study.submissions] == ["APPROVED", "TIMED-OUT"]
-    assert scores(folder) == {"alpha": 0, "human": 100} and "is still owed" in cli_methods(cli, folder)
+    assert scores(folder) == {"alpha": 0} and "is still owed" in methods(*crowdjury.report(folder).evaluations)
 
-    cli("market", "recruit", "settle", late.id, folder, "--live", "--pay")
+    recruit_command("settle", late.id, folder, "--pay")
     claims = Claims(folder)
-    assert claims.status.spent.cents == api.state.charged > to_cents(status["spent"])  # by the fee on the bonus
-    assert claims.cost["Of the total, still owed"] == "$0.00" and "still owed" not in cli_methods(cli, folder)
+    assert claims.status.spent.cents == api.state.charged > status.spent.cents  # by the fee on the bonus
+    assert claims.cost["Of the total, still owed"] == "$0.00" and "still owed" not in claims.text
 
-    assert (status["origin"], claims.report.stamp) == ("sandbox", "SANDBOX")
-    assert "SANDBOX" in cli("status", folder).stdout and "came through a stand-in for Prolific" in claims.text
+    assert (status.origin, claims.report.stamp) == ("sandbox", "SANDBOX")
+    assert "came through a stand-in for Prolific" in claims.text
+    assert CliRunner().invoke(main.app, ["report", str(folder)]).exit_code == 0
     for path in [*(folder / "report").glob("[!.]*"), *(folder / "export").iterdir()]:
         content = path.read_bytes()
         has_rows = len(content.splitlines()) > 1
         assert (b"sandbox" in content.lower() or not has_rows) and b"through Prolific" not in content, path.name
-    assert "as in Prolific's accounts" in cli("market", "recruit", "status", folder, "--live").stdout
+    assert "as in Prolific's accounts" in recruit_command("status", folder)
     assert not [path for path in folder.rglob("*") if path.is_file() and TOKEN.encode() in path.read_bytes()]

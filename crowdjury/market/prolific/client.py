@@ -1,10 +1,11 @@
 """Prolific's API. Its replies are translated here, once; money is in minor units everywhere but on the bonus wire."""
 
 import os
+import ssl
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import count
 from typing import Any, NoReturn
 from urllib.parse import urlsplit
@@ -97,7 +98,13 @@ def connect(api: str, clock: Clock, *, sandbox: bool) -> "ProlificClient":
 @lru_cache(maxsize=4)
 def _http(api: str, token: str) -> httpx.Client:
     headers = {"Authorization": f"Token {token}"}
-    return httpx.Client(base_url=f"{api}/api/v1/", headers=headers, trust_env=not is_loopback(api))
+    return httpx.Client(base_url=f"{api}/api/v1/", headers=headers, trust_env=not is_loopback(api), verify=tls())
+
+
+@cache
+def tls() -> ssl.SSLContext:
+    """Return httpx's usual TLS settings, loaded once: reading the root certificates is slow."""
+    return httpx.create_ssl_context()
 
 
 @dataclass(frozen=True)

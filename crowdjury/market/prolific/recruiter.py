@@ -18,7 +18,7 @@ from crowdjury.market.store import Market
 from crowdjury.market.work import deadlines
 
 log = logging.getLogger("crowdjury.market")
-_LANDING_PAUSES = (2, 4, 8, 16)
+_LANDING_PAUSES = (0.5, 1.5, 4, 8, 16)
 # People who are owed money come before new ones.
 _PARTS = (leftovers.replace_study, places.close, payments.read_back, payments.pay, payments.reconcile, places.open_up)
 

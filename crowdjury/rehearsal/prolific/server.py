@@ -40,7 +40,7 @@ _PAGE = Template(
 def serving(api: Api, port: int = 0) -> Iterator[str]:
     """Serve the stand-in on loopback from a thread, and give its URL."""
     with ThreadingHTTPServer(("127.0.0.1", port), type("Handler", (_Handler,), {"api": api})) as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}"
         finally:

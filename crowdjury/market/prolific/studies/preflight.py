@@ -4,7 +4,7 @@ import httpx
 
 from crowdjury.errors import InputError, ServiceError
 from crowdjury.market.prolific import campaigns
-from crowdjury.market.prolific.client import LIVE, is_loopback
+from crowdjury.market.prolific.client import LIVE, is_loopback, tls
 from crowdjury.market.store import Market
 
 
@@ -26,10 +26,9 @@ def check_public_url(market: Market, api: str) -> None:
             "Prolific's participants need a public https:// address for this market. "
             "Set live.public_url in study.toml, or serve the market with --public-url."
         )
+    ready = f"{url}/prolific/ready/{market.seal('prolific ready')}"
     try:
-        reply = httpx.get(
-            f"{url}/prolific/ready/{market.seal('prolific ready')}", timeout=15, trust_env=not is_loopback(url)
-        )
+        reply = httpx.get(ready, timeout=15, trust_env=not is_loopback(url), verify=tls())
     except httpx.HTTPError as error:
         raise ServiceError(
             f"{url} does not answer ({error}). Point it at {market.settings.url}, then try again."
