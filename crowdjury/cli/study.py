@@ -175,18 +175,20 @@ def plan(
 
 def _show_first(item: "Item") -> None:
     """Print the start of an item's input and of one output, so that a file that was misread is seen at once."""
+    from crowdjury.hits.content import NoInput
+
     shown = {
         "input": item.input,
         "reference": item.reference,
         "output": item.outputs[0].content if item.outputs else None,
     }
     for name, content in shown.items():
-        if content is not None and content.format != "none":
+        if content is not None and content.format != NoInput.format:
             start = "\n".join(content.text[:_CHARACTERS_SHOWN].split("\n")[:_LINES_SHOWN])
             console.say(f"The first {name}, which workers get as {content.format}:")
-            console.say(
-                textwrap.indent(start if start == content.text else f"{start} [...]", "  | ", lambda line: True)
-            )
+            if start != content.text:
+                start += " [...]"
+            console.say(textwrap.indent(start, "  | ", lambda line: True))
 
 
 def _setting(text: str) -> tuple[str, Any]:
