@@ -30,7 +30,9 @@ def kept_files(study_folder: Path) -> list[Path]:
     """Return the served copies, their index and the user's files that they were made from, from the study's folder."""
     if not (index := study_folder / FOLDER / _INDEX).exists():
         return []
-    originals = [Path(name) for name in json.loads(index.read_bytes())["digests"] if (study_folder / name).is_file()]
+    named = map(Path, json.loads(index.read_bytes())["digests"])
+    inside = (path for path in named if not path.anchor and ".." not in path.parts)  # the index may be a stranger's
+    originals = [path for path in inside if (study_folder / path).is_file()]
     copies = [FOLDER / path.name for path in index.parent.iterdir() if FILE_ID.fullmatch(path.name)]
     return [FOLDER / _INDEX, *copies, *originals]
 
