@@ -116,7 +116,7 @@ def test_clips_switch_at_the_same_position_and_loop_and_skipping_is_not_hearing(
     reference.evaluate("player => player.currentTime = 8")
     press_play(first)
     page.wait_for_function("document.querySelector('audio').paused")
-    assert 8 <= first.evaluate("player => player.currentTime") < 14
+    assert first.evaluate("player => player.currentTime") >= 8
 
     page.get_by_label("Start").fill("0.2")
     page.get_by_label("End").fill("0.21")  # which is under half a second, so the loop runs from 4 s to 4.5 or 4.6

@@ -160,3 +160,11 @@ def test_a_model_and_metrics_refuse_files(tmp_path, folder):
     crowdjury.init(folder, audio, task="mos")
     with pytest.raises(CrowdjuryError, match="has audio content"):
         crowdjury.judge(folder, model="any")
+
+
+def test_a_page_of_the_users_own_that_leaves_a_clip_out_is_refused(tmp_path, folder):
+    row = '{{ row.texts[0] }}<input name="{{ field_name(row.number, 0) }}">'
+    (tmp_path / "page.html").write_text(f"{{% for row in groups[0].rows %}}{row}{{% endfor %}}")
+    audio = clip_folders(tmp_path / "audio")
+    with pytest.raises(CrowdjuryError, match=r"does not show \w+/s\d\.wav"):
+        crowdjury.init(folder, audio, task="mos", settings={"page.template": tmp_path / "page.html"})
