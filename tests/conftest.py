@@ -1,5 +1,6 @@
 """Fixtures that the whole suite shares."""
 
+import gc
 import os
 import shutil
 import subprocess
@@ -16,6 +17,7 @@ for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", 
     os.environ.pop(name, None)
 # The suite starts many processes, and without cached bytecode each would compile pandas anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+gc.set_threshold(5000)  # as the command does
 
 settings.register_profile(
     "quick", derandomize=True, max_examples=40, deadline=None, database=None, suppress_health_check=list(HealthCheck)

@@ -58,4 +58,6 @@ class Category(SingleOptionQuestion):
         return category_options(self.categories)
 
     def invent(self, merits: Sequence[float]) -> Value:
-        return list(self.categories)[int(merits[0] ** 2 * len(self.categories))]
+        """Categories are taken to be listed from the best, which is also the commonest."""
+        place = int((1 - merits[0]) ** 2 * len(self.categories))
+        return list(self.categories)[min(place, len(self.categories) - 1)]

@@ -74,7 +74,8 @@ class Rating(SingleOptionQuestion):
         return str(right[0]) if len(right) == 1 else f"{right[0]} … {right[-1]}"
 
     def invent(self, merits: Sequence[float]) -> Value:
-        return self.low + int(merits[0] ** 0.5 * len(self.values))
+        steps = int(merits[0] ** 0.5 * len(self.values))
+        return self.high - steps if self.lower_is_better else self.low + steps
 
     def simulate(self, right: Sequence[Value], accuracy: float, draw: random.Random) -> Value:
         """A rating misses by a little, not at random."""

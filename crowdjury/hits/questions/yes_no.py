@@ -7,7 +7,7 @@ from crowdjury.hits.keys import key
 from crowdjury.hits.questions.base import Option, SingleOptionQuestion, Value
 from crowdjury.language import default_wording
 
-_MADE_UP_YES = 0.75
+_MADE_UP_GOOD = 0.75  # the share of outputs that get the good answer
 
 
 class YesNo(SingleOptionQuestion):
@@ -39,4 +39,5 @@ class YesNo(SingleOptionQuestion):
         return super().known(label) if said is None else (said,)
 
     def invent(self, merits: Sequence[float]) -> Value:
-        return merits[0] < _MADE_UP_YES
+        is_good = merits[0] > 1 - _MADE_UP_GOOD
+        return not is_good if self.lower_is_better else is_good
