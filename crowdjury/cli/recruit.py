@@ -91,7 +91,7 @@ def settle(
     from crowdjury.api import prolific as recruiting
     from crowdjury.api.market import opened
 
-    if pay + paid + no_pay != 1:
+    if [pay, paid, no_pay].count(True) != 1:
         raise InputError("Give exactly one of --pay, --paid and --no-pay.")
     with opened(study, db, live) as market:
         _show(recruiting.settle(market, submission, paid=paid, pay=None if paid else pay), json)
@@ -116,9 +116,11 @@ def stand_in(
 
 def _show(result: "Recruiting", json: bool) -> None:
     if json:
-        return console.say_json(vars(result))
+        console.say_json(vars(result))
+        return
     if result.studies.empty:
-        return console.say("This market has not recruited on Prolific.")
+        console.say("This market has not recruited on Prolific.")
+        return
     for study in result.studies.itertuples():
         agreed = ", as in Prolific's accounts" if study.reconciled and study.charged.cents else ""
         console.say(f"{study.title} ({study.study or 'no study yet'}): {study.state}; {study.status} on Prolific.")
@@ -143,4 +145,3 @@ def _show(result: "Recruiting", json: bool) -> None:
         console.say(
             f"\n{sitting.submission}: {sitting.note}\n  Decide with `market recruit settle`, --pay, --paid or --no-pay."
         )
-    return None

@@ -15,7 +15,7 @@ MessageId = str | tuple[str, ...]  # a text, or its singular and plural
 
 PACKAGE = Path(__file__).parent.parent
 WORKER_TEMPLATES = ("templates/**/*.html", "market/**/templates/*.html")
-WORKER_SITE = ("market/site/*.py", "market/prolific/site/*.py")
+WORKER_SITE = ("market/site/**/*.py", "market/prolific/site/*.py")
 _MARKERS = ("gettext", "ngettext", "translatable", "default_wording")
 _REFUSALS = ("Denied", "not_found", "_conflict")  # the site translates their titles and messages when it shows them
 

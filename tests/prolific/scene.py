@@ -10,7 +10,7 @@ from crowdjury.market.direct import DirectSite, answer_directly
 from crowdjury.market.pay import accounts
 from crowdjury.market.prolific import recruiter
 from crowdjury.market.prolific.status import recruiting_status
-from crowdjury.rehearsal.prolific.state import Participant
+from crowdjury.rehearsal.prolific.state import StandInParticipant
 from tests.market.stage import Stage, Worker
 from tests.prolific.watched import Watched
 
@@ -111,7 +111,7 @@ class Scene(Stage):
         return prolific.recruit(self.market, **{"confirm": True, "minutes": 3, "seconds": 24} | options)
 
     def guest(self, participant=None):
-        return Guest(self, *self.state.join(participant or Participant()))
+        return Guest(self, *self.state.join(participant or StandInParticipant()))
 
     def sitter(self):
         """Someone who has done a whole sitting and handed in its code."""

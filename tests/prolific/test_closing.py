@@ -8,7 +8,7 @@ from crowdjury.api import prolific, recruitment
 from crowdjury.api.recruitment import ProlificOptions, Workload
 from crowdjury.market.pay import accounts
 from crowdjury.money import to_cents
-from crowdjury.rehearsal.prolific.state import Participant
+from crowdjury.rehearsal.prolific.state import StandInParticipant
 
 
 def states(scene):
@@ -158,7 +158,7 @@ def test_a_resumed_quote_counts_the_places_that_cannot_be_taken_back(scene):
 def test_a_leftover_hit_gets_a_short_sitting_and_more_work_a_whole_one_again(scene):
     hits = scene.hits(22)
     scene.recruit(minutes=10)
-    person = Participant()
+    person = StandInParticipant()
     first = scene.guest(person).consent()
     first.work_on()
     first.hand_in()

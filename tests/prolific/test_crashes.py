@@ -14,7 +14,7 @@ from crowdjury.errors import ServiceError
 from crowdjury.market.prolific.studies import quoting
 from crowdjury.market.prolific.studies.orders import ProlificOptions, open_orders
 from crowdjury.rehearsal.prolific.api import _ROUTES
-from crowdjury.rehearsal.prolific.state import Participant
+from crowdjury.rehearsal.prolific.state import StandInParticipant
 from tests.prolific import contract
 
 # A process to kill. It says its id, takes steps at the times that it reads, and reports each. Its parent, which has
@@ -182,7 +182,7 @@ def test_requests_and_replies_agree_with_prolifics_openapi_file(scene, shared):
     scene.step()
     scene.state.throttle = 0
     prolific.pause(scene.market, end=True)
-    assert scene.state.join(Participant()) is None
+    assert scene.state.join(StandInParticipant()) is None
     distinct = {re.sub(r"[0-9a-f]{24}|\d{4}-[\d:.T-]+", "", repr(call)): call for call in scene.api.calls}
     operations = {contract.check(spec, call) for call in distinct.values()}
     assert len(operations) == len(_ROUTES)

@@ -10,7 +10,7 @@ from crowdjury.market.backup import back_up
 from crowdjury.market.pay import accounts
 from crowdjury.market.prolific.client import connect
 from crowdjury.market.store import open_market
-from crowdjury.rehearsal.prolific.state import Participant
+from crowdjury.rehearsal.prolific.state import StandInParticipant
 
 REVIEWED = {"AutoApprovalDelayInSeconds": 30 * 86_400}
 
@@ -153,7 +153,7 @@ def test_every_submission_is_read_and_no_page_past_the_end(scene, count):
     scene.recruit()
     scene.study.fields["total_available_places"] = count
     for _ in range(count):
-        scene.state.join(Participant())
+        scene.state.join(StandInParticipant())
     scene.step()
     assert len(scene.standing.sittings) == count and all(call.status != 404 for call in scene.api.calls)
 
@@ -165,22 +165,22 @@ def test_every_submission_is_read_from_lists_without_links(scene, count):
     scene.recruit()
     scene.study.fields["total_available_places"] = count
     for _ in range(count):
-        scene.state.join(Participant())
-    assert len(connect(scene.api.url, scene.market.clock, sandbox=False).submissions(scene.study.id)) == count
+        scene.state.join(StandInParticipant())
+    assert len(connect(scene.market, scene.api.url).submissions(scene.study.id)) == count
 
 
-def test_a_list_that_ignores_the_page_number_is_read_once(api):
+def test_a_list_that_ignores_the_page_number_is_read_once(scene, api):
     row = {"id": "1", "participant_id": "2", "status": "ACTIVE"}
     api.before = lambda method, path: (200, {"results": [row], "_links": None})
-    assert len(connect(api.url, api.state.clock, sandbox=False).submissions("3")) == 1
+    assert len(connect(scene.market, api.url).submissions("3")) == 1
 
 
 def test_the_stand_in_has_pages_of_20_and_a_404_past_the_end(scene):
     scene.hits(1, people=21)
     scene.recruit()
     for _ in range(21):
-        scene.state.join(Participant())
-    http = connect(scene.api.url, scene.market.clock, sandbox=False).http
+        scene.state.join(StandInParticipant())
+    http = connect(scene.market, scene.api.url).http
     pages = [http.get("submissions/", params={"study": scene.study.id, "page": page}) for page in (1, 2, 3)]
     assert [len(page.json()["results"]) for page in pages[:2]] == [20, 1] and pages[2].status_code == 404
 
@@ -222,7 +222,7 @@ def test_approval_waits_for_an_active_submission_and_skips_final_ones(scene):
 
 def test_list_and_detail_replies_give_the_same_record(scene):
     guest = paid_sitter(scene)
-    client = connect(scene.api.url, scene.market.clock, sandbox=False)
+    client = connect(scene.market, scene.api.url)
     for record in (*client.submissions(scene.study.id), client.submission(guest.submission.id)):
         assert (record.participant, record.code) == (guest.submission.participant, guest.submission.code)
     listed, detail = scene.api.calls[-2].reply["results"][0], scene.api.calls[-1].reply
@@ -232,7 +232,7 @@ def test_list_and_detail_replies_give_the_same_record(scene):
 def test_no_code_with_no_work_is_listed_and_holds_nothing_up_and_with_work_is_paid(scene):
     scene.hits(5)
     scene.recruit()
-    idle, _ = scene.state.join(Participant())
+    idle, _ = scene.state.join(StandInParticipant())
     scene.state.complete(idle, "NOCODE")
     scene.settle()
     scene.wait(600)

@@ -10,16 +10,17 @@ from hypothesis import strategies as st
 from crowdjury.errors import CrowdjuryError, InputError
 from crowdjury.market import server
 from crowdjury.market.pay import accounts
-from crowdjury.market.prolific import campaigns, client
+from crowdjury.market.prolific import addresses, campaigns, client
 from crowdjury.market.prolific.studies import preflight, quoting
-from crowdjury.market.prolific.studies.orders import ProlificOptions
+from crowdjury.market.prolific.studies.orders import ProlificOptions, open_orders
 from crowdjury.market.prolific.work import pricing
 from crowdjury.market.prolific.work.audience import audience_of
 from crowdjury.market.prolific.work.pricing import Price, Workload
+from crowdjury.market.questions.question import wrap_html
 from crowdjury.market.screening.requirements import ADULT, LOCALE, NUMBER_APPROVED, PERCENT_APPROVED, Requirement
 from crowdjury.market.store import open_market
 from crowdjury.rehearsal.prolific import state as prolific_state
-from tests.market.stage import requires
+from tests.market.stage import PAGE, requires
 
 RANGES = {"approval_rate": {"max": 100}, "approval_numbers": {"max": 1000}}
 ROUNDS = st.builds(Workload, st.integers(1, 5000), st.integers(1, 9), st.integers(0, 900), st.floats(0.5, 1800))
@@ -109,7 +110,7 @@ def test_an_approval_filter_admits_exactly_whom_the_requirement_does_or_is_refus
     requirement = Requirement.read(requires(PERCENT_APPROVED, comparator, *values))
     passing = [rate for rate in range(101) if requirement.holds(rate)]
     if passing and passing == list(range(passing[0], passing[-1] + 1)):
-        filters, person = audience_of((requirement,)).filters(RANGES), prolific_state.Participant()
+        filters, person = audience_of((requirement,)).filters(RANGES), prolific_state.StandInParticipant()
         assert [rate for rate in range(101) if replace(person, approval_rate=rate).passes(filters)] == passing
     else:
         with pytest.raises(InputError, match="cannot honour"):
@@ -172,13 +173,13 @@ def test_a_new_public_url_replaces_the_study_that_points_at_the_old_one(scene):
     assert scene.account.spent.cents + scene.account.held.cents == 105
 
 
-def test_the_token_goes_only_to_prolific_or_this_machine_and_play_money_never_to_prolific(monkeypatch):
+def test_the_token_goes_only_to_prolific_or_this_machine_and_play_money_never_to_prolific(monkeypatch, tmp_path):
     # Neither function makes a connection.
     monkeypatch.setenv("PROLIFIC_API_URL", "https://prolific.invalid")
     with pytest.raises(InputError, match="only name a stand-in"):
-        client.address()
-    with pytest.raises(InputError, match="play money"):
-        client.connect("https://prolific.invalid", None, sandbox=True)
+        addresses.api_address()
+    with open_market(tmp_path / "play.db", sandbox=True) as market, pytest.raises(InputError, match="play money"):
+        client.connect(market, "https://prolific.invalid")
 
 
 def test_prolific_itself_needs_a_public_https_url(tmp_path):
@@ -187,17 +188,17 @@ def test_prolific_itself_needs_a_public_https_url(tmp_path):
         for url in ("http://127.0.0.1:1", "https://localhost:1", "http://127.0.0.2:1"):
             market.configure(public_url=url)
             with pytest.raises(InputError, match="public https:// address"):
-                preflight.check_public_url(market, client.LIVE)
+                preflight.check_public_url(market, addresses.LIVE)
 
 
 def test_a_market_that_has_used_the_stand_in_is_refused_prolific_and_the_other_way_round(scene):
     scene.hits(1)
     scene.recruit()
     with pytest.raises(InputError, match="must not mix"):
-        preflight.check_unmixed(scene.market, client.LIVE)
+        preflight.check_unmixed(scene.market, addresses.LIVE)
     # No step is taken from here on, so nothing is sent to that address.
     with scene.market.transaction() as tx, tx.editing(campaigns.every(tx)[0]) as campaign:
-        campaign.api = client.LIVE
+        campaign.api = addresses.LIVE
     with pytest.raises(InputError, match="must not mix"):
         quoting.quote(scene.market, [], ProlificOptions())
 
@@ -206,3 +207,23 @@ def test_a_market_that_was_started_without_the_token_is_refused(scene, monkeypat
     monkeypatch.delenv("PROLIFIC_TOKEN")
     with pytest.raises(InputError, match="started without PROLIFIC_TOKEN"):
         preflight.check_public_url(scene.market, scene.api.url)
+
+
+def test_a_test_that_is_a_page_is_paid_for_and_so_is_practice(scene):
+    scene.hits(5, requires(scene.test(Test=wrap_html(PAGE)), "EqualTo", 100))
+    assert [order.test_questions for order in open_orders(scene.market, None, 24)] == [2]
+    terms = {"minutes": 10, "test_questions": 0, "minimum_hourly": 800}
+    prices = [pricing.price([pricing.Workload(5, 1, 10, 24)], practice_seconds=s, **terms) for s in (0, 120)]
+    assert [(price.minutes, price.pay) for price in prices] == [(3, 75), (5, 125)]
+
+
+def test_participants_read_the_study_and_their_sitting_in_the_markets_language(scene):
+    scene.mturk.update_site_language(Language="de")
+    scene.hits(5)
+    scene.recruit()
+    assert "eine Reihe kurzer Aufgaben" in scene.study.fields["description"]
+    assert "Sie haben nicht eingewilligt. Bitte geben Sie" in str(scene.study.fields["completion_codes"])
+    guest = scene.guest().consent()
+    assert "Prolific zahlt 0,75 $ für diese Sitzung von 3 Minuten" in guest.read("/")
+    guest.work_on()
+    assert "Ihre Antworten zu 5 Aufgaben sind gespeichert" in guest.read("/prolific/finish")

@@ -14,7 +14,7 @@ from crowdjury.market import people
 from crowdjury.market.pay import payouts
 from crowdjury.market.prolific import hooks
 from crowdjury.market.screening.requirements import LOCALE
-from crowdjury.rehearsal.prolific.state import Participant, new_id
+from crowdjury.rehearsal.prolific.state import StandInParticipant, new_id
 from tests.market.stage import requires
 from tests.prolific.scene import TOKEN, Guest
 
@@ -71,7 +71,7 @@ def test_places_close_when_others_finish_the_work_and_reopen_with_more(scene):
 def test_a_made_up_id_gets_no_work(scene, made_up):
     scene.hits(1)
     scene.recruit()
-    submission, link = scene.state.join(Participant())
+    submission, link = scene.state.join(StandInParticipant())
     for value in (new_id(), "", "../workspaces"):
         stranger = Guest(scene, submission, httpx.URL(link).copy_set_param(made_up, value))
         assert stranger.arrival.status_code == 403 and stranger.post("/accept").status_code == 401
@@ -83,7 +83,7 @@ def test_a_made_up_id_gets_no_work(scene, made_up):
 def test_a_link_is_no_use_once_its_submission_was_returned_or_while_prolific_is_down(scene):
     scene.hits(1)
     scene.recruit()
-    submission, link = scene.state.join(Participant())
+    submission, link = scene.state.join(StandInParticipant())
     scene.api.before = lambda method, path: (503, {})
     assert Guest(scene, submission, link).arrival.status_code == 503
     scene.api.before = None
@@ -94,7 +94,7 @@ def test_a_link_is_no_use_once_its_submission_was_returned_or_while_prolific_is_
 def test_a_signed_url_must_be_genuine_fresh_and_for_this_submission(scene):
     scene.hits(1, people=2)
     scene.recruit(signed_urls=True)
-    (submission, link), (_, other) = scene.state.join(Participant()), scene.state.join(Participant())
+    (submission, link), (_, other) = scene.state.join(StandInParticipant()), scene.state.join(StandInParticipant())
     bare, _, token = link.partition("&prolific_token=")
     others = other.partition("&prolific_token=")[2]
     for wrong in ("", "nonsense", others, f"{token.rpartition('.')[0]}.{others.rpartition('.')[2]}"):
@@ -207,15 +207,15 @@ def test_a_slow_worker_is_let_go_before_their_pay_falls_under_the_minimum(scene)
 def test_each_audience_gets_its_own_study_and_only_its_own_hits(scene):
     british, american = scene.hits(1, living_in("GB")), scene.hits(1, living_in("US"))
     scene.recruit()
-    assert len(scene.state.studies) == 2 and scene.state.join(Participant("FR")) is None
-    assert len(scene.guest(Participant("US")).consent().work_on()) == 1
+    assert len(scene.state.studies) == 2 and scene.state.join(StandInParticipant("FR")) is None
+    assert len(scene.guest(StandInParticipant("US")).consent().work_on()) == 1
     assert (len(scene.assignments(british[0])), len(scene.assignments(american[0]))) == (0, 1)
 
 
 def test_a_person_in_a_later_study_is_the_same_worker_and_is_paid_for_each_sitting(scene):
     scene.hits(1, people=2)
     scene.recruit()
-    person = Participant()
+    person = StandInParticipant()
     first = scene.guest(person).consent()
     first.work_on()
     first.hand_in()
@@ -262,7 +262,7 @@ def test_stopping_during_an_outage_is_refused_once_and_the_pause_follows_later(s
 def test_a_reservation_that_lapses_holds_no_place(scene):
     scene.hits(1)
     scene.recruit()
-    scene.state.join(Participant())[0].status = "RESERVED"
+    scene.state.join(StandInParticipant())[0].status = "RESERVED"
     scene.step()
     assert scene.standing.waiting
     scene.study.submissions.clear()
@@ -331,7 +331,7 @@ def test_someone_who_declined_by_mistake_can_consent_until_they_hand_back_their_
 def test_an_arrival_is_answered_within_seconds_when_prolific_hangs(scene, monkeypatch):
     scene.hits(1)
     scene.recruit()
-    submission, link = scene.state.join(Participant())
+    submission, link = scene.state.join(StandInParticipant())
     answered, calls = threading.Event(), []
     monkeypatch.setattr("crowdjury.market.prolific.client._IMPATIENT_SECONDS", 0.2)
     scene.api.before = lambda method, path: calls.append(path) or (answered.wait(40) and None)
@@ -347,7 +347,7 @@ def test_no_page_promises_more_time_than_prolific_allows_and_the_test_can_be_lef
     test = scene.test(TestDurationInSeconds=3600)
     scene.hits(3, requires(test, "GreaterThanOrEqualTo", 100), AssignmentDurationInSeconds=3600)
     scene.recruit()
-    submission, link = scene.state.join(Participant())
+    submission, link = scene.state.join(StandInParticipant())
     scene.wait(120)  # Prolific's clock runs from taking the place
     guest = Guest(scene, submission, link).consent()
     minutes = scene.study.fields["maximum_allowed_time"] - 2

@@ -7,8 +7,6 @@ import sqlalchemy as sa
 from filelock import FileLock
 from sqlmodel import col, select
 
-from crowdjury.market.prolific import client
-from crowdjury.market.prolific.client import ProlificClient
 from crowdjury.market.prolific.tables import Campaign
 from crowdjury.market.prolific.work.pricing import Price
 from crowdjury.market.store import Market, Tx, new_id
@@ -50,10 +48,6 @@ def agreed_price(tx: Tx, campaign: Campaign) -> Price:
 
 def completion_code(market: Market, campaign: Campaign, outcome: str) -> str:
     return market.seal(f"prolific code {campaign.id} {outcome}")[:10].upper()
-
-
-def connect(market: Market, api: str) -> ProlificClient:
-    return client.connect(api, market.clock, sandbox=market.settings.sandbox)
 
 
 @contextmanager

@@ -8,15 +8,15 @@ from datetime import UTC, datetime
 from functools import cache, lru_cache
 from itertools import count
 from typing import Any, NoReturn
-from urllib.parse import urlsplit
 
 import httpx
 
 from crowdjury.clock import Clock
 from crowdjury.errors import InputError, ServiceError
+from crowdjury.market.prolific.addresses import has_token, is_loopback
+from crowdjury.market.store import Market
 from crowdjury.money import from_cents
 
-LIVE = "https://api.prolific.com"
 _PAGE = 100  # the largest size that is known to work
 _TIMEOUT_SECONDS = 15
 _ONCE_TIMEOUT_SECONDS = 30  # giving up on a call that cannot be repeated leaves it in doubt
@@ -39,13 +39,19 @@ class _TimedOut(ServiceError):
     """Prolific hangs. Asking again at once would only multiply the wait."""
 
 
+# A 429 is not among these, since Prolific does not promise that a throttled call did nothing.
+_ERRORS = {400: Refused, 403: Refused, 404: NotFound}
+
+
 class _Reply(dict[str, Any]):
+    """A JSON object in which a missing field is a clear error."""
+
     def __missing__(self, name: str) -> NoReturn:
         raise ServiceError(f"Prolific's reply has no {name!r}. Its API may have changed; try a newer crowdjury.")
 
 
 @dataclass(frozen=True)
-class Submission:
+class ProlificSubmission:
     """One person's sitting as Prolific sees it. Only the detail reply names the study and the bonuses paid."""
 
     id: str
@@ -63,36 +69,15 @@ class StudyState:
     places: int  # in all, taken or not
 
 
-def is_loopback(url: str) -> bool:
-    return urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
-
-
-def address() -> str:
-    """Return where the API is: at Prolific, unless PROLIFIC_API_URL names a stand-in on this machine."""
-    url = os.environ.get("PROLIFIC_API_URL", "").strip().rstrip("/") or LIVE
-    if url != LIVE and not is_loopback(url):
-        raise InputError("PROLIFIC_API_URL may only name a stand-in on this machine, such as http://127.0.0.1:8600.")
-    return url
-
-
-def completion_url(api: str, code: str) -> str:
-    return f"{'https://app.prolific.com' if api == LIVE else api}/submissions/complete?cc={code}"
-
-
-def has_token() -> bool:
-    token = os.environ.get("PROLIFIC_TOKEN", "").strip()
-    return bool(token) and token.isascii() and token.isprintable()
-
-
-def connect(api: str, clock: Clock, *, sandbox: bool) -> "ProlificClient":
+def connect(market: Market, api: str) -> "ProlificClient":
     """Return a client with the token in PROLIFIC_TOKEN. A sandbox market needs none, and gets only a stand-in."""
-    if sandbox:
+    if market.settings.sandbox:
         if not is_loopback(api):
             raise InputError("This market has play money, and Prolific charges real money. Use the live market.")
-        return ProlificClient(_http(api, "rehearsal"), clock)
+        return ProlificClient(_http(api, "rehearsal"), market.clock)
     if not has_token():
         raise InputError("Set the environment variable PROLIFIC_TOKEN to an API token from your Prolific settings.")
-    return ProlificClient(_http(api, os.environ["PROLIFIC_TOKEN"].strip()), clock)
+    return ProlificClient(_http(api, os.environ["PROLIFIC_TOKEN"].strip()), market.clock)
 
 
 @lru_cache(maxsize=4)
@@ -163,7 +148,7 @@ class ProlificClient:
         self._call("POST", f"studies/{study}/transition/", {"action": action}, once=True)
 
     def set_places(self, study: str, total: int) -> None:
-        """The total is absolute, so a repeat adds nothing."""
+        """Set the number of places in all. Repeating this adds none."""
         self._call("PATCH", f"studies/{study}/", {"total_available_places": total})
 
     def cost(self, study: str) -> tuple[int, int]:
@@ -173,13 +158,15 @@ class ProlificClient:
         pay, fees, tax = (sum(part[name]["amount"] for part in parts) for name in ("rewards", "fees", "tax"))
         return round(pay), round(pay + fees + tax)
 
-    def submissions(self, study: str) -> list[Submission]:
+    def submissions(self, study: str) -> list[ProlificSubmission]:
         rows = self._pages("submissions/", study=study, ordering="started_at")
-        return [Submission(row["id"], row["participant_id"], row["status"], row.get("study_code")) for row in rows]
+        return [
+            ProlificSubmission(row["id"], row["participant_id"], row["status"], row.get("study_code")) for row in rows
+        ]
 
-    def submission(self, submission: str) -> Submission:
+    def submission(self, submission: str) -> ProlificSubmission:
         row = self._call("GET", f"submissions/{submission}/")
-        return Submission(
+        return ProlificSubmission(
             row["id"],
             row.get("participant", ""),
             row["status"],
@@ -261,9 +248,7 @@ class ProlificClient:
             raise Refused("Prolific does not accept the token. Set PROLIFIC_TOKEN to one from your Prolific settings.")
         token = self.http.headers["Authorization"].removeprefix("Token ")
         message = f"Prolific answered {method} {path} with {reply.status_code}: {_reason(reply).replace(token, '...')}"
-        # Prolific does not promise that a throttled call did nothing.
-        kinds = {400: Refused, 403: Refused, 404: NotFound}
-        raise kinds.get(reply.status_code, ServiceError)(message[:500])
+        raise _ERRORS.get(reply.status_code, ServiceError)(message[:500])
 
 
 def _is_last_page(reply: dict[str, Any], rows_so_far: int) -> bool:

@@ -1,4 +1,4 @@
-"""Where the market calls its recruiter. A market that does not recruit never loads the rest."""
+"""Where the market calls its recruiter. Prolific's client is loaded only once it is needed."""
 
 from typing import TYPE_CHECKING
 
@@ -33,6 +33,7 @@ def scope(tx: Tx, worker: Worker, catalogue: Catalogue) -> Scope:
 
 
 def tick(market: Market) -> None:
+    """Take a recruiting step, if one is due."""
     if isinstance(market.clock, VirtualClock):  # whoever moves that clock also takes the steps
         return
     checked = _last_checked(market)
@@ -43,7 +44,7 @@ def tick(market: Market) -> None:
 
 
 def pause(market: Market) -> None:
-    """Raise if Prolific may still send people, but only the first time: an outage must not make stopping impossible."""
+    """Pause recruiting. A failure is raised only the first time, so that an outage cannot make stopping impossible."""
     if market.settings.sandbox or _last_checked(market) is None:
         return
     from crowdjury.market.prolific import campaigns, recruiter

@@ -1,4 +1,4 @@
-"""What a requester who waits for their work needs to hear: what holds recruiting up, and whether all are paid."""
+"""Progress for a requester who is waiting: what holds recruiting up, and whether everyone is paid."""
 
 from dataclasses import dataclass
 

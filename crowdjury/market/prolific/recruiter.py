@@ -8,6 +8,7 @@ from sqlmodel import col
 
 from crowdjury.errors import CrowdjuryError, ServiceError
 from crowdjury.market.prolific import campaigns
+from crowdjury.market.prolific.client import connect
 from crowdjury.market.prolific.pay import books, payments, sittings
 from crowdjury.market.prolific.pay.books import Books
 from crowdjury.market.prolific.pay.payments import Decision
@@ -78,7 +79,7 @@ def _advance(market: Market, campaign_id: str) -> list[str]:
     if _idle(current):
         return problems
     try:
-        client = campaigns.connect(market, current.campaign.api)
+        client = connect(market, current.campaign.api)
         observe(market, client, campaign_id)
     except CrowdjuryError as error:
         return [str(error)]

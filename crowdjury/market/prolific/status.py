@@ -10,7 +10,7 @@ from crowdjury.money import Money
 
 @dataclass(frozen=True)
 class CampaignStatus:
-    """`charged` is with fees and VAT. It is `reconciled` when it is the total in Prolific's own accounts."""
+    """One study. `charged` includes fees and VAT, and is `reconciled` once it is the total in Prolific's accounts."""
 
     study: str | None
     title: str

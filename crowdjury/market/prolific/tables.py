@@ -24,9 +24,9 @@ class Campaign(Table, table=True):
     filters: str  # JSON, as Prolific takes them
     pay: Big
     minutes: int
-    worth: Big
+    worth: Big  # the most that one sitting's HITs may add up to in rewards
     minimum_hourly: int
-    markup: int
+    markup: int  # fee and VAT, in hundredths of a percent
     study_id: str | None = None
     status: str = "UNPUBLISHED"  # as last read from Prolific, like `places`
     places: int = 0
@@ -67,7 +67,7 @@ class StoredSitting(Table, table=True):
 
 
 class BonusPayment(Table, table=True):
-    """Committed before the call that pays it, which is never made again."""
+    """A bonus. It is committed before the call that pays it, and that call is never repeated."""
 
     __tablename__ = "market_prolific_bonus"
     id: str = Field(primary_key=True)
@@ -75,7 +75,6 @@ class BonusPayment(Table, table=True):
     cents: Big
     cost: Big  # with fee and VAT
     earlier: int = 0  # bonuses of this amount that the submission already had
-    state: str = (
-        "sent"  # paid once it is read back; outside if the operator paid by other means; waived if not to be paid
-    )
+    # Then "paid" once it is read back, "outside" if the operator paid by other means, or "waived" if not to be paid.
+    state: str = "sent"
     created: Big

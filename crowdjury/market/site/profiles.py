@@ -1,4 +1,4 @@
-"""What the signed-in worker may do, within what their recruiter allows. Either function may raise a `Redirect`."""
+"""The signed-in worker's profile, within their recruiter's limits. A sitting that has ended raises `Redirect`."""
 
 from crowdjury.market.prolific import hooks
 from crowdjury.market.screening import eligibility

@@ -18,7 +18,6 @@ from crowdjury.market.gateway import gateway_of, read_body
 from crowdjury.market.questions.answers import Fields
 from crowdjury.market.refusals import Denied
 from crowdjury.market.site import languages
-from crowdjury.market.site.rendering import STATIC as STATIC
 from crowdjury.market.site.rendering import render
 from crowdjury.market.store import Market, Tx
 from crowdjury.market.tables import Worker

@@ -10,13 +10,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeVar
 
 from jwt.algorithms import RSAAlgorithm
 
 from crowdjury.market.prolific.work.pricing import MINIMUM_HOURLY
 from crowdjury.rehearsal.prolific.state import COUNTRIES, StandIn, StandInStudy, StandInSubmission, costs, new_id
 
+T = TypeVar("T")
 Json = dict[str, Any]
 Reply = tuple[int, Any]
 _MOVES = {
@@ -45,7 +46,7 @@ def _route(method: str, path: str) -> Callable[[Callable[..., Reply]], Callable[
 
 @dataclass
 class Api:
-    """Each handler takes the request's body, or for a GET its query, and then the ids in the path."""
+    """The routes. Each handler takes the request's body, or for a GET its query, and then the ids in the path."""
 
     state: StandIn
     _payments: dict[str, list[tuple[StandInSubmission, int]]] = field(default_factory=dict)
@@ -251,7 +252,7 @@ class Api:
             raise _Error("The workspace has insufficient funds.")
 
 
-def _find(known: dict[str, Any], key: str) -> Any:
+def _find(known: dict[str, T], key: str) -> T:
     if key not in known:
         raise _Error("Not found.", 404)
     return known[key]

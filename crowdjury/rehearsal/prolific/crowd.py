@@ -19,7 +19,7 @@ from crowdjury.rehearsal.crowd import Crowd, Visitor
 from crowdjury.rehearsal.person import Person
 from crowdjury.rehearsal.prolific.api import Api
 from crowdjury.rehearsal.prolific.server import serving
-from crowdjury.rehearsal.prolific.state import Participant, StandIn, StandInStudy, StandInSubmission
+from crowdjury.rehearsal.prolific.state import StandIn, StandInParticipant, StandInStudy, StandInSubmission
 
 _STEP_SECONDS = 120
 _SETTLING_SECONDS = 60
@@ -88,7 +88,7 @@ class Participants:
             pattern = self.people[-1 - number % len(self.people)]
             approved, rejected = pattern.history
             rate = 100 * approved // (approved + rejected) if rejected else 100
-            if place := self.state.join(Participant(pattern.country, rate, approved)):
+            if place := self.state.join(StandInParticipant(pattern.country, rate, approved)):
                 submission, link = place
                 browser = Browser(self.site, self.market.url)
                 browser.get(link)

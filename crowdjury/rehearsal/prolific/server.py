@@ -4,15 +4,17 @@ import json
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from http.cookies import SimpleCookie
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any
+from socket import socket
+from socketserver import BaseServer
 from urllib.parse import parse_qsl, urlsplit
 
 from jinja2 import Template
 
 from crowdjury.rehearsal.prolific.api import Api
-from crowdjury.rehearsal.prolific.state import COUNTRIES, Participant
+from crowdjury.rehearsal.prolific.state import COUNTRIES, StandInParticipant
 
 _COOKIE = "stand_in_submission"
 _PAGE = Template(
@@ -39,7 +41,7 @@ _PAGE = Template(
 @contextmanager
 def serving(api: Api, port: int = 0) -> Iterator[str]:
     """Serve the stand-in on loopback from a thread, and give its URL."""
-    with ThreadingHTTPServer(("127.0.0.1", port), type("Handler", (_Handler,), {"api": api})) as server:
+    with ThreadingHTTPServer(("127.0.0.1", port), partial(_Handler, api)) as server:
         threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}"
@@ -48,7 +50,9 @@ def serving(api: Api, port: int = 0) -> Iterator[str]:
 
 
 class _Handler(BaseHTTPRequestHandler):
-    api: Api
+    def __init__(self, api: Api, request: socket, address: tuple[str, int], server: BaseServer) -> None:
+        self.api = api
+        super().__init__(request, address, server)
 
     def _handle(self) -> None:
         url = urlsplit(self.path)
@@ -71,7 +75,7 @@ class _Handler(BaseHTTPRequestHandler):
         state = self.api.state
         cookie = SimpleCookie(self.headers.get("Cookie", "")).get(_COOKIE)
         mine = state.submissions.get(cookie.value) if cookie else None
-        if path == "/join" and (place := state.join(Participant(fields.get("country", "GB")))):
+        if path == "/join" and (place := state.join(StandInParticipant(fields.get("country", "GB")))):
             self._send(303, "", {"Location": place[1], "Set-Cookie": f"{_COOKIE}={place[0].id}; Path=/"})
             return
         if mine and path == "/submissions/complete":
@@ -92,5 +96,5 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body.encode())
 
-    def log_message(self, format: str, *args: Any) -> None:
+    def log_message(self, format: str, *args: object) -> None:
         """Keep quiet: only the command line prints."""

@@ -32,7 +32,7 @@ def costs(cents: int) -> tuple[int, int, int]:
 
 
 @dataclass(frozen=True)
-class Participant:
+class StandInParticipant:
     country: str = "GB"
     approval_rate: int = 100
     approvals: int = 500
@@ -173,7 +173,7 @@ class StandIn:
             study.stopped = True
             study.end()
 
-    def join(self, participant: Participant) -> tuple[StandInSubmission, str] | None:
+    def join(self, participant: StandInParticipant) -> tuple[StandInSubmission, str] | None:
         """Take a place in the first study open to this person. Return it with the link that they are sent to."""
         with self.lock:
             self.catch_up()

@@ -8,7 +8,7 @@ from sqlmodel import col, select
 
 from crowdjury.errors import InputError, ServiceError
 from crowdjury.market.prolific import campaigns, messages
-from crowdjury.market.prolific.client import NotFound, NotSent, ProlificClient, Refused, Submission
+from crowdjury.market.prolific.client import NotFound, NotSent, ProlificClient, ProlificSubmission, Refused, connect
 from crowdjury.market.prolific.pay import sittings
 from crowdjury.market.prolific.pay.books import Books
 from crowdjury.market.prolific.pay.sittings import Sitting, Step
@@ -74,7 +74,7 @@ def decide(market: Market, submission_id: str, decision: Decision) -> None:
         campaign = tx.need(Campaign, sittings.find(tx, submission_id).row.campaign_id)
     shown = 0
     with suppress(NotFound):
-        submission = campaigns.connect(market, campaign.api).submission(submission_id)
+        submission = connect(market, campaign.api).submission(submission_id)
         _mark_landed(market, submission)
         shown = sum(submission.bonuses)
     with market.transaction() as tx:
@@ -168,7 +168,7 @@ def _send_bonus(market: Market, client: ProlificClient, current: Books, sitting:
     return cost
 
 
-def _mark_landed(market: Market, submission: Submission) -> None:
+def _mark_landed(market: Market, submission: ProlificSubmission) -> None:
     with market.transaction() as tx:
         bonus = sittings.find(tx, submission.id).bonus_in_doubt
         if bonus and submission.bonuses.count(bonus.cents) > bonus.earlier:

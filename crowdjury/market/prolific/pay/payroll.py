@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from crowdjury.market.pay import accounts
-from crowdjury.market.prolific.client import LIVE
+from crowdjury.market.prolific.addresses import LIVE
 from crowdjury.market.prolific.pay import books
 from crowdjury.market.prolific.pay.sittings import Sitting
 from crowdjury.market.store import Market

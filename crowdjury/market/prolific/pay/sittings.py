@@ -30,7 +30,7 @@ UNPAID = ("RETURNED", "TIMED-OUT", "REJECTED", "SCREENED OUT", MISSING)
 
 
 @dataclass(frozen=True)
-class Tally:
+class SittingTally:
     """Sums over a sitting's assignments. Money is in cents."""
 
     sitting_id: str
@@ -51,7 +51,7 @@ class Sitting:
     """One submission on Prolific, with the work done in it and the bonuses sent for it. Money is in cents."""
 
     row: StoredSitting
-    tally: Tally
+    tally: SittingTally
     bonuses: Sequence[BonusPayment]
     price: Price
 
@@ -248,12 +248,12 @@ _LATEST = (
 )
 
 
-def _load(tx: Tx, rows: Sequence[StoredSitting], price: Price, queries: _Queries, id: str) -> list[Sitting]:
-    tallies = {tally.sitting_id: tally for tally in tx.records(Tally, queries.tallies, id=id)}
+def _load(tx: Tx, rows: Sequence[StoredSitting], price: Price, queries: _Queries, key: str) -> list[Sitting]:
+    tallies = {tally.sitting_id: tally for tally in tx.records(SittingTally, queries.tallies, id=key)}
     bonuses = defaultdict(list)
-    for bonus in tx.rows(queries.bonuses, id=id):
+    for bonus in tx.rows(queries.bonuses, id=key):
         bonuses[bonus.sitting_id].append(bonus)
-    return [Sitting(row, tallies.get(row.id) or Tally(row.id), bonuses[row.id], price) for row in rows]
+    return [Sitting(row, tallies.get(row.id) or SittingTally(row.id), bonuses[row.id], price) for row in rows]
 
 
 def _of_row(tx: Tx, row: StoredSitting) -> Sitting:

@@ -11,8 +11,7 @@ from sqlmodel import col, select
 
 from crowdjury.errors import CrowdjuryError
 from crowdjury.market import people
-from crowdjury.market.prolific import campaigns
-from crowdjury.market.prolific.client import NotFound, ProlificClient, Submission
+from crowdjury.market.prolific.client import NotFound, ProlificClient, ProlificSubmission, connect
 from crowdjury.market.prolific.pay import sittings
 from crowdjury.market.prolific.studies.drafts import URL_PARAMETERS
 from crowdjury.market.prolific.tables import Campaign, StoredSitting
@@ -26,7 +25,8 @@ _KEY_SECONDS = 300
 
 def admit(market: Market, query: Mapping[str, str], cookies: Collection[str]) -> Worker:
     """Return the worker whose link this is, starting their sitting if it is new. Anyone else is denied."""
-    participant, study, submission_id = ids = [query.get(name, "") for name in URL_PARAMETERS]
+    ids = [query.get(name, "") for name in URL_PARAMETERS]
+    participant, study, submission_id = ids
     if not all(re.fullmatch("[0-9A-Za-z]{1,64}", entry) for entry in ids):
         raise _stranger()
     with market.transaction(write=False) as tx:
@@ -41,7 +41,7 @@ def admit(market: Market, query: Mapping[str, str], cookies: Collection[str]) ->
     if known and (known.token in cookies or not campaign.signed):
         return known
     try:
-        client = campaigns.connect(market, campaign.api).impatient()
+        client = connect(market, campaign.api).impatient()
         if campaign.signed:
             _check_signature(market, client, campaign, query)
         if known:
@@ -63,7 +63,7 @@ def admit(market: Market, query: Mapping[str, str], cookies: Collection[str]) ->
         return _begin(tx, campaign, submission)
 
 
-def _begin(tx: Tx, campaign: Campaign, submission: Submission) -> Worker:
+def _begin(tx: Tx, campaign: Campaign, submission: ProlificSubmission) -> Worker:
     person = sittings.person_key(tx.market, submission.participant)
     tx.add_if_new(StoredSitting(id=submission.id, campaign_id=campaign.id, person=person, status=submission.status))
     row = tx.need(StoredSitting, submission.id, lock=True)
@@ -108,6 +108,7 @@ def _check_signature(market: Market, client: ProlificClient, campaign: Campaign,
 
 @lru_cache(maxsize=4)
 def _keys(client: ProlificClient, _period: int) -> dict[str, dict[str, Any]]:
+    """Return Prolific's signing keys by id. `_period` changes every few minutes, so that they are fetched again."""
     return {key["kid"]: key for key in client.signing_keys()}
 
 

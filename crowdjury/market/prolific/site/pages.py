@@ -9,7 +9,7 @@ from crowdjury.language import formats
 from crowdjury.language.catalogue import Catalogue
 from crowdjury.market.gateway import gateway_of
 from crowdjury.market.prolific import campaigns
-from crowdjury.market.prolific.client import completion_url, has_token
+from crowdjury.market.prolific.addresses import completion_url, has_token
 from crowdjury.market.prolific.pay import sittings
 from crowdjury.market.prolific.pay.sittings import Outcome, Sitting
 from crowdjury.market.prolific.tables import Campaign, StoredSitting
@@ -78,6 +78,7 @@ def _may_reconsider(sitting: Sitting) -> bool:
 
 
 def _ending(tx: Tx, worker: Worker, sitting: Sitting, scope: Scope) -> Outcome | None:
+    """Return how the sitting ends, or None while the participant has work or a test that could lead to some."""
     if assignments.in_hand(tx, worker.id):
         return None
     outcome: Outcome = "no_work"
@@ -94,7 +95,7 @@ def _ending(tx: Tx, worker: Worker, sitting: Sitting, scope: Scope) -> Outcome |
 
 
 async def arrive(request: Request) -> Response:
-    from crowdjury.market.prolific.site.arrivals import admit  # which loads the cryptography package
+    from crowdjury.market.prolific.site.arrivals import admit  # which loads httpx and the cryptography package
 
     gateway = gateway_of(request)
     gateway.count_stranger(request)

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from sqlalchemy import delete
 from sqlmodel import col, select
 
-from crowdjury.market.prolific.client import NotFound, ProlificClient, StudyState, Submission
+from crowdjury.market.prolific.client import NotFound, ProlificClient, ProlificSubmission, StudyState
 from crowdjury.market.prolific.pay import sittings
 from crowdjury.market.prolific.pay.sittings import MISSING, UNDER_WAY, UNPAID
 from crowdjury.market.prolific.tables import Campaign, StoredSitting
@@ -57,7 +57,7 @@ def observe(market: Market, client: ProlificClient, campaign_id: str) -> None:
         _record_study(tx, campaign, study, free, _was_full(study, submissions, known))
 
 
-def _read(client: ProlificClient, study_id: str) -> tuple[StudyState, list[Submission]]:
+def _read(client: ProlificClient, study_id: str) -> tuple[StudyState, list[ProlificSubmission]]:
     """Read the submissions between two equal readings of the study, so that both describe one moment."""
     after = client.study(study_id)
     for _ in range(_READINGS):
@@ -67,7 +67,7 @@ def _read(client: ProlificClient, study_id: str) -> tuple[StudyState, list[Submi
     return before, submissions
 
 
-def _record(tx: Tx, campaign: Campaign, entry: Submission) -> None:
+def _record(tx: Tx, campaign: Campaign, entry: ProlificSubmission) -> None:
     person = sittings.person_key(tx.market, entry.participant)
     tx.add_if_new(StoredSitting(id=entry.id, campaign_id=campaign.id, person=person, status=entry.status))
     with tx.editing(tx.need(StoredSitting, entry.id)) as draft:
@@ -81,10 +81,10 @@ def _record_missing(tx: Tx, submission_id: str) -> None:
             draft.status, draft.refusal = MISSING, None
 
 
-def _was_full(study: StudyState, submissions: Sequence[Submission], known: Mapping[str, StoredSitting]) -> bool:
+def _was_full(study: StudyState, submissions: Sequence[ProlificSubmission], known: Mapping[str, StoredSitting]) -> bool:
     """Whether every place is submitted, counting those returned or rejected since the last reading."""
 
-    def counts(entry: Submission) -> bool:
+    def counts(entry: ProlificSubmission) -> bool:
         if entry.status not in UNPAID:
             return True
         before = known[entry.id].status if entry.id in known else None

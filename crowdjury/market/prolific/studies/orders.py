@@ -13,10 +13,12 @@ from crowdjury.market.questions import answer_key
 from crowdjury.market.store import Market
 from crowdjury.market.work import deadlines
 
+_USUAL_OVER_MINIMUM = 1.5  # Prolific recommends $12 an hour, and requires $8
+
 
 @dataclass(frozen=True)
 class ProlificOptions:
-    """`workspace` and `project` are titles or ids. `api` is where Prolific is, if not where the environment says."""
+    """How to recruit. `workspace` and `project` are titles or ids, and `api` overrides PROLIFIC_API_URL."""
 
     minutes: int = 10
     workspace: str | None = None
@@ -51,14 +53,14 @@ def open_orders(market: Market, requester: str | None, seconds: float | None) ->
         by_audience, refusals = demand.open_work(tx, account.id)
         if refusals or not by_audience:
             raise InputError(refusals[0] if refusals else f"{account.name} has no open HITs. Publish some first.")
-        usual = pricing.minimum_hourly(account.currency) * 1.5 / 3600
+        cents_a_second = pricing.minimum_hourly(account.currency) * _USUAL_OVER_MINIMUM / 3600
         orders = []
         for work in by_audience.values():
             hits: Counter[tuple[int, int]] = Counter()
             for part in work:
                 hits[part.people, part.terms.reward] += part.hits
             rounds = [
-                Workload(count, people, reward, seconds or pricing.weight(reward) / usual)
+                Workload(count, people, reward, seconds or pricing.weight(reward) / cents_a_second)
                 for (people, reward), count in hits.items()
             ]
             keys = {key for part in work for key in answer_keys_for(tx, part.terms.requirements)}

@@ -92,6 +92,7 @@ def _places_to_open(current: Books) -> int:
     # A total cannot be lowered, and only a higher one reopens a completed study.
     fewest = unused + 1 if status in ("ACTIVE", "COMPLETED") or not unused else unused
     options = range(fewest, max(wanted, fewest) + 1)
+    # More places leave less to spare, so this counts the options that leave the account at or above zero.
     affordable = bisect_right(options, 0, key=lambda places: -current.spare(places))
     if not affordable:
         raise current.out_of_funds(-current.spare(options[-1]), "the places that the open work needs")

@@ -4,7 +4,8 @@ import httpx
 
 from crowdjury.errors import InputError, ServiceError
 from crowdjury.market.prolific import campaigns
-from crowdjury.market.prolific.client import LIVE, is_loopback, tls
+from crowdjury.market.prolific.addresses import LIVE, is_loopback
+from crowdjury.market.prolific.client import tls
 from crowdjury.market.store import Market
 
 

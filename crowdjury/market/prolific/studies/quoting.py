@@ -9,7 +9,8 @@ from typing import Any
 from crowdjury.errors import InputError
 from crowdjury.market.pay import accounts
 from crowdjury.market.prolific import campaigns
-from crowdjury.market.prolific.client import LIVE, ProlificClient, address
+from crowdjury.market.prolific.addresses import LIVE, api_address
+from crowdjury.market.prolific.client import ProlificClient, connect
 from crowdjury.market.prolific.pay import books
 from crowdjury.market.prolific.studies import preflight
 from crowdjury.market.prolific.studies.observing import observe
@@ -52,7 +53,7 @@ class QuotedOrder:
 
 
 @dataclass(frozen=True)
-class Quote:
+class ProlificQuote:
     """The most that the work costs if everyone finishes their sitting.
 
     `earlier` is still to be charged for sittings that have begun. `limit` is all that Prolific can charge from now on.
@@ -96,16 +97,16 @@ class Quote:
         return "\n".join(text)
 
 
-def quote(market: Market, orders: Sequence[Order], options: ProlificOptions) -> Quote:
+def quote(market: Market, orders: Sequence[Order], options: ProlificOptions) -> ProlificQuote:
     """Check the token, the public URL, the currency, the filters and both balances. Nothing is spent or created."""
-    api = options.api or address()
-    client = campaigns.connect(market, api)
+    api = options.api or api_address()
+    client = connect(market, api)
     preflight.check_unmixed(market, api)
     with market.transaction(write=False) as tx:
         account = accounts.find(tx, options.requester)
     workspaces = client.workspaces()
     workspace = _choose("workspace", workspaces, options.workspace)
-    project = options.project and _choose("project", client.projects(workspace), options.project)
+    project = _choose("project", client.projects(workspace), options.project) if options.project else None
     balance, currency = client.balance(workspace)
     if currency != account.currency:
         raise InputError(
@@ -117,13 +118,13 @@ def quote(market: Market, orders: Sequence[Order], options: ProlificOptions) -> 
     terms = StudyTerms(account.id, api, market.url, workspace, options.signed_urls)
     _catch_up(market, client, terms)
     lines = [_price_order(market, client, order, options.minutes, terms, currency) for order in orders]
-    markup = math.ceil(client.price(10_000, 100) / 100 - 10_000)
+    markup = _markup(client)
     pay = sum(line.places * line.price.pay for line in lines)
     total = sum(with_fees(line.places * line.price.pay, markup) for line in lines)
     with market.transaction(write=False) as tx:
         account = accounts.find(tx, options.requester)
         earlier = [current for current in books.read_all(tx) if current.account.id == account.id]
-    quoted = Quote(
+    quoted = ProlificQuote(
         lines,
         pay=Money(pay, currency),
         fees=Money(total - pay, currency),
@@ -142,17 +143,23 @@ def quote(market: Market, orders: Sequence[Order], options: ProlificOptions) -> 
     return quoted
 
 
-def start(market: Market, agreed: Quote) -> None:
+def start(market: Market, agreed: ProlificQuote) -> None:
     """Record the decision to recruit, once however often it is made. Places open as the market finds open work."""
     terms = agreed.terms
     with campaigns.exclusive(market):
-        project = agreed.project or _own_project(campaigns.connect(market, terms.api), terms.workspace)
+        project = agreed.project or _own_project(connect(market, terms.api), terms.workspace)
         with market.transaction() as tx:
             for line in agreed.lines:
                 _start_order(tx, agreed, line, project)
 
 
-def _start_order(tx: Tx, agreed: Quote, line: QuotedOrder, project: str) -> None:
+def _markup(client: ProlificClient) -> int:
+    """Return the fee and VAT in hundredths of a percent, from the price of a study large enough to hide rounding."""
+    reward, places = 10_000, 100
+    return math.ceil(client.price(reward, places) / places - reward)
+
+
+def _start_order(tx: Tx, agreed: ProlificQuote, line: QuotedOrder, project: str) -> None:
     order, terms = line.order, agreed.terms
     for campaign in campaigns.for_audience(tx, terms.requester_id, order.audience.name):
         with tx.editing(campaign) as draft:
@@ -178,7 +185,7 @@ def _start_order(tx: Tx, agreed: Quote, line: QuotedOrder, project: str) -> None
 
 
 def _can_go_on(campaign: Campaign, terms: StudyTerms) -> bool:
-    """A stop is final, and a published study cannot change its URL. Either takes a new study in its place."""
+    """Whether a campaign can be resumed. It cannot after a stop, or if its URL or other fixed terms have changed."""
     return campaign.state in ("recruiting", "paused") and StudyTerms.of(campaign) == terms
 
 
@@ -197,11 +204,11 @@ def _price_order(
     filters = order.audience.filters(client.filters(terms.workspace))
     eligible = client.eligible(terms.workspace, filters)
     with market.transaction(write=False) as tx:
-        earlier = [
-            campaign
-            for campaign in campaigns.for_audience(tx, terms.requester_id, order.audience.name)
-            if (campaign.study_id or campaign.first_id if order.whole else campaign.state != "finished")
-        ]
+        same_work = campaigns.for_audience(tx, terms.requester_id, order.audience.name)
+        if order.whole:  # a price stands once it has been offered
+            earlier = [campaign for campaign in same_work if campaign.study_id or campaign.first_id]
+        else:
+            earlier = [campaign for campaign in same_work if campaign.state != "finished"]
         if earlier:
             current = books.read(tx, earlier[-1].id)
             places = _places_to_come(tx, order, terms, current)
@@ -232,7 +239,7 @@ def _choose(what: str, titles: dict[str, str], wanted: str | None) -> str:
     matches = [key for key, title in titles.items() if wanted in (None, key, title)]
     if len(matches) == 1:
         return matches[0]
-    problem = f"has several {what}s that fit" if matches else f"has no {what} {wanted or 'yet'!r}"
+    problem = f"has several {what}s that fit" if matches else f"has no {what} {repr(wanted) if wanted else 'yet'}"
     known = ", ".join(f"{title!r} ({key})" for key, title in titles.items()) or "none"
     raise InputError(f"Your Prolific account {problem}. Name one with prolific.{what} or --{what}. It has: {known}.")
 
@@ -242,7 +249,7 @@ def _own_project(client: ProlificClient, workspace: str) -> str:
     return found or client.create_project(workspace, _PROJECT)
 
 
-def _check_funds(quoted: Quote) -> None:
+def _check_funds(quoted: ProlificQuote) -> None:
     if quoted.total.cents > quoted.limit.cents:
         raise InputError(
             f"With fees and VAT, Prolific will charge {quoted.total}, and only {quoted.limit} is left to spend. "

@@ -33,7 +33,7 @@ class Audience:
 
     @cached_property
     def name(self) -> str:
-        """In words, and different for each audience."""
+        """The audience in words. No two audiences have the same name."""
         others = set(countries()) - self.countries
         where, codes = ("in", set(self.countries)) if len(self.countries) <= len(others) else ("outside", others)
         parts = [f"living {where} {', '.join(sorted(codes))}"] if others else []

@@ -77,7 +77,7 @@ class Price:
 
 
 def weight(reward: int) -> int:
-    """A HIT without a reward still takes time."""
+    """Return how much of a sitting's worth a HIT uses. One without a reward still takes time."""
     return max(1, reward)
 
 

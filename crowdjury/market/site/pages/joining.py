@@ -16,7 +16,7 @@ _FORM_ID_LENGTH = 32
 
 
 def invitation(visit: Visit) -> Response:
-    """Opening a link changes nothing, as mail scanners and chat previews open them too."""
+    """Show where a link leads. That changes nothing, as mail scanners and chat previews open links too."""
     invited = _invited(visit)
     if isinstance(invited, GroupInvite):
         if visit.worker and not visit.field("new"):  # the computer may be shared
@@ -45,7 +45,8 @@ def join(visit: Visit) -> Response:
 def _join_group(visit: Visit, group: GroupInvite) -> Response:
     tx, name, form_id = visit.tx, _name(visit), visit.field("form_id")
     someone_else = bool(visit.field("someone_else"))
-    if visit.worker and not someone_else and people.name_key(name) == people.name_key(visit.worker.name) != "":
+    is_signed_in = name and visit.worker and people.name_key(name) == people.name_key(visit.worker.name)
+    if is_signed_in and not someone_else:
         return redirect("/?notice=joined")  # a member has sent the form again
     namesake = people.named_workers(tx).get(people.name_key(name))  # this also makes a second click wait
     # A double click posts one form twice, before any cookie is set. Both posts lead to the same personal link.
@@ -64,7 +65,7 @@ def _join_group(visit: Visit, group: GroupInvite) -> Response:
 
 
 def consent(visit: Visit) -> Response:
-    """Ask someone who is already signed in, as a recruiter's workers are."""
+    """Ask for the consent of someone who is already signed in, as a recruiter's workers are."""
     if visit.worker is None or visit.worker.consented:
         return redirect("/")
     if visit.request.method != "POST":
@@ -107,7 +108,7 @@ def _name(visit: Visit) -> str:
 
 
 def _name_required(visit: Visit, invited: Worker | GroupInvite) -> bool:
-    """Only someone with a link of their own to a market that pays nobody may stay nameless."""
+    """Whether a name is needed. It is, except with a personal link to a market that pays nobody."""
     return isinstance(invited, GroupInvite) or not visit.market.settings.sandbox
 
 
@@ -124,7 +125,7 @@ def _full(visit: Visit) -> Response:
 
 
 def _consent_form(visit: Visit, invited: Worker | GroupInvite | None, *, name_missing: bool = False) -> Response:
-    """Show it as to a stranger, since whoever is signed in may be the last person to have used this computer."""
+    """Show the consent form as to a stranger, since whoever is signed in may have used this computer before."""
     group = isinstance(invited, GroupInvite)
     return visit.show_as_to_stranger(
         "consent.html",
