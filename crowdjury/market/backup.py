@@ -40,7 +40,8 @@ def _copy(market: Market, destination: str | Path) -> int:
             raise InputError("The destination already holds a market. Give an empty database.")
         tx.execute(sa.delete(tables.Settings))
         for table in tables.Table.metadata.sorted_tables:
-            for rows in source.execute(table.select().execution_options(yield_per=50)).mappings().partitions():
+            at_once = 8 if table.name == tables.FilePart.__tablename__ else 50
+            for rows in source.execute(table.select().execution_options(yield_per=at_once)).mappings().partitions():
                 tx.connection.execute(table.insert(), [dict(row) for row in rows])
                 copied += len(rows)
             if copy.dialect == "postgresql" and (counter := table.autoincrement_column) is not None:
