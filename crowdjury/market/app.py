@@ -16,7 +16,8 @@ from crowdjury.market.gateway import Gateway, gateway_of
 from crowdjury.market.prolific import hooks
 from crowdjury.market.refusals import Denied
 from crowdjury.market.requester import endpoint
-from crowdjury.market.site import account, files, frame, lab, operator, practice, qualifying, web, work
+from crowdjury.market.site import files, frame, practice, web
+from crowdjury.market.site.pages import account, lab, operator, qualifying, work
 from crowdjury.market.site.rendering import STATIC
 from crowdjury.market.tables import Settings
 
