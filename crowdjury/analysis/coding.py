@@ -34,10 +34,12 @@ def code(
     `allowed` says what a label may be, for the error. Votes on `pairs` are turned the same way round, and `mirror`
     gives each label's code after such a turn. `items` may hold `document`, `input` and the columns named in `by`.
     """
-    for column in ("item", "worker", "label", *(("system_a", "system_b") if pairs else ())):
+    required = ["item", "worker", "label", "system_a", "system_b"] if pairs else ["item", "worker", "label"]
+    for column in required:
         if column not in frame:
             raise InputError(f"The votes have no column {column!r}. Add it, or rename the column that holds it.")
     answer, answers = _codes(frame, "label")
+    answer = answer.astype(np.min_scalar_type(len(answers)))
     label, labels = _labels(frame, answer, answers, read_labels, allowed)
     worker, workers = _codes(frame, "worker")
     place = _place(frame, pairs)
@@ -46,6 +48,7 @@ def code(
         frame = frame.drop(columns="criterion", errors="ignore")
     keys = [column for column in (_PAIR if pairs else _OUTPUT) if column in frame]
     rows = frame[[*keys, "text"] if "text" in frame else keys]
+    # The expected outputs are numbered with the votes, and come first. The votes' own codes begin at `start`.
     parts = [rows] if outputs is None or pairs else [_expected(outputs, rows), rows]
     start = sum(map(len, parts[:-1]))
     codes = {column: _joint_codes(parts, column) for column in keys if column not in _SIDES}
@@ -54,16 +57,19 @@ def code(
     context = [item, *(codes.pop(column) for column in _CONTEXT if column in codes)]
     if pairs:
         unit, firsts, mirrored = _pairs(rows, context)
-        label = np.where(mirrored, np.array(mirror, label.dtype)[label], label) if mirror else label
+        if mirror:
+            label = np.where(mirrored, np.array(mirror, label.dtype)[label], label)
         place = np.where(mirrored, 1 - place, place)
     else:
         unit, firsts = number_codes([*context, *codes.values()])
     unit = unit[start:]
+    del codes  # as large as the votes
 
     units, item_rows = _take(parts, firsts), _take(parts, item_firsts)
     known = _of_items(items, item_rows["item"], [*_DETAILS, "document", *by])
     documents = item_rows["document"] if "document" in rows else known.get("document")
-    details, item = _details(frame, unit, known.filter([*_DETAILS, *by]).iloc[item[firsts]], by), item[start:]
+    details = _details(frame, unit, known.filter([*_DETAILS, *by]).iloc[item[firsts]], by)
+    item = item[start:]
     return Votes(
         units=units,
         details=details,
@@ -77,10 +83,8 @@ def code(
         document=item if documents is None else _documents(documents)[item],
         worker=worker,
         label=label,
-        answer=answer.astype(np.min_scalar_type(len(answers))),
-        nth=frame["nth"].to_numpy(int).clip(0, 2**15 - 1).astype(np.int16)
-        if "nth" in frame
-        else np.zeros(len(frame), np.int8),
+        answer=answer,
+        nth=_nth(frame),
         excluded=frame["excluded"].to_numpy(bool) if "excluded" in frame else np.zeros(len(frame), bool),
         place=place,
     )
@@ -118,7 +122,9 @@ def _codes(frame: pd.DataFrame, column: str) -> tuple[np.ndarray, pd.Index]:
     codes, values = pd.factorize(frame[column])
     if codes.min(initial=0) < 0:
         raise InputError(f"Row {frame.index[codes.argmin()]} of the votes has no {column}. Fill it in or drop the row.")
-    return narrow(codes), values.astype(values.categories.dtype) if isinstance(values, pd.CategoricalIndex) else values
+    if isinstance(values, pd.CategoricalIndex):
+        values = values.astype(values.categories.dtype)
+    return narrow(codes), values
 
 
 def _labels(
@@ -135,6 +141,12 @@ def _labels(
     return label, labels
 
 
+def _nth(frame: pd.DataFrame) -> np.ndarray:
+    if "nth" not in frame:
+        return np.zeros(len(frame), np.int8)
+    return frame["nth"].to_numpy(int).clip(0, np.iinfo(np.int16).max).astype(np.int16)
+
+
 def _place(frame: pd.DataFrame, pairs: bool) -> np.ndarray:
     if "systems" in frame and "place" in frame:
         return frame["place"].to_numpy(np.float32, na_value=np.nan)
@@ -143,7 +155,9 @@ def _place(frame: pd.DataFrame, pairs: bool) -> np.ndarray:
     if pairs or "position" not in frame:
         return np.full(len(frame), np.nan, np.float32)
     position = pd.to_numeric(frame["position"], errors="coerce").astype(float)
-    top, bottom = (1, frame["page_size"]) if "page_size" in frame else (position.min(), position.max())
+    top, bottom = position.min(), position.max()
+    if "page_size" in frame:
+        top, bottom = 1, frame["page_size"]
     return ((position - top) / (bottom - top)).to_numpy(np.float32, na_value=np.nan)
 
 
@@ -180,8 +194,9 @@ def _of_items(items: pd.DataFrame | None, names: pd.Series, columns: Sequence[st
 
 
 def _documents(documents: pd.Series) -> np.ndarray:
+    """Code each item's document. An item without one gets a code of its own."""
     codes, names = pd.factorize(documents)
-    unnamed = np.append(np.asarray(names == ""), True)[codes]
+    unnamed = (codes < 0) | np.isin(codes, np.flatnonzero(names == ""))
     return narrow(np.where(unnamed, len(names) + np.arange(len(codes)), codes))
 
 

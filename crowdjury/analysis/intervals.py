@@ -85,11 +85,9 @@ def variance(influence: np.ndarray, weight: np.ndarray, item: np.ndarray, worker
 
     # A worker's total holds that worker's habit and also item noise, which the item part has counted already.
     # Measuring the noise about each item's own total keeps this unbiased when a few workers see every item.
-    cell, cells = pd.factorize(item.astype(np.int64) * len(share) + worker)
-    cell_item, cell_worker = np.divmod(cells, len(share))
-    by_cell = np.bincount(cell, influence)
+    cell_item, cell_worker, by_cell = _cell_totals(item, worker, influence)
     own = by_cell * (by_cell - 2 * share[cell_worker] * by_item[cell_item])
-    noise = np.bincount(cell_worker, own) + share**2 * squares
+    noise = np.bincount(cell_worker, own, len(share)) + share**2 * squares
     # As in an unbalanced analysis of variance, all workers inform one spread of habits.
     pooling = np.divide(correction * concentration / (1 - concentration), share, np.zeros(len(share)), where=share > 0)
     apparent, hidden = float(pooling @ np.bincount(worker, influence) ** 2), float(pooling @ noise)
@@ -147,6 +145,17 @@ def clustered_mean(
 
 def _critical(variance: Variance, level: float) -> float:
     return float(stdtrit(variance.df, (1 + level) / 2))
+
+
+def _cell_totals(item: np.ndarray, worker: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the item, the worker and the total of `values` for each pair of the two."""
+    workers = int(worker.max()) + 1
+    cell = item.astype(np.int64) * workers + worker
+    if cell.max() < len(cell):  # most pairs occur, so counting is quicker than hashing
+        cells = np.arange(cell.max() + 1)
+    else:
+        cell, cells = pd.factorize(cell)
+    return cells // workers, cells % workers, np.bincount(cell, values)
 
 
 def _compact(codes: np.ndarray) -> np.ndarray:

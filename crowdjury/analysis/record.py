@@ -1,4 +1,4 @@
-"""What happened in one run of a study: all that the report and the export need to know."""
+"""The record of a run: its questions, outputs, votes and accounts, as the report and the export need them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -28,7 +28,7 @@ class ListenerScreen:
 class Measure:
     """How one question of a form is scored.
 
-    `scale` names a scorer: "binary", "categorical", "multiple", "rating", "choice", "text" or a registered one.
+    `scale` names a scorer: "binary", "categorical", "rating" or another key of `scorers.SCORERS`.
     `labels` maps each option that was offered, in order, to its description, which may be empty. For a rating its
     keys are the described points, such as "1".
     """
@@ -81,7 +81,8 @@ class Record:
     - an item or a page: none.
 
     The label follows the question's scale: 1 or 0 (binary), an option (categorical), a JSON array of options as
-    text (multiple), a number (rating), "a", "b" or "tie" (choice), or what was written (text).
+    text (multiple), a number (rating), "a", "b" or "tie" (choice), or what was written (text). Spans, and
+    the answers on a set, are JSON as text.
 
     In a run that has grown, `addition` is the one that the unit came with, or 0. `rejudged` then has the votes on
     earlier outputs that were judged again, which credit no system: `item`, `unit` (the earlier one), `criterion`,

@@ -14,7 +14,7 @@ DECIDED, TIED, INCOMPLETE, UNJUDGED = range(4)
 
 @dataclass(frozen=True, eq=False)
 class Verdicts:
-    """Each unit's label code, or -1 where it has no verdict, and the reason."""
+    """The verdicts on all units: each label's code or -1, its place in `STATUSES`, and the votes that `support` it."""
 
     label: np.ndarray
     status: np.ndarray
@@ -34,7 +34,9 @@ def count(votes: Votes, quorum: int | None, *, plurality: bool = False) -> Verdi
     leads = votes.alike == support[votes.unit]
     leader[votes.unit[leads]] = votes.label[leads]
     missing = np.maximum((quorum or 0) - cast, 0)
-    against = _most(votes, votes.alike * (votes.label != leader[votes.unit])) if plurality else cast - support
+    against = cast - support
+    if plurality:
+        against = _most(votes, np.where(votes.label == leader[votes.unit], 0, votes.alike))
     status = np.select([cast == 0, support > against + missing, missing > 0], [UNJUDGED, DECIDED, INCOMPLETE], TIED)
     return Verdicts(np.where(status == DECIDED, leader, -1), status.astype(np.int8), support)
 
@@ -44,8 +46,8 @@ def most_probable(votes: Votes, posterior: np.ndarray) -> Verdicts:
     shown = np.arange(len(votes.units))
     shown[votes.unit] = votes.shown
     leader, confidence = posterior.argmax(1)[shown], posterior.max(1, keepdims=True)
-    level = np.isclose(posterior, confidence, rtol=1e-9, atol=0).sum(1)[shown] > 1
-    status = np.select([votes.per_unit() == 0, level], [UNJUDGED, TIED], DECIDED)
+    tied = np.isclose(posterior, confidence, rtol=1e-9, atol=0).sum(1)[shown] > 1
+    status = np.select([votes.per_unit() == 0, tied], [UNJUDGED, TIED], DECIDED)
     support = votes.per_unit(votes.label == leader[votes.unit]).astype(int)
     sureness = np.where(status == UNJUDGED, np.nan, confidence[shown, 0])
     plain = count(votes, None, plurality=True).label
@@ -53,6 +55,7 @@ def most_probable(votes: Votes, posterior: np.ndarray) -> Verdicts:
 
 
 def label_ties(verdicts: Verdicts, votes: Votes, label: Hashable | None) -> Verdicts:
+    """Give `label`, if there is one, to the units whose votes are all in and decide nothing."""
     if label is None:
         return verdicts
     return replace(verdicts, label=np.where(verdicts.status == TIED, list(votes.labels).index(label), verdicts.label))
@@ -72,6 +75,7 @@ def adjudicated(verdicts: Verdicts, votes: Votes, labels: Mapping[int, Hashable]
 
 
 def table(votes: Votes, verdicts: Verdicts) -> pd.DataFrame:
+    """Return a row for each unit, with its verdict."""
     frame = votes.units.assign(
         label=pd.Series(votes.labels).convert_dtypes().array.take(verdicts.label, allow_fill=True),
         status=status_column(verdicts.status),
@@ -86,6 +90,7 @@ def status_column(status: np.ndarray) -> pd.api.extensions.ExtensionArray:
 
 
 def _most(votes: Votes, values: np.ndarray) -> np.ndarray:
+    """Return the largest of each unit's `values`."""
     most = np.zeros(len(votes.units), values.dtype)
     np.maximum.at(most, votes.unit, values)
     return most

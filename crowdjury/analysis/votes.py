@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-Name = dict[str, Any]  # the columns that name a group of units, such as {"test_set": "novel", "system": "t5"}
+Name = dict[str, Any]  # a table's row, or the columns that name one, such as {"test_set": "novel", "system": "t5"}
 
 PANEL = ("test_set", "criterion", "group")  # systems are compared within these; a group is one value of an item column
 _UNNAMED = {"test_set": "", "system": "all"}
@@ -35,9 +35,11 @@ class Votes:
     worker: np.ndarray
     label: np.ndarray
     answer: np.ndarray
-    nth: np.ndarray
+    nth: np.ndarray  # its order among its unit's valid votes, from 1; 0 if unknown
     excluded: np.ndarray
-    place: np.ndarray  # from 0 at the top of a page to 1 at the bottom; in a choice, that of "a"; NaN if unknown
+    # From 0 at the top of a page to 1 at the bottom, or NaN if unknown. In a pair, the place of "a"; in a set, the
+    # share of its pairs that the output shown earlier won.
+    place: np.ndarray
 
     def __len__(self) -> int:
         return len(self.unit)
@@ -47,8 +49,9 @@ class Votes:
         if keep.dtype == bool and keep.all():
             return self
         arrays = {name: getattr(self, name) for name in _PER_VOTE}
-        kept = {key: array[keep] for key, array in {id(array): array for array in arrays.values()}.items()}
-        return replace(self, **{name: kept[id(array)] for name, array in arrays.items()})  # shared arrays stay shared
+        by_identity = {id(array): array for array in arrays.values()}  # fields that share an array go on sharing it
+        kept = {identity: array[keep] for identity, array in by_identity.items()}
+        return replace(self, **{name: kept[id(array)] for name, array in arrays.items()})
 
     def split(self, *columns: str) -> Iterator[tuple[Name, np.ndarray, "Votes"]]:
         """Yield the name, units and votes of each group that `columns` define, in order of first appearance."""
@@ -77,7 +80,9 @@ class Votes:
         """Each worker's first vote on each unit."""
         pairs = self.unit.astype(np.int64) * len(self.workers) + self.worker
         ordered = np.sort(pairs)  # far quicker than hashing, and most tables have no repeats
-        return self.where(~pd.Index(pairs).duplicated()) if (ordered[1:] == ordered[:-1]).any() else self
+        if (ordered[1:] != ordered[:-1]).all():
+            return self
+        return self.where(~pd.Index(pairs).duplicated())
 
     @cached_property
     def value(self) -> np.ndarray:
@@ -130,6 +135,7 @@ class Cells:
 
 
 def narrow(codes: np.ndarray) -> np.ndarray:
+    """Return codes as 32-bit integers."""
     return codes.astype(np.int32, copy=False)
 
 
@@ -140,7 +146,10 @@ def number_rows(frame: pd.DataFrame, columns: Sequence[str]) -> tuple[np.ndarray
 
 
 def number_codes(codes: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """Do as `number_rows` for columns of codes. A lone column must be numbered in order of appearance."""
+    """Number the distinct rows of columns of codes, as `number_rows` does.
+
+    A lone column must be numbered in order of appearance.
+    """
     number = codes[0].astype(np.int64, copy=len(codes) > 1)
     for code in codes[1:]:
         size = int(code.max(initial=0)) + 1
@@ -150,19 +159,21 @@ def number_codes(codes: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         number += code
     if len(codes) > 1:
         number, _ = pd.factorize(number)
-    highest = np.maximum.accumulate(number := narrow(number))
-    return number, np.flatnonzero(np.r_[True, highest[1:] > highest[:-1]][: len(number)])
+    number = narrow(number)
+    highest_so_far = np.maximum.accumulate(number)  # it rises exactly where a number first appears
+    return number, np.flatnonzero(np.diff(highest_so_far, prepend=np.int32(-1)))
 
 
 def members(group: np.ndarray, groups: int) -> list[np.ndarray]:
     """Return the positions at which each group's number occurs."""
     if groups < 2:
-        return [np.arange(len(group))] * groups
+        return [np.arange(len(group)) for _ in range(groups)]
     order = np.argsort(group.astype(np.min_scalar_type(groups)), kind="stable")  # small integers sort in linear time
     return np.split(narrow(order), np.bincount(group, minlength=groups).cumsum()[:-1])
 
 
 def distinct(codes: np.ndarray) -> int:
+    """Count the different codes."""
     if codes.max(initial=0) > 50 * len(codes):
         return len(pd.unique(codes))
     return int(np.count_nonzero(np.bincount(codes)))

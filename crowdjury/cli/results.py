@@ -34,9 +34,18 @@ def show_report(report: "Report", *, format: str = "text", json: bool = False, f
         say_json({**report.summary(), "files": list(files)})
         return
     say(getattr(report, format)())
-    for remark in {"text": (), "csv": (*report.findings, *report.hints, *report.notes)}.get(format, report.hints):
+    for remark in _left_out(report, format):
         note(remark)
     if len(files) > 2:
         note(f"\nWrote {files[0]} and {len(files) - 1} more files beside it.")
     elif files:
         note(f"\nWrote {' and '.join(map(str, files))}.")
+
+
+def _left_out(report: "Report", format: str) -> Sequence[str]:
+    """Return what the printed format has no place for."""
+    if format == "text":
+        return ()
+    if format == "csv":
+        return (*report.findings, *report.hints, *report.notes)
+    return report.hints

@@ -52,7 +52,8 @@ def test_few_raters_are_taken_as_given_and_the_wider_claim_stands_beside():
     assert list(usual.systems["low"]) == list(wide.systems["these_raters_low"])
     assert usual.comparisons.at[0, "new_raters_p"] == wide.comparisons.at[0, "p"]
     means = votes[votes["system"] == "s0"].groupby("item")["label"].mean()
-    assert interval(usual.systems.iloc[0])[1:] == pytest.approx(stats.ttest_1samp(means, 0).confidence_interval())
+    unbounded = evaluate(votes, "rating", rating_range=(-np.inf, np.inf)).systems.iloc[0]
+    assert interval(unbounded)[1:] == pytest.approx([*stats.ttest_1samp(means, 0).confidence_interval()])
 
     crowd = rated(workers=10)
     assert evaluate(crowd, "rating").claim.new_raters and evaluate(crowd, "rating").beside is None
@@ -64,7 +65,8 @@ def test_documents_are_the_clusters_unless_they_are_few():
     many = votes.assign(document=votes["item"] // 5, item=votes["item"] % 5)  # each numbers its own items
     results = evaluate(many, "rating")
     means = many[many["system"] == "s0"].groupby("document")["label"].mean()
-    assert interval(results.systems.iloc[0])[1:] == pytest.approx(stats.ttest_1samp(means, 0).confidence_interval())
+    unbounded = evaluate(many, "rating", rating_range=(-np.inf, np.inf)).systems.iloc[0]
+    assert interval(unbounded)[1:] == pytest.approx([*stats.ttest_1samp(means, 0).confidence_interval()])
     assert results.items == 60 and "new documents drawn like these 12" in results.scope
 
     few = evaluate(votes.assign(document=votes["item"] // 15), "rating")
@@ -111,7 +113,7 @@ def test_systems_with_no_shared_items_get_welchs_test():
 
 def test_intervals_stay_on_a_scale_that_nobody_stated_and_have_width():
     row = evaluate(ballots([5, 5], [5, 4], [4, 5], [5, 3]), "rating", claim="new-raters").systems.iloc[0]
-    assert 1 <= row["low"] < row["score"] < row["high"] == 5
+    assert 1 <= row["low"] < row["score"] < row["high"] <= 5
     for count in (4, 40):
         row = evaluate(ballots(*[[5, 5]] * count), "rating").systems.iloc[0]
         assert 1 <= row["low"] < row["high"] == 5

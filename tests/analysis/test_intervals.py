@@ -120,7 +120,7 @@ def test_systems_are_compared_within_a_test_set_only():
 def test_three_workers_who_split_the_items_are_three_observations():
     labels = np.tile(np.arange(1.0, 6), 12)
     votes = pd.DataFrame({"item": range(60), "worker": np.repeat([0, 1, 2], 20), "label": labels})
-    row = evaluate(votes, "rating", claim="new-raters").systems.iloc[0]
+    row = evaluate(votes, "rating", claim="new-raters", rating_range=(-np.inf, np.inf)).systems.iloc[0]
     assert row["high"] - 3 == pytest.approx(stats.t.ppf(0.975, 2) * stats.sem(labels), rel=0.05)
 
 

@@ -33,13 +33,8 @@ class _Ratio:
     def row(self, statistic: str, distance: str) -> Name:
         name = {"statistic": statistic, "distance": distance}
         if self.expected < 1e-12:
-            return name | {
-                "value": nan,
-                "low": nan,
-                "high": nan,
-                "observed": 1 - self.observed,
-                "missing": _ALL_THE_SAME,
-            }
+            unknown = {"value": nan, "low": nan, "high": nan}
+            return name | unknown | {"observed": 1 - self.observed, "missing": _ALL_THE_SAME}
         least, most = share_interval(self.observed, self.spread)
         value = 1 - self.observed / self.expected
         low, high = min(max(1 - most / self.expected, -1), value), 1 - least / self.expected
@@ -92,7 +87,7 @@ def coefficient(
 
     `chance` is each vote's mean distance from the votes on any unit.
     """
-    return _pooled(votes, claim, np.ones(len(votes)), distance, chance).row(statistic, distance_name)
+    return _pooled(votes, claim, 1.0, distance, chance).row(statistic, distance_name)
 
 
 def by_panel(votes: Votes, claim: Claim, coefficients: Callable[[Votes, Claim], Iterator[Name]]) -> Iterator[Name]:
@@ -104,11 +99,11 @@ def by_panel(votes: Votes, claim: Claim, coefficients: Callable[[Votes, Claim], 
 
 
 def _of_labels(votes: Votes, claim: Claim) -> Iterator[Name]:
-    distance, by_unit, by_vote = nominal_distances(votes), 1 / votes.cast, np.ones(len(votes), np.int8)
+    distance, by_unit = nominal_distances(votes), 1 / votes.cast
     unlike = _unlike(votes, by_unit)
     yield _pooled(votes, claim, by_unit, distance, unlike[votes.label]).row("Fleiss' kappa", "nominal")
-    chance = _unlike(votes, by_vote) * len(votes) / (len(votes) - 1)
-    yield _pooled(votes, claim, by_vote, distance, chance[votes.label]).row("Krippendorff's alpha", "nominal")
+    chance = _unlike(votes, None) * len(votes) / (len(votes) - 1)
+    yield _pooled(votes, claim, 1.0, distance, chance[votes.label]).row("Krippendorff's alpha", "nominal")
     chance = 1 - unlike / (max(distinct(votes.label), 2) - 1)
     yield _pooled(votes, claim, by_unit, distance, chance[votes.label]).row("Gwet's AC1", "nominal")
     yield _cohen(votes, claim, 1 - np.eye(len(votes.labels)), "Cohen's kappa", "nominal")
@@ -116,11 +111,8 @@ def _of_labels(votes: Votes, claim: Claim) -> Iterator[Name]:
 
 def _of_ratings(votes: Votes, claim: Claim) -> Iterator[Name]:
     distance, by_unit = squared_distances(votes), 1 / votes.cast
-    counts, points, unlike = (
-        np.bincount(votes.label, minlength=len(votes.labels)),
-        _points(votes),
-        _unlike(votes, by_unit)[votes.label],
-    )
+    counts, points = np.bincount(votes.label, minlength=len(votes.labels)), _points(votes)
+    unlike = _unlike(votes, by_unit)[votes.label]
     kinds = max(distinct(votes.label), 2)
     too_fine = {"missing": f"only identical ratings would count as agreeing, and these have {kinds:,} values"}
     if kinds <= _MOST_POINTS:
@@ -147,15 +139,18 @@ def _of_ratings(votes: Votes, claim: Claim) -> Iterator[Name]:
 
 
 def _alpha(votes: Votes, claim: Claim) -> _Ratio:
-    by_vote = np.ones(len(votes))
-    chance = _squared_from_all(votes, by_vote) * len(votes) / (len(votes) - 1)
-    return _pooled(votes, claim, by_vote, squared_distances(votes), chance)
+    chance = _squared_from_all(votes, None) * len(votes) / (len(votes) - 1)
+    return _pooled(votes, claim, 1.0, squared_distances(votes), chance)
 
 
-def _pooled(votes: Votes, claim: Claim, weight: np.ndarray, distance: np.ndarray, chance: np.ndarray) -> _Ratio:
-    """Compare each vote's `distance` from the others on its unit with the distance that it would have by `chance`."""
-    cells = votes.cells
-    size, distance, chance = (cells.total(weight * values) / weight.sum() for values in (1, distance, chance))
+def _pooled(votes: Votes, claim: Claim, weight: np.ndarray | float, distance: np.ndarray, chance: np.ndarray) -> _Ratio:
+    """Compare each vote's `distance` from the others on its unit with the distance that it would have by `chance`.
+
+    Alpha gives every vote the same `weight`, and kappa every unit.
+    """
+    cells, weight = votes.cells, np.broadcast_to(weight, len(votes))
+    size = cells.total(weight) / weight.sum()
+    distance, chance = (cells.total(weight * values) / weight.sum() for values in (distance, chance))
     observed, expected = min(float(distance.sum()), 1.0), float(chance.sum())
     # Both distances are means over pairs of votes. An item brings whole pairs to the observed one, and a worker
     # one side of each, which partly cancels among few workers.
@@ -167,14 +162,17 @@ def _pooled(votes: Votes, claim: Claim, weight: np.ndarray, distance: np.ndarray
 
 
 def _cohen(votes: Votes, claim: Claim, apart: np.ndarray, statistic: str, distance: str) -> Name:
-    """Return Cohen's kappa for two workers, or its mean over the pairs of a few (Light 1971), for these workers."""
+    """Return Cohen's kappa for two workers, or its mean over the pairs of a few (Light 1971), for these workers.
+
+    `apart` holds the distance between every two labels.
+    """
     workers = np.flatnonzero(np.bincount(votes.worker))
     if len(workers) >= FEW:
         return {"statistic": statistic, "missing": f"it is for two workers, or a few, and there are {len(workers):,}"}
-    seat = np.full((len(workers), len(votes.units)), -1)
-    seat[np.searchsorted(workers, votes.worker), votes.unit] = np.arange(len(votes))
+    vote_of = np.full((len(workers), len(votes.units)), -1)  # by worker and unit
+    vote_of[np.searchsorted(workers, votes.worker), votes.unit] = np.arange(len(votes))
     ratios, chances, influence = [], [], np.zeros(len(votes))
-    for first, second in combinations(seat, 2):
+    for first, second in combinations(vote_of, 2):
         both = (first >= 0) & (second >= 0)
         if both.sum() < (1 if len(workers) == 2 else _LEAST_IN_COMMON):
             continue
@@ -235,13 +233,14 @@ def _points(votes: Votes) -> np.ndarray:
     return (votes.labels.to_numpy(float) - used.min()) / (np.ptp(used) or 1)
 
 
-def _squared_from_all(votes: Votes, weight: np.ndarray) -> np.ndarray:
+def _squared_from_all(votes: Votes, weight: np.ndarray | None) -> np.ndarray:
     """Return each rating's mean squared distance from any rating."""
     point = _points(votes)[votes.label]
     squares = (point - np.average(point, weights=weight)) ** 2
     return squares + np.average(squares, weights=weight)
 
 
-def _unlike(votes: Votes, weight: np.ndarray) -> np.ndarray:
+def _unlike(votes: Votes, weight: np.ndarray | None) -> np.ndarray:
     """Return the share of all votes that do not have each label."""
-    return 1 - np.bincount(votes.label, weight) / weight.sum()
+    totals = np.bincount(votes.label, weight)
+    return 1 - totals / totals.sum()

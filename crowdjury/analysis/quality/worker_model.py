@@ -23,13 +23,13 @@ from crowdjury.errors import InputError
 # Before any vote, a worker is this many times likelier to give the true label than any one other, in each grade.
 GRADES = np.array([2.0, 4.0, 8.0])
 MOST_ROUNDS = 50
-SETTLED = 1e-4  # the mean change in a unit's beliefs at which to stop
+TOLERANCE = 1e-4  # the mean change in a unit's posterior at which to stop
 MOST_CELLS = 25_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """What the model believes. An *answer* is a worker and a label that they gave at least once."""
+    """A fitted worker model. An *answer* is a worker and a label that they gave at least once."""
 
     posterior: np.ndarray  # units x labels
     prior: np.ndarray
@@ -43,7 +43,7 @@ class Fit:
         labels = len(self.prior)
         counts = np.zeros((len(self.votes) * labels, labels))
         counts[self.answers] = self.counts
-        counts = counts.reshape(-1, labels, labels).transpose(0, 2, 1) + _imagined(labels).mean(2)
+        counts = counts.reshape(-1, labels, labels).transpose(0, 2, 1) + _pseudo_counts(labels).mean(2)
         return counts / counts.sum(2, keepdims=True)
 
     @cached_property
@@ -78,33 +78,36 @@ def fit(
         )
     answer, answers = pd.factorize(worker.astype(np.int64) * n_labels + label)
     who, what = np.divmod(answers, n_labels)
-    said = sparse.csr_array((np.ones(len(unit)), (unit, answer)), shape=(n_units, len(answers)))
+    incidence = sparse.csr_array((np.ones(len(unit)), (unit, answer)), shape=(n_units, len(answers)))
     by_worker = sparse.csr_array((np.ones(len(who)), (who, np.arange(len(who)))), shape=(n_workers, len(who)))
 
     tally = np.bincount(unit * n_labels + label, minlength=n_units * n_labels).reshape(n_units, n_labels)
     voted = tally.any(1)
-    said, tally = said[voted], tally[voted]
+    incidence, tally = incidence[voted], tally[voted]
     leaders = tally == tally.max(1, keepdims=True)
     prior = _normalised(_normalised(leaders).sum(0) + 1)
 
     # The columns run over true labels, and over grades within each.
-    imagined = _imagined(n_labels).reshape(n_labels, -1)
-    belief = np.repeat(_normalised(tally) / len(GRADES), len(GRADES), axis=1)
+    pseudo_counts = _pseudo_counts(n_labels).reshape(n_labels, -1)
+    responsibility = np.repeat(_normalised(tally) / len(GRADES), len(GRADES), axis=1)
     for _ in range(MOST_ROUNDS):
-        counts = said.T @ belief
-        of_answer = digamma(counts + imagined[what]) - digamma(by_worker @ counts + imagined.sum(0))[who]
-        grades = _normalised((np.ones(len(belief)) @ belief + 1).reshape(n_labels, -1))
-        before, belief = belief, _softmax(said @ of_answer + np.log(prior[:, None] * grades).ravel())
-        if np.abs(belief - before).sum() <= SETTLED * len(belief):
+        counts = incidence.T @ responsibility
+        of_answer = digamma(counts + pseudo_counts[what]) - digamma(by_worker @ counts + pseudo_counts.sum(0))[who]
+        grades = _normalised((np.ones(len(responsibility)) @ responsibility + 1).reshape(n_labels, -1))
+        before, responsibility = (
+            responsibility,
+            _softmax(incidence @ of_answer + np.log(prior[:, None] * grades).ravel()),
+        )
+        if np.abs(responsibility - before).sum() <= TOLERANCE * len(responsibility):
             break
 
     posterior = np.tile(prior, (n_units, 1))
-    posterior[voted] = belief.reshape(-1, n_labels, len(GRADES)).sum(2)
-    return Fit(posterior, prior, np.bincount(worker, minlength=n_workers), answers, said.T @ posterior[voted])
+    posterior[voted] = responsibility.reshape(-1, n_labels, len(GRADES)).sum(2)
+    return Fit(posterior, prior, np.bincount(worker, minlength=n_workers), answers, incidence.T @ posterior[voted])
 
 
-def _imagined(labels: int) -> np.ndarray:
-    """Return the prior as votes that each worker is imagined to have cast: label given x true label x grade."""
+def _pseudo_counts(labels: int) -> np.ndarray:
+    """Return the prior as votes that each worker is supposed to have cast: label given x true label x grade."""
     return 1 + np.eye(labels)[:, :, None] * (GRADES - 1)
 
 

@@ -8,25 +8,23 @@ from typing import Any
 
 import pandas as pd
 
-from crowdjury.analysis.inference.selection import results_for
 from crowdjury.analysis.judges.validation import Validation
 from crowdjury.analysis.record import Record
-from crowdjury.analysis.report.evaluation import Evaluation, stacked
+from crowdjury.analysis.report.evaluation import Evaluation, evaluation_of, named_notes, stacked
 from crowdjury.analysis.report.sheet import Sheet, latex_text, markdown_text, wrapped
 from crowdjury.analysis.report.tables import cost, judges, leaderboard, quality, scales, scores, texts
 from crowdjury.analysis.results import Results
 from crowdjury.analysis.results.leaderboard import head_to_head
-from crowdjury.analysis.scorers import scorer_for
 from crowdjury.analysis.votes import Name
 from crowdjury.errors import InputError
 from crowdjury.files.writing import csv_text
 from crowdjury.progress import Progress, silent
 
 _MOST_PRINTED_PAIRS = 15
-_REHEARSALS = {
-    "simulated": "SIMULATED: a simulated crowd cast these votes. They say nothing about real people.",
-    "sandbox": "SANDBOX: these votes come from a rehearsal with play money.",
-}
+_TABLES_IN_SUMMARY = (
+    *("systems", "comparisons", "elo", "head_to_head", "drift", "agreement", "position", "exclusions", "workers"),
+    *("breakdown", "comments", "judges", "judge_questions", "judge_systems", "judge_biases", "tables"),
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,7 +37,8 @@ class Report:
 
     def __post_init__(self) -> None:
         rehearsed = [evaluation for evaluation in self.evaluations if evaluation.stamp]
-        if real := rehearsed and [evaluation for evaluation in self.evaluations if not evaluation.stamp]:
+        real = [evaluation for evaluation in self.evaluations if not evaluation.stamp]
+        if rehearsed and real:
             raise InputError(
                 f"{rehearsed[0].title!r} has {rehearsed[0].origin} votes and {real[0].title!r} has real ones, "
                 "which never share a table. Report them separately."
@@ -49,7 +48,9 @@ class Report:
     def stamp(self) -> str:
         """Empty for real votes; otherwise the words that mark every table, such as SIMULATED."""
         stamps = {evaluation.stamp for evaluation in self.evaluations}
-        return "; ".join(sorted(s for s in stamps if not any(other.startswith(s + ",") for other in stamps)))
+        # "SIMULATED" says nothing more beside "SIMULATED, synthetic verdicts".
+        shortened = {stamp.partition(",")[0] for stamp in stamps if "," in stamp}
+        return "; ".join(sorted(stamps - shortened))
 
     @property
     def votes(self) -> int:
@@ -60,21 +61,22 @@ class Report:
     def findings(self) -> tuple[str, ...]:
         """A sentence for each test set and question, which says who won or that nobody clearly did, and each judge."""
         found = [
-            (name.get("test_set") or evaluation.name, name.get("criterion"), sentence)
+            (name.get("test_set") or evaluation.name, name.get("criterion", ""), sentence)
             for evaluation in self.evaluations
             for results in evaluation.questions
             for name, sentence in results.findings
         ]
-        several, stamp = len({test_set for test_set, _, _ in found}) > 1, f"[{self.stamp}] " if self.stamp else ""
+        several_test_sets = len({test_set for test_set, _, _ in found}) > 1
         sentences = []
         for test_set, criterion, sentence in found:
-            names = (test_set if several else "", criterion if len(found) > 1 else "")
-            about = ", ".join(str(name) for name in names if name not in ("", None))
-            sentences.append(f"{stamp}{about}: {sentence}" if about else stamp + sentence)
+            names = [str(test_set)] if several_test_sets else []
+            if criterion != "" and len(found) > 1:
+                names.append(str(criterion))
+            sentences.append(f"{', '.join(names)}: {sentence}" if names else sentence)
         for evaluation in self.evaluations:
             about = f"{evaluation.name}: " if len(self.evaluations) > 1 else ""
-            sentences += [stamp + about + row["finding"] for row in evaluation.validation.judges]
-        return tuple(sentences)
+            sentences += [about + row["finding"] for row in evaluation.validation.judges]
+        return tuple(f"[{self.stamp}] {sentence}" if self.stamp else sentence for sentence in sentences)
 
     @cached_property
     def systems(self) -> pd.DataFrame:
@@ -212,13 +214,8 @@ class Report:
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """What a reader must know before trusting the tables."""
-        said = [(*evaluation.notes, *_notes_on_votes(evaluation)) for evaluation in self.evaluations]
-        notes = (
-            note if all(note in other for other in said) else f"{evaluation.name}: {note}"
-            for evaluation, own in zip(self.evaluations, said, strict=True)
-            for note in own
-        )
-        return tuple(dict.fromkeys(notes))
+        by_evaluation = [(each.name, (*each.notes, *each.notes_on_votes)) for each in self.evaluations]
+        return tuple(dict.fromkeys(named_notes(by_evaluation, [notes for _, notes in by_evaluation])))
 
     def text(self) -> str:
         """Return the findings, how a file was read, and the main tables, for a terminal."""
@@ -228,6 +225,7 @@ class Report:
         return "\n\n".join(filter(None, [findings, hints, *(sheet.text() for sheet in self._main), small_print]))
 
     def markdown(self) -> str:
+        """Return the findings and the main tables as Markdown."""
         tables = (sheet.markdown() for sheet in self._main)
         return "\n\n".join([*map(markdown_text, self.findings), *tables, *map(markdown_text, self._small_print)])
 
@@ -246,49 +244,14 @@ class Report:
 
     def summary(self) -> dict[str, Any]:
         """Return the results as `--json` prints them."""
-        runs = [
-            {
-                "title": evaluation.title,
-                "run": evaluation.record.run if evaluation.record else None,
-                "origin": evaluation.origin,
-                "synthetic": evaluation.synthetic,
-                "scale": evaluation.results.scale,
-                "method": evaluation.results.method,
-                "votes": evaluation.votes,
-                "items": evaluation.items,
-                "adjudicated": sum(len(results.rules.adjudications) for results in evaluation.questions),
-                "claim": asdict(evaluation.results.claim),
-                "scope": evaluation.scope,
-                "signature": evaluation.signature,
-                "metric_agreement": evaluation.metric_agreement,
-            }
-            for evaluation in self.evaluations
-        ]
-        tables = {
-            name: getattr(self, name)
-            for name in (
-                "systems",
-                "comparisons",
-                "elo",
-                "head_to_head",
-                "drift",
-                "agreement",
-                "position",
-                "exclusions",
-                "workers",
-                "breakdown",
-                "comments",
-                "judges",
-                "judge_questions",
-                "judge_systems",
-                "judge_biases",
-            )
-        }
-        unused = {} if self.unused is None else {"unused": self.unused["reason"].value_counts().to_dict()}
-        missing = (why for each in self.evaluations for results in each.scored for why in results.missing_agreement)
-        notes = (*self.hints, *self.notes, *dict.fromkeys(missing))
-        head = {"findings": self.findings, "stamp": self.stamp, "votes": self.votes}
-        return {**head, **tables, "tables": self.tables, **unused, "notes": notes, "evaluations": runs}
+        summary: dict[str, Any] = {"findings": self.findings, "stamp": self.stamp, "votes": self.votes}
+        summary |= {name: getattr(self, name) for name in _TABLES_IN_SUMMARY}
+        if self.unused is not None:
+            summary["unused"] = self.unused["reason"].value_counts().to_dict()
+        missing = (why for each in self.evaluations for results in each.questions for why in results.missing_agreement)
+        summary["notes"] = (*self.hints, *self.notes, *dict.fromkeys(missing))
+        summary["evaluations"] = [_summary_of(evaluation) for evaluation in self.evaluations]
+        return summary
 
     def __repr__(self) -> str:
         return self.text()
@@ -298,21 +261,27 @@ class Report:
 
     @cached_property
     def _main(self) -> list[Sheet]:
-        pairs = [scores.differences] if len(self.comparisons) <= _MOST_PRINTED_PAIRS else []
-        others = self._sheets(*pairs, quality.agreement, quality.exclusions, quality.metrics)
-        small = partial(leaderboard.head_to_head, only_small=True)
-        standings = self._sheets(leaderboard.ratings, small, leaderboard.drift)
-        own = self._sheets(partial(scales.sheets, only_printed=True))
-        return [*self.scores, *own, *standings, *others, *self._sheets(judges.main)]
+        """The tables that are printed, and that go into tables.md and tables.tex."""
+        makers: list[Callable[[Evaluation], Iterator[Sheet]]] = [
+            partial(scales.sheets, only_printed=True),
+            leaderboard.ratings,
+            partial(leaderboard.head_to_head, only_small=True),
+            leaderboard.drift,
+        ]
+        if len(self.comparisons) <= _MOST_PRINTED_PAIRS:
+            makers.append(scores.differences)
+        makers += [quality.agreement, quality.exclusions, quality.metrics, judges.main]
+        return [*self.scores, *self._sheets(*makers)]
 
     def _sheets(self, *makers: Callable[[Evaluation], Iterator[Sheet]]) -> tuple[Sheet, ...]:
         """Return the makers' sheets for every evaluation, with those that differ only in their rows joined."""
         joined: dict[tuple, Sheet] = {}
         for sheet in (sheet for make in makers for evaluation in self.evaluations for sheet in make(evaluation)):
             key = (sheet.title, *sheet.header, *sheet.notes)
-            joined[key] = (
-                replace(sheet, rows=[*joined[key].rows, *sheet.rows], stamp=self.stamp) if key in joined else sheet
-            )
+            if key in joined:
+                joined[key] = replace(sheet, rows=[*joined[key].rows, *sheet.rows], stamp=self.stamp)
+            else:
+                joined[key] = sheet
         return tuple(joined.values())
 
     @property
@@ -341,18 +310,7 @@ def build_report(records: Sequence[Record], *, method: str | None = None, progre
     """Report on runs of one or more studies. Without a `method`, each is decided as its votes were collected."""
     if not records:
         raise InputError("There is nothing to report on. Name at least one study.")
-    return Report(tuple(_evaluation(record, method, progress) for record in _told_apart(records)))
-
-
-def _notes_on_votes(evaluation: Evaluation) -> list[str]:
-    """Return each question's notes, under its name unless they hold for all."""
-    said = [(results.question.name, results.notes) for results in evaluation.questions]
-    scored = [results.notes for results in evaluation.scored]
-    return [
-        note if not name or all(note in others for others in scored) else f"{name}: {note}"
-        for name, notes in said
-        for note in notes
-    ]
+    return Report(tuple(evaluation_of(record, method, progress) for record in _told_apart(records)))
 
 
 def _count_of_differences(comparisons: pd.DataFrame) -> str:
@@ -366,45 +324,32 @@ def _count_of_differences(comparisons: pd.DataFrame) -> str:
 
 
 def _told_apart(records: Sequence[Record]) -> list[Record]:
-    """Give each study a column of its own in Table 4."""
-    sets, both = Counter(r.test_set for r in records), Counter((r.test_set, r.title) for r in records)
-    return [
-        replace(r, test_set=f"{r.test_set} ({r.title if both[r.test_set, r.title] == 1 else number})")
-        if sets[r.test_set] > 1
-        else r
-        for number, r in enumerate(records, 1)
-    ]
+    """Give each study a column of its own in Table 4, by adding its title or its number to a shared test set."""
+    test_sets = Counter(record.test_set for record in records)
+    titles = Counter((record.test_set, record.title) for record in records)
+    renamed = []
+    for number, record in enumerate(records, 1):
+        if test_sets[record.test_set] == 1:
+            renamed.append(record)
+        else:
+            which = record.title if titles[record.test_set, record.title] == 1 else number
+            renamed.append(replace(record, test_set=f"{record.test_set} ({which})"))
+    return renamed
 
 
-def _evaluation(record: Record, method: str | None, progress: Progress) -> Evaluation:
-    notes = [_REHEARSALS[record.origin]] if record.origin in _REHEARSALS else []
-    if record.synthetic_truth:
-        notes.append("The verdicts are synthetic: no true labels were given, so they say nothing about the systems.")
-    if not record.finished:
-        notes.append("The run is not finished, so these figures will change.")
-    said = (*notes, *(f"Amended after publishing: {amendment}" for amendment in record.amendments))
-    if method:
-        _check_method(record, method)
-    questions = [results_for(record, question, method) for question in record.questions]
-    return Evaluation(
-        record.title,
-        record.origin,
-        questions,
-        record,
-        record.synthetic_truth,
-        (*said, *record.judge_notes),
-        progress=progress,
-        judges=record.judges,
-        judge_answers=record.judge_answers,
-    )
-
-
-def _check_method(record: Record, method: str) -> None:
-    if method != "majority" and not any(scorer_for(question.scale).takes_method() for question in record.questions):
-        raise InputError(f"{record.title!r} has no question whose answers are decided by a vote. Leave --method out.")
-    planned = "model" if record.way == "adaptive" else "majority"
-    if method != planned and (record.until != "all" or "judge_score" in record.outputs):
-        raise InputError(
-            f"{record.title!r} stops early or uses an automatic judge, so its intervals hold only for the verdicts "
-            "that it was planned with. Leave --method out."
-        )
+def _summary_of(evaluation: Evaluation) -> dict[str, object]:
+    return {
+        "title": evaluation.title,
+        "run": evaluation.record.run if evaluation.record else None,
+        "origin": evaluation.origin,
+        "synthetic": evaluation.synthetic,
+        "scale": evaluation.results.scale,
+        "method": evaluation.results.method,
+        "votes": evaluation.votes,
+        "items": evaluation.items,
+        "adjudicated": sum(len(results.rules.adjudications) for results in evaluation.questions),
+        "claim": asdict(evaluation.results.claim),
+        "scope": evaluation.scope,
+        "signature": evaluation.signature,
+        "metric_agreement": evaluation.metric_agreement,
+    }

@@ -7,21 +7,31 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from crowdjury.analysis.inference.selection import results_for
 from crowdjury.analysis.judges.judge import EPSILON, Judge
 from crowdjury.analysis.judges.validation import Validation, validate
 from crowdjury.analysis.record import Record, Subject
 from crowdjury.analysis.results import Results, evaluate_question
+from crowdjury.analysis.scorers import scorer_for
+from crowdjury.errors import InputError
 from crowdjury.progress import Progress, silent
 
 if TYPE_CHECKING:
     from crowdjury.analysis.metric_scores import Scores
 
 _STAMPS = {"sandbox": "SANDBOX", "simulated": "SIMULATED"}
+_REHEARSALS = {
+    "simulated": "SIMULATED: a simulated crowd cast these votes. They say nothing about real people.",
+    "sandbox": "SANDBOX: these votes come from a rehearsal with play money.",
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """`record` is there for our own studies. For a file, `notes` says how it was read and `facts` what it cost."""
+    """The analysed votes of one study's run, which has a `record`, or of one file.
+
+    For a file, `notes` says how it was read and `facts` what it cost.
+    """
 
     title: str
     origin: str  # live, sandbox, simulated, or "file" where the votes do not say
@@ -64,8 +74,12 @@ class Evaluation:
     @property
     def provenance(self) -> dict[str, object]:
         """The columns that say the same in a data file."""
-        origin = {} if self.origin == "file" else {"origin": self.origin}
-        return {**origin, "synthetic": True} if self.synthetic else dict(origin)
+        columns: dict[str, object] = {}
+        if self.origin != "file":
+            columns["origin"] = self.origin
+        if self.synthetic:
+            columns["synthetic"] = True
+        return columns
 
     @cached_property
     def collected(self) -> tuple[Results, ...]:
@@ -103,6 +117,12 @@ class Evaluation:
     def signature(self) -> str:
         return " ".join(self.signatures)
 
+    @property
+    def notes_on_votes(self) -> list[str]:
+        """Each question's notes, under its name unless they hold for all."""
+        by_question = [(results.question.name, results.notes) for results in self.questions]
+        return named_notes(by_question, [results.notes for results in self.scored])
+
     @cached_property
     def systems(self) -> pd.DataFrame:
         return self.gathered(self.with_metrics)
@@ -120,13 +140,13 @@ class Evaluation:
         parts = []
         for results in questions:
             own = results.workers.set_index(["worker", "votes", "excluded"])
-            parts.append(
-                (own if results.scale == self.results.scale else own.add_suffix(f"_{results.scale}")).reset_index()
-            )
+            if results.scale != self.results.scale:
+                own = own.add_suffix(f"_{results.scale}")
+            parts.append(own.reset_index())
         rows = pd.concat(parts, ignore_index=True)
-        figures, of = rows.drop(columns=["worker", "votes", "excluded"]), rows["worker"]
+        figures, workers = rows.drop(columns=["worker", "votes", "excluded"]), rows["worker"]
         weights = figures.notna().mul(rows["votes"], axis=0)
-        means = (figures * weights).groupby(of, sort=False).sum() / weights.groupby(of, sort=False).sum()
+        means = (figures * weights).groupby(workers, sort=False).sum() / weights.groupby(workers, sort=False).sum()
         return rows.groupby("worker", sort=False).agg({"votes": "sum", "excluded": "any"}).join(means).reset_index()
 
     @cached_property
@@ -212,33 +232,77 @@ class Evaluation:
         return stacked([table(results) for results in self.scored or self.questions])
 
 
+def evaluation_of(record: Record, method: str | None, progress: Progress) -> Evaluation:
+    """Analyse every question of a run."""
+    notes = [_REHEARSALS[record.origin]] if record.origin in _REHEARSALS else []
+    if record.synthetic_truth:
+        notes.append("The verdicts are synthetic: no true labels were given, so they say nothing about the systems.")
+    if not record.finished:
+        notes.append("The run is not finished, so these figures will change.")
+    said = (*notes, *(f"Amended after publishing: {amendment}" for amendment in record.amendments))
+    if method:
+        _check_method(record, method)
+    questions = [results_for(record, question, method) for question in record.questions]
+    return Evaluation(
+        record.title,
+        record.origin,
+        questions,
+        record,
+        record.synthetic_truth,
+        (*said, *record.judge_notes),
+        progress=progress,
+        judges=record.judges,
+        judge_answers=record.judge_answers,
+    )
+
+
+def _check_method(record: Record, method: str) -> None:
+    if method != "majority" and not any(scorer_for(question.scale).takes_method() for question in record.questions):
+        raise InputError(f"{record.title!r} has no question whose answers are decided by a vote. Leave --method out.")
+    planned = "model" if record.way == "adaptive" else "majority"
+    if method != planned and (record.until != "all" or "judge_score" in record.outputs):
+        raise InputError(
+            f"{record.title!r} stops early or uses an automatic judge, so its intervals hold only for the verdicts "
+            "that it was planned with. Leave --method out."
+        )
+
+
+def named_notes(notes_by_name: Sequence[tuple[str, Sequence[str]]], everyone: Sequence[Sequence[str]]) -> list[str]:
+    """Put each note under its name, unless it is among the notes of `everyone`."""
+    return [
+        note if not name or all(note in others for others in everyone) else f"{name}: {note}"
+        for name, notes in notes_by_name
+        for note in notes
+    ]
+
+
 def stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """Put tables one below the other. Whole numbers stay whole in a column that some of them lack."""
     frames = [frame for frame in frames if len(frame)] or frames[:1]
     if len(frames) == 1:
         return frames[0]
     everywhere = set.intersection(*(set(frame) for frame in frames))
+    mixed_labels = len({str(frame["label"].dtype) if "label" in frame else "" for frame in frames}) > 1
     widened = []
     for frame in frames:
-        whole = [name for name in frame.select_dtypes("integer") if name not in everywhere]
-        labels = {"label": object} if "label" in frame and _label_types(frames) > 1 else {}
-        widened.append(frame.astype(dict.fromkeys(whole, "Int64") | labels))
+        types = {name: "Int64" for name in frame.select_dtypes("integer") if name not in everywhere}
+        if mixed_labels and "label" in frame:
+            types["label"] = "object"
+        widened.append(frame.astype(types))
     return pd.concat(widened, ignore_index=True)
 
 
 def panel_names(frame: pd.DataFrame) -> pd.Series:
     """Name each row's test set and criterion together: "NCI", "fluency", "NCI, fluency" or ""."""
-    names = pd.Series("", index=frame.index, dtype="str")
-    for column in ("test_set", "criterion"):
-        if column in frame:
-            names += ", " + frame[column].astype(str).fillna("")
-    return names.str.strip(", ")
+    columns = [frame[column].astype(str).fillna("").tolist() for column in ("test_set", "criterion") if column in frame]
+    names = [", ".join(filter(None, parts)) for parts in zip(*columns, strict=True)] if columns else ""
+    return pd.Series(names, index=frame.index, dtype="str")
 
 
 def panels(frame: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     """Yield the rows of each test set and criterion under its name."""
-    yield from frame.groupby(panel_names(frame), sort=False)
-
-
-def _label_types(frames: Sequence[pd.DataFrame]) -> int:
-    return len({str(frame["label"].dtype) if "label" in frame else "" for frame in frames})
+    names = panel_names(frame)
+    if names.nunique() == 1:
+        yield names.iloc[0], frame
+    else:
+        yield from frame.groupby(names, sort=False)

@@ -32,7 +32,7 @@ _LATEX = {
 
 @dataclass(frozen=True)
 class Sheet:
-    """Cells as they are shown. The first `left` columns are text, and the rest figures."""
+    """A table's cells as they are shown. The first `left` columns are text, and the rest figures."""
 
     key: str  # what kind of table it is, and its file's name
     title: str
@@ -64,29 +64,39 @@ class Sheet:
     def latex(self) -> str:
         """Return floats that need the booktabs package and nothing else: one, or as many as fit it to ACL's pages."""
         widths = [max(map(_latex_width, column)) + 2 for column in zip(self.header, *self.rows, strict=True)]
-        names, room = list(range(self.left)), _PAGE_WIDTH - sum(min(w, _NAME_WIDTH) for w in widths[: self.left])
-        groups: list[list[int]] = [[]]
-        for n in range(self.left, len(widths)):
-            if groups[-1] and sum(widths[k] for k in (*groups[-1], n)) > room:
-                groups.append([])
-            groups[-1].append(n)
+        lines_a_row = math.ceil(max(widths[: self.left], default=1) / _NAME_WIDTH)
+        step = max(1, _PAGE_ROWS // lines_a_row)
         title = re.sub(r"Table \d: ", "", self.caption, count=1)  # LaTeX numbers tables itself
-        step = max(1, _PAGE_ROWS // math.ceil(max(widths[: self.left], default=1) / _NAME_WIDTH))
-        parts = [
-            (names + group, self.rows[n : n + step]) for group in groups for n in range(0, len(self.rows) or 1, step)
-        ]
-        captions = [" ".join([f"{title}.", *self.notes]), *[f"{title}, continued."] * len(parts)]
-        return "\n\n".join(self._float(*part, widths, caption) for part, caption in zip(parts, captions, strict=False))
+        floats: list[str] = []
+        for columns in self._column_groups(widths):
+            for start in range(0, max(len(self.rows), 1), step):
+                caption = f"{title}, continued." if floats else " ".join([f"{title}.", *self.notes])
+                floats.append(self._float(columns, self.rows[start : start + step], widths, caption))
+        return "\n\n".join(floats)
+
+    def _column_groups(self, widths: Sequence[int]) -> list[list[int]]:
+        """Share the figures out into groups that fit across a page. Each group repeats the columns of text."""
+        room = _PAGE_WIDTH - sum(min(width, _NAME_WIDTH) for width in widths[: self.left])
+        groups: list[list[int]] = [[]]
+        for column in range(self.left, len(widths)):
+            if groups[-1] and sum(widths[n] for n in groups[-1]) + widths[column] > room:
+                groups.append([])
+            groups[-1].append(column)
+        return [[*range(self.left), *group] for group in groups]
 
     def _float(self, columns: list[int], rows: Sequence[Sequence[str]], widths: list[int], caption: str) -> str:
         def line(row: Sequence[str], left: int) -> str:
             cells = (latex_text(row[n]) if n < left else re.sub(r"-(?=\d)", "$-$", latex_text(row[n])) for n in columns)
             return "  " + " & ".join(cells) + r" \\"
 
+        def alignment(column: int) -> str:
+            if column >= self.left:
+                return "r"
+            return "l" if widths[column] <= _NAME_WIDTH else f"p{{{_NAME_WIDTH // 2}em}}"
+
         width = sum(widths[n] for n in columns)
         place = "table*" if width > _COLUMN_WIDTH else "table"
-        wrapping = f"p{{{_NAME_WIDTH // 2}em}}"
-        kinds = "".join("r" if n >= self.left else "l" if widths[n] <= _NAME_WIDTH else wrapping for n in columns)
+        kinds = "".join(map(alignment, columns))
         return "\n".join(
             [
                 rf"\begin{{{place}}}[t]",

@@ -100,6 +100,7 @@ def drift_rows(anchored: Iterable[Family], claim: Claim) -> Iterator[Name]:
 
 
 def _part(kind: str, additions: pd.Series) -> pd.Series:
+    """Return the start of the name under which a part of the votes is scored as a system."""
     return _SEPARATOR + kind + _SEPARATOR + additions.astype(int).astype(str) + _SEPARATOR
 
 
@@ -109,8 +110,11 @@ def _parts(family: Family) -> dict[tuple[str, int, str], Quantity]:
     for score in family.scores:
         if len(score.terms[0].items):
             name = str(score.systems[0])
-            _, kind, number, system = name.split(_SEPARATOR, 3) if name.startswith(_SEPARATOR) else ("", "", "0", name)
-            parts[kind, int(number), system] = score
+            if name.startswith(_SEPARATOR):
+                _, kind, number, system = name.split(_SEPARATOR, 3)
+                parts[kind, int(number), system] = score
+            else:
+                parts["", 0, name] = score
     return parts
 
 
@@ -138,9 +142,11 @@ def _equated(score: Quantity, own: Sample, before: Sample, after: Sample) -> Sam
     between the two is added to the standard error.
     """
     drift, (bottom, top) = after.mean - before.mean, score.bounds
-    moved, own_slope, after_slope, before_slope, doubt = np.full(len(own.value), drift), 1.0, 1.0, 1.0, 0.0
+    moved, doubt = np.full(len(own.value), drift), 0.0
+    own_slope = after_slope = before_slope = 1.0  # how far the corrected score moves with each of the three means
     if isfinite(top - bottom):
-        end, one_anchor = top if drift > 0 else bottom, (top - bottom) / len(after.items)
+        end = top if drift > 0 else bottom
+        one_anchor = (top - bottom) / len(after.items)
         room = abs(end - after.mean) + one_anchor  # never 0, even if the later crowd gave only top marks
         own_room, stretch = (abs(end - own.mean) + one_anchor) / room, 1 + abs(drift) / room
         doubt = hypot(drift * (own_room - 1) / 2, (stretch - 1) * one_anchor)

@@ -86,6 +86,7 @@ def _lengths(votes: Votes, outputs: pd.DataFrame | None) -> np.ndarray | None:
 
 
 def _controlled(results: Results, family: ChoiceFamily, votes: Votes, lengths: np.ndarray) -> list[Name]:
+    """Return each system's rating and rank at equal length."""
     systems = pd.Index([score.systems[0] for score in family.scores])
     a, b = (systems.get_indexer(votes.units[f"system_{side}"])[votes.unit] for side in "ab")
     # The difference is scaled but not centred, since which output of a pair is "a" means nothing.
@@ -99,8 +100,8 @@ def _controlled(results: Results, family: ChoiceFamily, votes: Votes, lengths: n
     regression = Regression(fitted[:size], residuals, covariance[:, :size], votes, family.scores, least=least)
     strengths = [Effect((name,), (), regression=regression, positions=(n,)) for n, name in enumerate(systems)]
 
-    seats = np.concatenate([a, b])
-    length = np.bincount(seats, lengths.T.ravel(), size) / np.bincount(seats, minlength=size)
+    both = np.concatenate([a, b])
+    length = np.bincount(both, lengths.T.ravel(), size) / np.bincount(both, minlength=size)
     best_first = fitted[:size] if family.lower_is_better else -fitted[:size]
     rank = pd.Series(best_first.round(9)).rank(method="min").astype(int)
     effect = ELO_PER_LOG_ODDS * float(fitted[size]) / scale / 3  # twice the length is a difference of a third
@@ -123,7 +124,9 @@ def _extra_ties(a: np.ndarray, b: np.ndarray, earned: np.ndarray, size: int) -> 
 
     wins = sparse.csr_array((np.r_[earned, 1 - earned], (np.r_[a, b], np.r_[b, a])), (size, size)).toarray()
     unbeaten = connected_components(wins, connection="strong")[0] > 1
-    first, second = np.nonzero(np.triu(wins + wins.T) if unbeaten else np.zeros((0, 0)))
+    first, second = np.nonzero(np.triu(wins + wins.T))
+    if not unbeaten:
+        first, second = first[:0], second[:0]
     return _design(first, second, np.zeros(len(first)), size)
 
 

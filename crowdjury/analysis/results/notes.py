@@ -30,7 +30,7 @@ def on_scores(systems: pd.DataFrame, rankings: Sequence[Ranking], claim: Claim, 
         whose = "" if unvaried == ["all"] else f" on {listed(unvaried)}"
         yield (
             f"The answers{whose} never vary, which shows nothing of their spread. The interval then "
-            "supposes that one item had gone to the far end of the scale."
+            "allows for the exceptions that this number of items could have missed."
         )
 
 
@@ -73,7 +73,7 @@ def on_missing_coefficients(rows: Iterable[Name]) -> Iterator[str]:
 
 
 def _never_varies(score: Quantity, claim: Claim) -> bool:
-    """Say whether a mean of several items has one value throughout. A share has Wilson's interval even then."""
+    """Say whether a mean of several items has one value throughout. A share often has, and needs no note."""
     if score.share or len(score.terms) != 1 or score.variance(claim).items < 2:
         return False
     return bool(np.ptp(score.terms[0].value) == 0)

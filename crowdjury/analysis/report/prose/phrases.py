@@ -10,6 +10,7 @@ BLANK = "TO FILL IN"
 
 
 def blank(what: str) -> str:
+    """Return the marked gap that the researcher fills in."""
     return f"[{BLANK}: {what}]"
 
 
@@ -26,7 +27,9 @@ def between(ends: tuple[int, int], noun: str) -> str:
 
 def either(names: Sequence[str]) -> str:
     """Write "a, b or c"."""
-    return " or ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    if len(names) < 2:
+        return "".join(names)
+    return f"{', '.join(names[:-1])} or {names[-1]}"
 
 
 def language_name(code: str) -> str:
@@ -37,7 +40,7 @@ def language_name(code: str) -> str:
 
 
 def people(count: int) -> str:
-    return "1 person" if count == 1 else f"{count:,} people"
+    return counted(count, "person", "people")
 
 
 def were(count: int) -> str:

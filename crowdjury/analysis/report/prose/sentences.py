@@ -34,8 +34,9 @@ _MOST_NAMES = 100
 
 
 def methods(evaluation: Evaluation) -> str:
+    """Return the methods paragraph."""
     steps = (
-        _standing,
+        _warning,
         _writing,
         _sample,
         _procedure,
@@ -188,7 +189,7 @@ def _procedure(evaluation: Evaluation) -> str:
     return joined(*dict.fromkeys(results.scorer.procedure_sentence for results in _answered(evaluation)))
 
 
-def _standing(evaluation: Evaluation) -> str:
+def _warning(evaluation: Evaluation) -> str:
     stamp = f"[{evaluation.stamp}: a rehearsal, not a result.]" if evaluation.stamp else ""
     unfinished = evaluation.record is not None and not evaluation.record.finished
     return joined(stamp, "[The run is not finished, so these figures may change.]" if unfinished else "")

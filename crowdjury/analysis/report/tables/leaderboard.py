@@ -9,6 +9,7 @@ from crowdjury.analysis.formatting import DASH, Column, figure, interval, number
 from crowdjury.analysis.report.evaluation import Evaluation, panels
 from crowdjury.analysis.report.sheet import Sheet, tabulate, titled
 from crowdjury.analysis.results import Results, leaderboard
+from crowdjury.analysis.votes import Name
 
 _MOST_PRINTED, _MOST_SHOWN = 8, 20  # systems in a table of head-to-head results: in a terminal, and on the page
 
@@ -79,5 +80,5 @@ def drift(evaluation: Evaluation) -> Iterator[Sheet]:
             yield tabulate("drift", titled("Drift", name), rows, columns, notes, left, evaluation.stamp)
 
 
-def _votes(row: dict) -> int:
+def _votes(row: Name) -> int:
     return int(row["wins"] + row["losses"] + row["ties"])

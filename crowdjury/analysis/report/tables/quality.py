@@ -9,6 +9,7 @@ import pandas as pd
 from crowdjury.analysis.formatting import DASH, Column, estimate, figure, interval, number, p_text, with_interval
 from crowdjury.analysis.report.evaluation import Evaluation, panel_names
 from crowdjury.analysis.report.sheet import Sheet, tabulate
+from crowdjury.analysis.results import Results
 from crowdjury.analysis.votes import Name
 from crowdjury.money import from_cents
 from crowdjury.wording import listed
@@ -20,33 +21,18 @@ _SCREENED = "failed the listener screen"
 
 def agreement(evaluation: Evaluation) -> Iterator[Sheet]:
     """Yield a row for each question where there are few coefficients, and else a row for each coefficient."""
-    alike: dict[str, list[pd.DataFrame]] = {}
-    notes: dict[str, dict[str, None]] = {}
+    alike: dict[str, list[Results]] = {}  # questions with the same kind of agreement share a table
     for results in evaluation.questions:
-        if len(found := results.agreement):
-            names = panel_names(found).replace("", f"All {results.scorer.noun}s")
-            names = names + ": " + found["label"].astype(str) if "label" in found else names
-            alike.setdefault(results.scorer.agreement_heading, []).append(found.assign(panel=names))
-            notes.setdefault(results.scorer.agreement_heading, {}).update(dict.fromkeys(results.missing_agreement))
-    for kind, frames in alike.items():
-        found = pd.concat(frames, ignore_index=True)
-        if (found["distance"] == "interval").any():
-            found["statistic"] = found["statistic"].replace("Krippendorff's alpha", "Krippendorff's alpha (interval)")
-        columns: dict[str, dict[str, str]] = {statistic: {} for statistic in found["statistic"]}
-        for row in found.to_dict("records"):
-            columns[row["statistic"]][row["panel"]] = estimate(row["value"], row["low"], row["high"], 3, 3)
-        few = len(columns) <= _MOST_ACROSS
-        if len(identical := found[found["statistic"] == "Fleiss' kappa"].set_index("panel")):
-            columns["Pairs alike %"] = {name: figure(100 * share, 1) for name, share in identical["observed"].items()}
-        columns["n"] = {row["panel"]: figure(row["units"], 0) for row in found.to_dict("records")}
-        table = [["Votes on", *columns]]
-        table += [[name, *(cells.get(name, DASH) for cells in columns.values())] for name in columns["n"]]
-        if not few and len(table) <= len(columns):
-            table = [list(row) for row in zip(*table, strict=True)]
-        criteria = found["criterion"].dropna().unique().tolist() if "criterion" in found else []
+        if len(results.agreement):
+            alike.setdefault(results.scorer.agreement_heading, []).append(results)
+    for questions in alike.values():
+        header, *rows = _coefficients(pd.concat(map(_named_coefficients, questions), ignore_index=True))
+        criteria = [name for results in questions for name in results.criteria]
         on = f" on {listed(criteria, 3)}" if criteria and len(alike) > 1 else ""
-        title = f"Agreement between workers{on} [95% interval]"
-        yield Sheet("agreement", title, table[0], table[1:], list(notes[kind]), 1, evaluation.stamp)
+        notes = list(dict.fromkeys(note for results in questions for note in results.missing_agreement))
+        yield Sheet(
+            "agreement", f"Agreement between workers{on} [95% interval]", header, rows, notes, 1, evaluation.stamp
+        )
 
 
 def metrics(evaluation: Evaluation) -> Iterator[Sheet]:
@@ -130,8 +116,9 @@ def workers(evaluation: Evaluation) -> Iterator[Sheet]:
     columns: dict[str, Column] = {"Worker": itemgetter("worker"), "Status": _status, "Votes": number("votes", 0)}
     optional: dict[str, tuple[str, Column]] = {}
     for results in evaluation.scored:
-        first, places = results.scale == evaluation.results.scale, results.scorer.digits - 1
-        suffix, of = ("", "") if first else (f"_{results.scale}", f" ({results.scale})")
+        suffix, of, places = "", "", results.scorer.digits - 1
+        if results.scale != evaluation.results.scale:
+            suffix, of = f"_{results.scale}", f" ({results.scale})"
         optional[f"agreement{suffix}"] = results.scorer.agreement_heading + of, number(f"agreement{suffix}", places)
         optional[f"leniency{suffix}"] = f"Leniency{of}", number(f"leniency{suffix}", places)
     optional |= {
@@ -150,6 +137,34 @@ def workers(evaluation: Evaluation) -> Iterator[Sheet]:
             f"These are the {len(shown)} excluded or busiest of {len(everyone):,}; worker_quality.csv has all."
         )
     yield tabulate("workers", f"Workers ({evaluation.name})", shown, columns, notes, 2, evaluation.stamp)
+
+
+def _named_coefficients(results: Results) -> pd.DataFrame:
+    """Return a question's agreement, with a `panel` that says which votes each row is on."""
+    found = results.agreement
+    names = panel_names(found).replace("", f"All {results.scorer.noun}s")
+    if "label" in found:
+        names += ": " + found["label"].astype(str)
+    return found.assign(panel=names)
+
+
+def _coefficients(found: pd.DataFrame) -> list[list[str]]:
+    """Return the header and the rows of a table of agreement."""
+    if (found["distance"] == "interval").any():
+        found = found.replace({"statistic": {"Krippendorff's alpha": "Krippendorff's alpha (interval)"}})
+    rows = found.to_dict("records")
+    columns: dict[str, dict[str, str]] = {}
+    for row in rows:
+        columns.setdefault(row["statistic"], {})[row["panel"]] = estimate(row["value"], row["low"], row["high"], 3, 3)
+    many = len(columns) > _MOST_ACROSS
+    if nominal := [row for row in rows if row["statistic"] == "Fleiss' kappa"]:
+        columns["Pairs alike %"] = {row["panel"]: figure(100 * row["observed"], 1) for row in nominal}
+    columns["n"] = {row["panel"]: figure(row["units"], 0) for row in rows}
+    table = [["Votes on", *columns]]
+    table += [[name, *(cells.get(name, DASH) for cells in columns.values())] for name in columns["n"]]
+    if many and len(table) <= len(columns):
+        return [list(row) for row in zip(*table, strict=True)]
+    return table
 
 
 def _naming(frame: pd.DataFrame) -> dict[str, Column]:

@@ -1,6 +1,7 @@
 """Scores, as in Tables 3 and 4 of Coil and Shwartz 2023, their breakdowns, and the differences between systems."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from operator import itemgetter
 
 import pandas as pd
@@ -9,6 +10,7 @@ from crowdjury.analysis.formatting import DASH, Column, estimate, figure, interv
 from crowdjury.analysis.report.evaluation import Evaluation, panels
 from crowdjury.analysis.report.sheet import Sheet, tabulate
 from crowdjury.analysis.results import Results
+from crowdjury.analysis.scorers.base import Headline
 from crowdjury.analysis.votes import Name
 
 _MOST_ACROSS = 5
@@ -28,7 +30,8 @@ def scores(evaluation: Evaluation) -> Iterator[Sheet]:
                 more = _metric_columns(evaluation) | _score_columns(results, rows)
             if scorer.papers_design:
                 title = f"Table 3: {title}"
-            yield tabulate("table3", title, rows, columns | more, notes, 1 + ("Label" in more), evaluation.stamp)
+            left = 2 if "Label" in more else 1
+            yield tabulate("table3", title, rows, columns | more, notes, left, evaluation.stamp)
 
 
 def across(evaluations: Sequence[Evaluation], *, always: bool = False) -> Iterator[Sheet]:
@@ -42,54 +45,21 @@ def across(evaluations: Sequence[Evaluation], *, always: bool = False) -> Iterat
             if not results.scorer.per_label and len(results.systems):
                 kind = results.scorer.score_name, results.question.lower_is_better
                 alike.setdefault(kind, []).append((evaluation, results))
-    for (score_name, lower_is_better), found in alike.items():
-        simulated = any(evaluation.origin == "simulated" for evaluation, _ in found)
-        people = "Human Performance (simulated)" if simulated else "Human Performance"
-        cells: dict[str, dict[str, str]] = {people: {}}
-        names, test_sets = [], set()
-        for evaluation, results in found:
-            human = evaluation.record and evaluation.record.human_system
-            places = 2 if results.systems["score"].abs().max() >= 10 else results.scorer.digits
-            test_sets |= {(evaluation.name, test_set) for test_set in results.systems["test_set"]}
-            for name, rows in panels(results.systems):
-                names.append(name)
-                for row in rows.to_dict("records"):
-                    cell = estimate(row["score"], row["low"], row["high"], places, places - 1)
-                    cells.setdefault(people if row["system"] == human else str(row["system"]), {})[name] = cell
-        papers_design = found[0][1].scorer.papers_design
-        if len(test_sets) > 1 or (always and (papers_design or len(names) > 1)):
-            body = [[system, *(row.get(name, DASH) for name in names)] for system, row in cells.items() if row]
-            what = _title(score_name, "", lower_is_better=lower_is_better)
-            title = f"{'Table 4' if papers_design else 'All scores'}: {what} [95% interval]"
-            notes = list(dict.fromkeys(remark for each in found for remark in _caveats(*each)))
-            yield Sheet("table4", title, ["Test Set" if papers_design else "System", *names], body, notes)
+    for found in alike.values():
+        test_sets = {(each.name, test_set) for each, results in found for test_set in results.systems["test_set"]}
+        sheet = _side_by_side(found)
+        worth_a_file = found[0][1].scorer.papers_design or len(sheet.header) > 2
+        if len(test_sets) > 1 or (always and worth_a_file):
+            yield sheet
 
 
 def breakdowns(evaluation: Evaluation) -> Iterator[Sheet]:
     """Yield the scores within each value of each item column that was asked for."""
     for results in evaluation.scored:
-        scorer, ranked = results.scorer, dict(panels(results.systems))
+        overall = dict(panels(results.systems))
         for column, groups in results.breakdown.groupby("by", sort=False):
             for name, rows in panels(groups):
-                headline, naming = scorer.headline(ranked[name]), ["system", *(["label"] if scorer.per_label else [])]
-                prefix = headline.prefix if headline.column in rows and rows[headline.column].notna().all() else ""
-                value, what = (headline.column, headline.name) if prefix else ("score", scorer.score_name)
-                cells: dict[tuple, dict[str, str]] = {key: {} for key in ranked[name][naming].itertuples(False, None)}
-                for row in rows.to_dict("records"):
-                    cell = estimate(row[value], row[f"{prefix}low"], row[f"{prefix}high"], 2, 2)
-                    cells[tuple(row[key] for key in naming)][row["group"]] = cell
-                sizes = rows.groupby("group")["items"].max().sort_index(key=_natural)
-                header = [*map(str.title, naming), *(f"{group} ({items:,})" for group, items in sizes.items())]
-                body = [
-                    [*map(str, key), *(own.get(group, DASH) for group in sizes.index)] for key, own in cells.items()
-                ]
-                notes = [
-                    "The number of items stands beside each heading. Intervals are not corrected for their number."
-                ]
-                if not results.inference.fixed_sample:
-                    notes.append("These are the votes alone, and their intervals do not allow for early stopping.")
-                title = _title(f"{what} by {column}", name, lower_is_better=results.question.lower_is_better)
-                yield Sheet("breakdown", f"{title} [95% interval]", header, body, notes, len(naming), evaluation.stamp)
+                yield replace(_breakdown(results, column, name, overall[name], rows), stamp=evaluation.stamp)
 
 
 def differences(evaluation: Evaluation) -> Iterator[Sheet]:
@@ -121,6 +91,49 @@ def differences(evaluation: Evaluation) -> Iterator[Sheet]:
 def rank_range(row: Name) -> str:
     low, high = figure(row["rank_low"], 0), figure(row["rank_high"], 0)
     return low if low == high else f"{low}–{high}"
+
+
+def _side_by_side(found: Sequence[tuple[Evaluation, Results]]) -> Sheet:
+    """Set out the scores of questions that have the same kind of score."""
+    simulated = any(evaluation.origin == "simulated" for evaluation, _ in found)
+    people = "Human Performance (simulated)" if simulated else "Human Performance"
+    cells: dict[str, dict[str, str]] = {people: {}}
+    names = []
+    for evaluation, results in found:
+        human = evaluation.record.human_system if evaluation.record else None
+        places = 2 if results.systems["score"].abs().max() >= 10 else results.scorer.digits
+        for name, rows in panels(results.systems):
+            names.append(name)
+            for row in rows.to_dict("records"):
+                system = people if row["system"] == human else str(row["system"])
+                cells.setdefault(system, {})[name] = estimate(row["score"], row["low"], row["high"], places, places - 1)
+    body = [[system, *(row.get(name, DASH) for name in names)] for system, row in cells.items() if row]
+    scorer = found[0][1].scorer
+    what = _title(scorer.score_name, "", lower_is_better=scorer.question.lower_is_better)
+    title, corner = ("Table 4", "Test Set") if scorer.papers_design else ("All scores", "System")
+    notes = list(dict.fromkeys(remark for each in found for remark in _caveats(*each)))
+    return Sheet("table4", f"{title}: {what} [95% interval]", [corner, *names], body, notes)
+
+
+def _breakdown(results: Results, column: str, panel: str, overall: pd.DataFrame, rows: pd.DataFrame) -> Sheet:
+    """Set out one panel's scores by the values of an item column, in the order of its `overall` scores."""
+    scorer = results.scorer
+    headline = scorer.headline(overall)
+    if headline.column not in rows or rows[headline.column].isna().any():
+        headline = Headline("score", scorer.heading, scorer.score_name)
+    naming = ["system", "label"] if scorer.per_label else ["system"]
+    cells: dict[tuple, dict[str, str]] = {key: {} for key in overall[naming].itertuples(index=False, name=None)}
+    for row in rows.to_dict("records"):
+        cell = estimate(row[headline.column], row[f"{headline.prefix}low"], row[f"{headline.prefix}high"], 2, 2)
+        cells[tuple(row[key] for key in naming)][row["group"]] = cell
+    sizes = rows.groupby("group")["items"].max().sort_index(key=_natural)
+    header = [*map(str.title, naming), *(f"{group} ({items:,})" for group, items in sizes.items())]
+    body = [[*map(str, key), *(own.get(group, DASH) for group in sizes.index)] for key, own in cells.items()]
+    notes = ["The number of items stands beside each heading. Intervals are not corrected for their number."]
+    if not results.inference.fixed_sample:
+        notes.append("These are the votes alone, and their intervals do not allow for early stopping.")
+    title = _title(f"{headline.name} by {column}", panel, lower_is_better=results.question.lower_is_better)
+    return Sheet("breakdown", f"{title} [95% interval]", header, body, notes, len(naming))
 
 
 def _title(what: str, panel: str, *, lower_is_better: bool) -> str:

@@ -23,6 +23,7 @@ _HEADINGS = {
     "text_a": "Text A",
     "system_b": "System B",
     "text_b": "Text B",
+    "systems": "Systems",
 }
 
 
@@ -51,7 +52,8 @@ def disputed(evaluation: Evaluation) -> Iterator[Sheet]:
         for side in ("", "_a", "_b"):  # a file's output column holds the text itself, unless it only numbers it
             if f"text{side}" not in found and f"output{side}" in found and f"system{side}" in found:
                 named = found[f"output{side}"].astype(str)
-                found = found if named.str.fullmatch(r"\d+").all() else found.assign(**{f"text{side}": named})
+                if not named.str.fullmatch(r"\d+").all():
+                    found = found.assign(**{f"text{side}": named})
         if "input" in found and (found["input"].astype(str) == found["item"].astype(str)).all():
             found = found.drop(columns="input")
         if results.question.name:
@@ -74,7 +76,7 @@ def comments(evaluation: Evaluation) -> Iterator[Sheet]:
     found = comment_rows(evaluation)
     prompts = {results.question.name: results.question.prompt for results in evaluation.questions}
     for name, rows in found.groupby(found.get("criterion", pd.Series("", found.index)), sort=False, observed=True):
-        about = [column for column in ("item", "system", "system_a", "system_b") if column in rows]
+        about = [column for column in ("item", "system", "system_a", "system_b", "systems") if column in rows]
         columns = {_HEADINGS[column]: _quoted(column) for column in about if rows[column].notna().any()}
         columns |= {"Worker": _quoted("worker"), "Answer": _quoted("answer", _MOST_WRITTEN)}
         notes = [f"Asked: “{prompts[name]}”"] if prompts.get(name) else []
