@@ -1,160 +1,305 @@
-"""Time every command that needs no download, at the paper's size and at multiples of it.
+"""Time the commands and the pages, at the usual size and at multiples of it. Linux only.
 
-python -m benchmarks.commands [--scales 1 10 100]
-python -m benchmarks.commands --start-up
+    python -m benchmarks.commands [--times 1 10 100] [--through command library] [--jobs paper mqm] [--only report page]
+    python -m benchmarks.commands --start-up
 
-Each command is one library call. It is timed as a new process, and again inside this one with its imports done,
-which is what a program that uses the library pays.
+A job is one kind of study, or a family of commands. Each command is one library call: "command" times it as a new
+process, and "library" with its imports done. Pages are asked for over loopback, in the "command" pass.
 """
 
 import argparse
 import contextlib
-import io
+import importlib
+import json
 import os
-import random
+import pkgutil
+import re
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+import traceback
+from functools import partial
+from html import unescape
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import httpx
 import pandas as pd
 
 import crowdjury
-from benchmarks.measuring import answer_everything, measure, served
-from crowdjury.cli.main import app
-from tests.study.lab import new_study, outputs
+from benchmarks import dashboard, inputs
+from benchmarks.measuring import answer_everything, served
+from benchmarks.stored_votes import store_run
+from benchmarks.timer import Timer
+from crowdjury.market import people
 
-_LARGEST_TWICE = 10  # past this scale, a rehearsal is left out and nothing is timed a second time
-
-
-def write_inputs(scale):
-    """110 items of 2 x 5 outputs and 40 references, 10 MB of text and 330 MTurk assignments, times `scale`."""
-    draw = random.Random(scale)
-    words = ["".join(draw.choices("aeioubcdfglmnprst", k=draw.randint(3, 9))) for _ in range(5000)]
-    items = [
-        f"{a} {b}" for a, b in zip(draw.choices(words, k=110 * scale), draw.choices(words, k=110 * scale), strict=True)
-    ]
-
-    def texts(count):
-        return [
-            (item, " ".join([item.split()[1], *draw.choices(words[:200], k=4), item.split()[0]]))
-            for item in items
-            for _ in range(count)
-        ]
-
-    items = list(dict.fromkeys(items))
-    systems = (pd.DataFrame(texts(5), columns=["item", "output"]).assign(system=name) for name in ("one", "two"))
-    pd.concat(systems).to_csv("outputs.csv", index=False)
-    references = pd.DataFrame(texts(40), columns=["item", "reference"])
-    references.to_csv("references.csv", index=False)
-    Path("data").mkdir()
-    gold = references["item"].str.split(expand=True).assign(text=references["reference"], count=1)
-    for name, part in (("train", gold[: len(gold) // 2]), ("test", gold[len(gold) // 2 :])):
-        part.to_csv(f"data/semeval2013_{name}_gold.txt", sep="\t", header=False, index=False)
-    block = "".join(" ".join(draw.choices(words, k=140)) + "\n" for _ in range(1000))
-    Path("corpus.txt").write_text(block * 10 * scale)
-    Path("items.txt").write_text("\n".join(items))
-    work = [(f"H{n // 3}", f"A{n}", f"W{n % 31}", "Approved", draw.choice("01")) for n in range(330 * scale)]
-    columns = ["HITId", "AssignmentId", "WorkerId", "AssignmentStatus", "Answer.ok"]
-    pd.DataFrame(work, columns=columns).to_csv("batch.csv", index=False)
-    Path("template.html").write_text("<p>${item}</p><input name=answer>")
-    pd.DataFrame({"item": items}).to_csv("batch-input.csv", index=False)
+_OPEN_TO_ALL = "--set workers.countries=[] --set workers.min_approval=0 --set quality.min_seconds_per_answer=0"
+_LAZY_LIBRARIES = (
+    "boto3",
+    "alembic.script",
+    "statsmodels.stats.multitest",
+    "matplotlib.backends.backend_pdf",
+    "openai",
+)
 
 
-def commands(scale, market, url):
-    """Yield each command's name and words, in an order in which each finds what it needs."""
-    db = "--db market/market.db"
-    yield "init", "init study outputs.csv --set quality.min_seconds_per_answer=0"
-    yield "preview", "preview study"
-    yield "plan", "plan study"
-    if scale <= _LARGEST_TWICE:
-        yield "run --simulate", "run study --simulate"
-    yield "publish", f"publish study --endpoint {url} --yes"
-    yield "poll, nothing new", "poll study"
-    yield "stop", "stop study"
-    crowdjury.publish("study", endpoint=url, confirm=True)
-    answer_everything(market)
-    yield "poll, all answers", "poll study"
-    yield "status", "status study"
-    yield "review", "review study"
-    yield "top-up", "top-up study --yes"
-    yield "report", "report study"
-    yield "export", "export study"
-    yield "analyze", "analyze study/export"
-    yield "analyze --method model", "analyze study/export --method model"
-    yield "erase", f"erase study {crowdjury.review('study').workers['worker'][0]} --yes"
-    yield "inspect", "inspect batch.csv"
-    yield "score", "score outputs.csv references.csv"
-    yield "overlap", "overlap outputs.csv corpus.txt"
-    yield "compounds stats", "compounds stats data"
-    yield "compounds examples", "compounds examples outputs.csv"
-    yield "compounds mine", "compounds mine items.txt mined corpus.txt"
-    yield "compounds revise", "compounds revise data revised"
-    yield "market batch", f"market batch template.html batch-input.csv --reward 0.01 --yes {db}"
-    yield "market results", f"market results {db}"
-    yield "market invite", f"market invite --country US {db}"
-    yield "market fund", f"market fund 1 {db}"
-    yield "market status", f"market status {db}"
-    yield "market payouts", f"market payouts {db}"
-    yield "market backup", f"market backup backup.db {db}"
-    yield "market key", f"market key {db}"
+def paper(timer):
+    """The paper's study, through a market in another process."""
+    command = timer.command
+    command("init", f"init study {inputs.paper(timer.times)} {_OPEN_TO_ALL}", needed=True)
+    command("preview", "preview study")
+    command("plan", "plan study")
+    command("run --simulate", "run study --simulate", largest=10)
+    with stand_in_model() as url:
+        command("judge", f"judge study --model m --base-url {url} --yes", largest=1)
+    with served(Path("market").absolute(), 1000 * timer.times) as (market, url):
+        command("publish", f"publish study --endpoint {url} --yes", needed=True)
+        command("poll, nothing new", "poll study")
+        answer_everything(market)
+        command("poll, all answers", "poll study", needed=True)
+        command("status", "status study")
+        command("review", "review study")
+        command("top-up", "top-up study --yes")
+        command("report", "report study")
+        command("export", "export study", needed=True)
+        command("analyze", "analyze study/export")
+        command("analyze --method model", "analyze study/export --method model")
+        command("backup", "backup study backup.zip", needed=timer.wants("restore"))
+        command("restore", "restore backup.zip restored")
+        command("erase", f"erase study {pd.read_csv('study/export/votes.csv', nrows=1)['worker'][0]} --yes")
+        inputs.paraphrases(timer.times, 5, "gamma").to_csv("gamma.csv", index=False)
+        command("add", "add study gamma.csv --yes")
+        if timer.times <= 10:
+            command("publish, after add", f"publish study --endpoint {url} --yes", needed=timer.wants("stop"))
+            command("stop", "stop study")
 
 
-def in_this_process(*words):
-    start = time.perf_counter()
-    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-        app(list(words), standalone_mode=False)
-    return {"seconds": time.perf_counter() - start}
+def preset(task, write_inputs, timer, settings=""):
+    """A study of one kind, with its pages. Its report is of votes that are written straight into its database."""
+    command = timer.command
+    command("init", f"init study {write_inputs(timer.times)} --task {task} {_OPEN_TO_ALL} {settings}", needed=True)
+    shutil.copytree("study", "finished")
+    command("preview", "preview study")
+    command("plan", "plan study")
+    command("run --simulate", "run study --simulate", largest=10)
+    pages = timer.through == "command" and timer.wants("page")
+    if timer.times <= 10 and (pages or timer.wants("publish")):
+        with served(Path("market").absolute(), 10_000 * timer.times) as (market, url):
+            command("publish", f"publish study --endpoint {url} --yes", needed=True)
+            if pages:
+                workers_pages(timer, market)
+    store_run(Path("finished"), 30 * timer.times)[0].database.engine.dispose()
+    command("report", "report finished")
+    command("export", "export finished", needed=timer.wants("analyze"))
+    command("analyze", "analyze finished/export")
+    if pages:
+        dashboard_pages(timer)
 
 
-def one_pass(scale, run):
-    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        write_inputs(scale)
-        with served(Path(scratch) / "market", 110 * scale) as (market, url):
-            return {name: run(*words.split()) for name, words in commands(scale, market, url)}
+def workers_pages(timer, market):
+    invite = people.invite(market, "US")
+    with httpx.Client(base_url=invite.link.partition("/join/")[0], trust_env=False) as worker:
+        worker.post(invite.link, data={"consent": "yes"})
+        timer.page("page, worker's list", partial(worker.get, "/"))
+        place = worker.post("/accept").headers["location"]
+        frame = re.search(
+            r'<iframe[^>]* src="(.*?)"', timer.page("page, worker's frame", partial(worker.get, place)).text
+        )
+        task = timer.page("page, worker's task", partial(worker.get, unescape(frame[1])))
+        if file := re.search(r'<(?:audio|img)[^>]* src="(.*?)"', task.text):
+            timer.page("page, worker's file", partial(worker.get, task.url.join(unescape(file[1]))))
+
+        def submit_and_take_the_next():
+            nonlocal place
+            worker.post("/mturk/externalSubmit", data={"assignmentId": place.rpartition("/")[2], "a": "b"})
+            reply = worker.post("/accept")
+            place = reply.headers["location"]
+            return reply
+
+        timer.page("page, worker submits", submit_and_take_the_next)
 
 
-def table(scales):
+def dashboard_pages(timer):
+    with contextlib.ExitStack() as stack:
+        with timer.once("dashboard"):
+            client, _ = stack.enter_context(dashboard.served(Path("finished")))
+        for name in ("progress", "people", "outputs", "search", "adjudication", "results"):
+            timer.page(f"page, dashboard's {name}", partial(client.get, dashboard.PAGES[name]))
+
+
+def lab(timer):
+    command = timer.command
+    command("init --lab", f"init study {inputs.paper(timer.times)} --lab", needed=True)
+    try:
+        command("lab", "lab study ann bob cat", needed=True)
+        command("lab, one more joins", "lab study dan", largest=10)
+        command("status", "status study")
+    finally:
+        command("market stop", "market stop study --live", needed=True)
+    command("market start", "market start study --live", largest=1)
+    command("stop", "stop study", largest=10)
+
+
+def files(timer):
+    """The commands that need no study."""
+    command = timer.command
+    inputs.paper(timer.times)
+    inputs.references_and_corpus(timer.times)
+    command("demo", "demo", largest=1)
+    command("catalogue", "catalogue de.po --language de", largest=1)
+    command("score", "score outputs.csv references.csv")
+    command("overlap", "overlap outputs.csv corpus.txt")
+    command("compounds stats", "compounds stats data")
+    command("compounds examples", "compounds examples outputs.csv")
+    command("compounds mine", "compounds mine items.txt mined corpus.txt")
+    command("compounds revise", "compounds revise data revised", needed=timer.wants("compounds finish"))
+    if timer.wants("compounds finish"):
+        pd.read_csv("revised/candidates.csv").assign(label="yes").to_csv("verdicts.csv", index=False)
+        command("compounds finish", "compounds finish revised --verdicts verdicts.csv")
+    command("compounds melodi", "compounds melodi data corpus.txt", largest=1)
+    with stand_in_model() as url:
+        options = f"--examples references.csv --model m --base-url {url} -n 1"
+        command("compounds few-shot", f"compounds few-shot references.csv drawn.csv {options}", largest=10)
+
+
+def market(timer):
+    inputs.mturk_batch(timer.times)
+    timer.command("inspect", "inspect batch.csv")
+
+    def command(name, words="", **options):
+        timer.command(f"market {name}", f"market {name} {words} --db market/market.db", **options)
+
+    with contextlib.ExitStack() as stack:
+        with timer.once("market serve"):
+            opened, _ = stack.enter_context(served(Path("market").absolute(), 110 * timer.times))
+        command("batch", "template.html batch-input.csv --reward 0.01 --assignments 3 --yes", needed=True)
+        answer_everything(opened)
+        command("results", "--out results.csv", needed=True)
+        results = pd.read_csv("results.csv", dtype=str)
+        results.assign(Approve="x").to_csv("reviewed.csv", index=False)
+        command("review", "reviewed.csv")
+        command("status")
+        command("payouts")
+        command("backup", "backup.db")
+        command("cancel", "1")
+        command("erase", f"{results['WorkerId'][0]} --yes")
+        for name, words in (("invite", "--country US"), ("invites", ""), ("fund", "1"), ("key", ""), ("keys", "")):
+            command(name, words, largest=1)
+        for name in ("reinvite", "revoke"):
+            command(name, results["WorkerId"][1], largest=1)
+        for name in ("accept-loss", "recruit status"):
+            command(name, largest=1)
+
+
+JOBS = {
+    "paper": paper,
+    "lab": lab,
+    "files": files,
+    "market": market,
+    "esa": partial(preset, "esa", inputs.translations, settings="--set collect.votes=2"),
+    "mqm": partial(preset, "mqm", inputs.translations, settings="--set collect.votes=2"),
+    "mos": partial(preset, "mos", inputs.clips),
+    "mushra": partial(preset, "mushra", inputs.clips),
+    "pictures": partial(preset, "pairwise", inputs.pictures),
+    "rank": partial(preset, "rank", inputs.chat_answers),
+    "best-worst": partial(preset, "best-worst", inputs.chat_answers),
+    "category": partial(preset, "category", inputs.chat_answers),
+}
+
+
+class StandInModel(BaseHTTPRequestHandler):
+    """Answers at once, as OpenAI's chat API does: with the first answer that the schema allows, or else with a text."""
+
+    def do_POST(self):
+        asked = json.loads(self.rfile.read(int(self.headers["Content-Length"]))).get("response_format")
+        text = json.dumps(_first_allowed(asked["json_schema"]["schema"])) if asked else "a meaning"
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps({"choices": [{"message": {"content": text}}]}).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+def _first_allowed(schema):
+    if "properties" in schema:
+        return {name: _first_allowed(inner) for name, inner in schema["properties"].items()}
+    return schema.get("enum", [""])[0]
+
+
+@contextlib.contextmanager
+def stand_in_model():
+    with ThreadingHTTPServer(("127.0.0.1", 0), StandInModel) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/v1"
+        finally:
+            server.shutdown()
+
+
+def import_everything():
+    names = [module.name for module in pkgutil.walk_packages(crowdjury.__path__, "crowdjury.")]
+    for name in (*names, *_LAZY_LIBRARIES):
+        importlib.import_module(name)
+
+
+def print_table(job, options):
     columns = {}
-    one_pass(1, in_this_process)  # so that every import is done
-    for scale in scales:
-        passes = one_pass(scale, measure).items()
-        columns[f"x{scale} command"] = {name: f"{m['seconds']:.1f} s, {m['mb']} MB" for name, m in passes}
-        if scale <= _LARGEST_TWICE:
-            columns[f"x{scale} library"] = {
-                n: f"{m['seconds']:.2f} s" for n, m in one_pass(scale, in_this_process).items()
-            }
-    print("| Command |", " | ".join(columns), "|\n|---|" + "---|" * len(columns))
-    for name in next(iter(columns.values())):
-        print(f"| `{name}` |", " | ".join(column.get(name, "") for column in columns.values()), "|")
+    for times in options.times:
+        for through in options.through:
+            timer = Timer(times, through, options.only, options.limit)
+            with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+                try:
+                    JOBS[job](timer)
+                except (RuntimeError, subprocess.TimeoutExpired):  # the other jobs and sizes still count
+                    traceback.print_exc(limit=0)
+                    timer.cells["(the job ended early)"] = "here"
+            columns[f"x{times} {through}"] = timer.cells
+    print(f"\n| {job} |", " | ".join(columns), "|\n|---|" + "--:|" * len(columns))
+    for name in dict.fromkeys(name for cells in columns.values() for name in cells):
+        print(f"| {name} |", " | ".join(cells.get(name, "") for cells in columns.values()), "|", flush=True)
 
 
 def start_up():
-    """Medians of 21 interleaved runs, with bytecode cached."""
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    with tempfile.TemporaryDirectory() as scratch:
-        study = new_study(Path(scratch) / "study", outputs(110))
-        crowdjury.run(study, simulate=True)
-        script = str(Path(sys.executable).with_name("crowdjury"))
-        for ours, baseline in (
-            ([script, "--help"], "import typer"),
-            ([script, "status", study], "import typer, sqlmodel"),
-        ):
-            times = [[], []]
-            for _ in range(21):
-                for side, command in zip(times, (ours, [sys.executable, "-c", baseline]), strict=True):
+    """Print medians of 11 interleaved runs, each against importing only the libraries that the command needs."""
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        crowdjury.init("study", inputs.paper(1))
+        store_run(Path("study"), 30)[0].database.engine.dispose()
+        baselines = {"--help": "typer", "status study": "typer, sqlmodel", "preview study": "typer, pandas, pydantic"}
+        for words, libraries in baselines.items():
+            sides = {("-m", "crowdjury", *words.split()): [], ("-c", f"import {libraries}"): []}
+            for _ in range(11):
+                for arguments, seconds in sides.items():
                     start = time.perf_counter()
-                    subprocess.run(command, check=True, capture_output=True)
-                    side.append(time.perf_counter() - start)
-            took, floor = map(statistics.median, times)
-            print(f"{ours[1]}: {took * 1000:.0f} ms; {baseline}: {floor * 1000:.0f} ms; ratio {took / floor:.2f}")
+                    subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+                    seconds.append(time.perf_counter() - start)
+            took, floor = map(statistics.median, sides.values())
+            print(f"| `{words}` | {took * 1000:.0f} ms | {libraries}, {floor * 1000:.0f} ms | {took / floor:.2f} |")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--times", type=int, nargs="+", default=[1, 10, 100], help="multiples of the usual size")
+    parser.add_argument("--through", nargs="+", choices=["command", "library"], default=["command", "library"])
+    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
+    parser.add_argument("--only", nargs="+", default=[], help='names of commands, and "page" for the pages')
+    parser.add_argument("--limit", type=float, default=120, help="seconds after which a command is stopped")
+    parser.add_argument("--start-up", action="store_true")
+    options = parser.parse_args()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ["OPENAI_API_KEY"] = "stand-in"
+    if options.start_up:
+        start_up()
+        return
+    import_everything()
+    for job in options.jobs:
+        print_table(job, options)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scales", type=int, nargs="+", default=[1, 10, 100])
-    parser.add_argument("--start-up", action="store_true")
-    options = parser.parse_args()
-    start_up() if options.start_up else table(options.scales)
+    main()

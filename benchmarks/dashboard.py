@@ -6,39 +6,32 @@ The study's rows are written straight into its database, and the real command se
 """
 
 import argparse
-import json
 import random
 import re
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
-from datetime import timedelta
+from contextlib import chdir, contextmanager
 from functools import partial
 from pathlib import Path
 from statistics import median_high
 
 import httpx
-import pandas as pd
 import psutil
 
 import crowdjury
-from crowdjury.clock import Clock
-from crowdjury.hits.study import load_study
-from crowdjury.orchestrator.freeze import start_run
-from crowdjury.orchestrator.store.tables import Assignment, Hit, Response, StoredUnit, Worker
-from crowdjury.orchestrator.targets import Target, open_study
+from benchmarks import inputs
+from benchmarks.stored_votes import store_answers, store_run
+from crowdjury.orchestrator.store.tables import Hit, Response, Worker
 
-ITEMS, OUTPUTS, VOTES, WORKERS = 110, 10, 3, 30  # the paper's job has 3,300 votes
-WORDS = ("the", "of", "for", "with", "made", "from", "used", "juice", "box", "paper", "stone", "water", "city", "night")
 PAGES = {
     "progress": "",
     "people": "people",
     "one person": "person?person=W1",
     "outputs": "outputs",
     "outputs, last page": "outputs?page=99999",
-    "search": "outputs?words=stone+water",
+    "search": f"outputs?words={inputs.WORDS[0]}+{inputs.WORDS[1]}",
     "system and disagreement": "outputs?system=beta&only=disputed",
     "one person's outputs": "outputs?person=W1",
     "adjudication": "adjudication?queue=split",
@@ -46,51 +39,14 @@ PAGES = {
 }
 
 
-def build(folder, times):
-    """Store a study whose every page has three answers, but for the last page, which is still on order."""
-    draw, items = random.Random(0), ITEMS * times
-    outputs = [
-        (f"item {item}", ("alpha", "beta")[n % 2], f"{' '.join(draw.choices(WORDS, k=8))} {n}")
-        for item in range(items)
-        for n in range(OUTPUTS)
-    ]
-    crowdjury.init(folder, pd.DataFrame(outputs, columns=["item", "system", "output"]))
-    study, target = load_study(folder), Target("sandbox", "sandbox")
-    store = start_run(open_study(folder), study, target, Clock(), cap=100 * items, spent_before=0)
-    pages = {}
-    for batch in store.batches(StoredUnit, size=20_000):
-        for unit in batch:
-            pages.setdefault(unit.first_page, []).append(unit.id)
-    terms = {"stage": store.run.stage, "credits": OUTPUTS, "reward": 10, "fee": 0, "minutes": 20, "ordered": VOTES}
-    flags = {"follow_up": False, "mixed": False, "sent": True, "listed": False, "state": "open"}
-    hits = [
-        {"id": n, "number": n, "key": f"k{n}", "hit_id": f"H{n}", "units": units, "taken": VOTES, **terms, **flags}
-        for n, units in enumerate(pages.values(), 1)
-    ]
-    hits[-1]["ordered"] += 1000
-    crowd = WORKERS * times
-    with store.transaction():
-        store.insert_many(Hit, hits)
-        store.insert_many(Worker, [{"id": n, "pseudonym": f"W{n}", "worker_id": f"A{n}"} for n in range(1, crowd + 1)])
-        answer(store, [(hit, worker) for hit in hits for worker in draw.sample(range(1, crowd + 1), VOTES)], draw)
-    return store, hits[-1]
-
-
-def answer(store, work, draw):
-    """Store each worker's answers to a page. A fifth of the outputs are bad, and a tenth of the votes are wrong."""
-    first, now, assignments, responses = store.count(Assignment) + 1, store.clock.now(), [], []
-    for number, (hit, worker) in enumerate(work, first):
-        begun = now - timedelta(seconds=draw.uniform(60, 86_400))
-        times = {"accepted_at": begun, "submitted_at": begun + timedelta(seconds=draw.uniform(20, 60))}
-        read = {"raw": "", "status": "Approved", "parsed": True, "weighed": True}
-        assignments.append({"id": number, "assignment_id": f"S{number}", "hit": hit["id"], "worker": worker})
-        assignments[-1] |= times | read
-        for position, unit in enumerate(hit["units"], 1):
-            value = json.dumps((unit % 5 > 0) != (draw.random() < 0.1))
-            responses.append({"assignment": number, "unit": unit, "question": 0, "value": value, "position": position})
-    with store.transaction():
-        store.insert_many(Assignment, assignments)
-        store.insert_many(Response, responses)
+def build(times):
+    """Store the paper's study with all its votes, but with its last page still on order. Return that page too."""
+    crowdjury.init("study", inputs.paper(times))
+    store, pages = store_run(Path("study"), 30 * times)
+    (last,) = store.rows(Hit, Hit.id == pages[-1]["id"])
+    last.ordered += 1000
+    store.save([last])
+    return store, pages[-1]
 
 
 @contextmanager
@@ -135,7 +91,9 @@ def measure(folder, store, last_page, repeats, downloads):
     with served(folder) as (client, process):
         print(f"Started in {time.perf_counter() - start:.1f} s, {sum(process.cpu_times()[:2]):.1f} s of it CPU time")
         quiet = rounds(client, process, repeats)
-        busy = rounds(client, process, repeats, lambda: answer(store, [(last_page, draw.randint(1, crowd))], draw))
+        busy = rounds(
+            client, process, repeats, lambda: store_answers(store, [(last_page, draw.randint(1, crowd))], draw)
+        )
         print(f"{'median, slowest, CPU in ms':26}{'no new answers':>21}{'answers arriving':>21}")
         for name in quiet:
             print(f"{name:26}" + "".join(f"{figure:>7}" for figure in (*quiet[name], *busy[name])))
@@ -151,6 +109,5 @@ if __name__ == "__main__":
     parser.add_argument("--downloads", action="store_true")
     options = parser.parse_args()
     for multiple in options.times:
-        with tempfile.TemporaryDirectory() as scratch:
-            study = Path(scratch) / "study"
-            measure(study, *build(study, multiple), options.repeats, options.downloads)
+        with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+            measure(Path("study"), *build(multiple), options.repeats, options.downloads)

@@ -18,7 +18,6 @@ from crowdjury.market.store import open_market
 from crowdjury.market.tables import HIT
 from crowdjury.market.work import assignments
 
-
 # A child's rusage starts from its parent's peak, so the child reports its own.
 _MEASURED = """
 import atexit, sys
@@ -28,10 +27,11 @@ main()
 """
 
 
-def measure(*arguments):
-    """Run a crowdjury command, and return its seconds and its peak memory in MB."""
+def measure(*arguments, limit=None):
+    """Run a crowdjury command, and return its seconds and its peak memory in MB. Stop it after `limit` seconds."""
     start = time.perf_counter()
-    done = subprocess.run([sys.executable, "-c", _MEASURED, *map(str, arguments)], capture_output=True, text=True)
+    command = [sys.executable, "-c", _MEASURED, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=limit)
     if done.returncode:
         raise RuntimeError(f"{arguments} failed: {done.stderr.partition('Name:')[0][-2000:]}")
     peak = int(re.search(r"VmHWM:\s*(\d+)", done.stderr)[1])
