@@ -91,7 +91,7 @@ def preset(task, write_inputs, timer, settings=""):
         with served(Path("market").absolute(), 10_000 * timer.times) as (market, url):
             command("publish", f"publish study --endpoint {url} --yes", needed=True)
             if pages:
-                workers_pages(timer, market)
+                workers_pages(timer, market, url)
     store_run(Path("finished"), 30 * timer.times)[0].database.engine.dispose()
     command("report", "report finished")
     command("export", "export finished", needed=timer.wants("analyze"))
@@ -100,10 +100,10 @@ def preset(task, write_inputs, timer, settings=""):
         dashboard_pages(timer)
 
 
-def workers_pages(timer, market):
+def workers_pages(timer, market, url):
     invite = people.invite(market, "US")
-    with httpx.Client(base_url=invite.link.partition("/join/")[0], trust_env=False) as worker:
-        worker.post(invite.link, data={"consent": "yes"})
+    with httpx.Client(base_url=url, trust_env=False) as worker:
+        worker.post(httpx.URL(invite.link).path, data={"consent": "yes"})
         timer.page("page, worker's list", partial(worker.get, "/"))
         place = worker.post("/accept").headers["location"]
         frame = re.search(

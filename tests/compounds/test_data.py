@@ -8,7 +8,7 @@ from crowdjury.api.compounds import examples, fetch, stats
 from crowdjury.compounds.data import sources
 from crowdjury.errors import InputError, ServiceError
 from crowdjury.progress import silent
-from tests.in_process import command
+from tests.market.in_process import command
 
 CONTENT = b"nc\r\npebble soup\r\n"
 ORIGIN = sources.Origin("owner/project", "0" * 40, "data", "Made up for this test.")

@@ -88,7 +88,8 @@ def test_a_live_crowd_study_from_invitation_to_exclusion(folder):
 
 
 def test_a_run_in_postgresql_is_shown_and_settled(folder, postgres_url):
-    new_study(folder, outputs(2), collect__votes=2, quality__exclude_guessers=False, storage__database=postgres_url)
+    unsure = {"collect__votes": 2, "simulate__accuracy": [0.6, 0.6], "quality__exclude_guessers": False}
+    new_study(folder, outputs(2), storage__database=postgres_url, **unsure)
     crowdjury.run(folder, simulate=True)
     with dashboard_of(folder) as researcher:
         tied = researcher.queues()[0]

@@ -18,7 +18,7 @@ from crowdjury.orchestrator.status import status_of
 from crowdjury.orchestrator.store.tables import Adjudication, Amendment, Assignment, Worker
 from crowdjury.orchestrator.targets import open_run
 from tests.dashboard.researcher import dashboard_of, outputs_on
-from tests.lab.colleagues import MARKET_WORDS, Colleague, market_of, new_lab, pages_by_id
+from tests.lab.colleagues import MARKET_WORDS, Colleague, market_of, new_lab, open_lab, pages_by_id
 from tests.market.browsing import serious_violations
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -44,7 +44,7 @@ def study(tmp_path_factory):
     """Ann accepts everything and <b>bob</b> rejects beta's outputs for items 0 to 2, which are then tied."""
     folder = new_lab(tmp_path_factory.mktemp("dashboard") / "study", frame=OUTPUTS)
     try:
-        links = crowdjury.lab(folder, "ann", "<b>bob</b>").links
+        links = open_lab(folder, "ann", "<b>bob</b>")
         work(folder, links["ann"], lambda text: False, flags="item 2")
         work(folder, links["<b>bob</b>"], lambda text: re.match(r"text [012]\.1", text))
         with dashboard_of(folder) as researcher:
@@ -159,7 +159,7 @@ def test_settling_changes_the_table_and_not_the_votes_or_the_agreement(study, tm
 
 
 def test_inviting_dropping_and_excluding(folder):
-    links = crowdjury.lab(new_lab(folder, 5, lab__people_per_page=1, lab__shared=0.0), "ann").links
+    links = open_lab(new_lab(folder, 5, lab__people_per_page=1, lab__shared=0.0), "ann")
     work(folder, links["ann"], lambda text: False, pages=3)
     store = open_run(folder)
     crowdjury.status(folder)

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 import crowdjury
 from tests.dashboard.researcher import dashboard_of
-from tests.lab.colleagues import Colleague, pages_by_id
+from tests.lab.colleagues import Colleague, open_lab, pages_by_id
 from tests.market.browsing import serious_violations
 
 SYSTEMS = ("alpha", "beta", "gamma")
@@ -50,7 +50,7 @@ def test_spans_that_differ_are_shown_in_their_document_and_settled(folder, brows
     crowdjury.init(folder, TRANSLATIONS, task=task, lab=True)
     category = {"category": "Fluency/Grammar"} if task == "mqm" else {}
     marks = {"ann": (7, 8), "bob": (13, 17)}  # the emoji and "Haus": other places, but the same penalty
-    for name, link in crowdjury.lab(folder, *marks).links.items():
+    for name, link in open_lab(folder, *marks).items():
         span = {"start": marks[name][0], "end": marks[name][1], "severity": "minor", **category}
         answers = {"1": json.dumps([span]), "2": "[]"}
         answer_every_page(folder, link, lambda unit, answers=answers: [answers[unit.item.name], "50"])
@@ -97,7 +97,7 @@ def write_pictures(source):
 def test_sets_of_pictures_are_settled_blind_and_files_need_the_secret(folder, tmp_path, browser):
     form = [{"kind": "rank", "name": "order", "prompt": "Rank."}, {"kind": "best_worst", "name": "ends", "prompt": "?"}]
     crowdjury.init(folder, write_pictures(tmp_path / "source"), lab=True, settings={"questions": form})
-    ann, bob = crowdjury.lab(folder, "ann", "bob").links.values()
+    ann, bob = open_lab(folder, "ann", "bob").values()
     answer_every_page(folder, ann, lambda _: ["1,2,3", "1,0,-1"])
     answer_every_page(folder, bob, lambda _: ["2,2,1", "0,-1,1"])
     before = crowdjury.report(folder)

@@ -9,6 +9,7 @@ from crowdjury.market import embedded
 from crowdjury.orchestrator.store.tables import Hit
 from crowdjury.orchestrator.store.units import load_units
 from crowdjury.orchestrator.targets import open_run
+from tests.market.in_process import serve_in_thread
 from tests.market.stage import Worker
 from tests.study.lab import outputs
 
@@ -25,6 +26,13 @@ def new_lab(folder, items=6, frame=None, task="accept", **settings):
 
 def market_of(folder):
     return folder / ".crowdjury" / "live"
+
+
+def open_lab(folder, *names, **options):
+    """Start a lab study on a market in this process, which is quicker than one of its own. Return the links."""
+    if not embedded.is_running(market_of(folder)):
+        serve_in_thread(market_of(folder))
+    return crowdjury.lab(folder, *names, **options).links
 
 
 def stop_serving(folder):

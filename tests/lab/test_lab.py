@@ -12,13 +12,13 @@ import crowdjury
 from crowdjury.analysis.report.folder import write_report
 from crowdjury.errors import CrowdjuryError
 from crowdjury.market import embedded
-from tests.in_process import command
-from tests.lab.colleagues import MARKET_WORDS, Colleague, market_of, new_lab, pages_by_id, stop_serving
+from tests.lab.colleagues import MARKET_WORDS, Colleague, market_of, new_lab, open_lab, pages_by_id, stop_serving
+from tests.market.in_process import command
 from tests.study.lab import checks, edit, outputs
 
 
 def start(folder, *names, **options):
-    return {name: Colleague(link) for name, link in crowdjury.lab(folder, *names, **options).links.items()}
+    return {name: Colleague(link) for name, link in open_lab(folder, *names, **options).items()}
 
 
 def progress(folder):
@@ -43,7 +43,7 @@ def test_two_commands_lead_from_outputs_to_working_links(folder, tmp_path):
     runs += [command("status", folder), command("review", folder)]
     assert "18 votes" in runs[-2].stdout and "ann flagged the page" in runs[-1].stdout
     answers = crowdjury.review(folder, worker="ANN").pages["answer"].tolist()
-    assert answers == ["no", "no", "yes", "yes", "yes", "yes"]
+    assert answers == ["Not acceptable"] * 2 + ["Acceptable"] * 4
     said = [*seen, *(run.stdout + run.stderr for run in runs), str(crowdjury.plan(folder))]
     said.append((folder / "study.toml").read_text(encoding="utf-8"))
     assert not MARKET_WORDS.findall("".join(said).replace("/assignments/", ""))
@@ -95,7 +95,7 @@ def test_split_work_is_kept_to_named_people_and_moves_when_one_drops_out(folder)
     only = [{"where": {"language": "de"}, "people": ["Bob"]}]
     new_lab(folder, frame=frame, lab__people_per_page=1, lab__shared=0.25, lab__only=only, workers__max_share=0.6)
     with pytest.raises(CrowdjuryError, match=r"bob would do 100\.0% of the pages"):
-        crowdjury.lab(folder, "bob")
+        open_lab(folder, "bob")
     ann, bob, cat = start(folder, "ann", "bob", "cat").values()
     german = {page for page, units in pages_by_id(folder).items() if units[0].item.name in ("item 0", "item 1")}
     theirs = [set(person.pages()) for person in (ann, bob, cat)]
@@ -148,7 +148,7 @@ def test_an_older_copy_of_the_study_fetches_answers_again_but_cannot_undo_a_deci
 
     crowdjury.stop(folder)  # bob never began, so one vote is all that an output was given
     assert crowdjury.record(folder).votes_per_output == 1
-    crowdjury.lab(folder, drop=["bob"])
+    open_lab(folder, drop=["bob"])
     copy(tmp_path / "older.db", database)
     with pytest.raises(CrowdjuryError, match="out of step"):
         crowdjury.lab(folder)

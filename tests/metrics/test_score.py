@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 import crowdjury
 from crowdjury.analysis.metric_agreement import agreement, automatic
 from crowdjury.errors import InputError
-from tests.in_process import command
+from tests.market.in_process import command
 from tests.report.records import accept_record
 
 REFERENCES = pd.DataFrame({"item": ["a", "a", "b", "c"], "reference": ["w x y z", "p q", "w x y z", "w x y z"]})
@@ -56,11 +56,12 @@ def test_bad_requests_say_what_to_change():
         crowdjury.score("unread.csv", "unread.csv", ["bleu"])
 
 
-def test_the_command_takes_aligned_files(tmp_path):
+def test_the_command_takes_aligned_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     for name, text in {"one": "w x\ny z\n", "two": "w\n\n", "ref1": "w x\nq\n", "ref2": "q\ny z\n"}.items():
         (tmp_path / f"{name}.txt").write_text(text)
     arguments = ["one.txt", "two.txt", "ref1.txt", "--reference", "ref2.txt", "--per-output", "each.csv"]
-    lines = command("score", *arguments, "--metric", "ROUGE_L", cwd=tmp_path).stdout.splitlines()
+    lines = command("score", *arguments, "--metric", "ROUGE_L").stdout.splitlines()
     assert [line.split()[:4] for line in lines[2:4]] == [["one", "2", "2", "100.00"], ["two", "2", "2", "33.33"]]
     assert lines[-1].startswith("rouge-l|f1|")
     assert pd.read_csv(tmp_path / "each.csv")["rouge-l"].tolist() == pytest.approx([100, 100, 200 / 3, 0])

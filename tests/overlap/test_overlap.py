@@ -7,7 +7,7 @@ import crowdjury
 from crowdjury.analysis.report.bundle import write_bundle
 from crowdjury.errors import InputError
 from crowdjury.metrics.overlap.figure import MOST_PANELS, draw
-from tests.in_process import command
+from tests.market.in_process import command
 from tests.report.records import accept_record
 
 OUTPUTS = pd.DataFrame(
@@ -52,11 +52,12 @@ def test_verdicts_come_straight_from_analyze(corpus, tmp_path, names):
     pd.testing.assert_frame_equal(result.bands, crowdjury.overlap(OUTPUTS, corpus).bands)
 
 
-def test_the_command_draws_two_exported_test_sets_and_marks_a_rehearsal(tmp_path):
+def test_the_command_draws_two_exported_test_sets_and_marks_a_rehearsal(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     for name, wins, origin in (("NCI", 15, "live"), ("NCC", 5, "simulated")):
         write_bundle(accept_record({"gpt": wins}, items=4, test_set=name, origin=origin), tmp_path / name)
     (tmp_path / "corpus.txt").write_text("on item\nin style 0\n")
-    done = command("overlap", "NCI/verdicts.csv", "corpus.txt", "--also", "NCC/verdicts.csv", "--json", cwd=tmp_path)
+    done = command("overlap", "NCI/verdicts.csv", "corpus.txt", "--also", "NCC/verdicts.csv", "--json")
     result = json.loads(done.stdout)
     shares = [(row["test_set"], row["copied"], row["from_correct"]) for row in result["copied"]]
     assert shares == [("NCI", 20, 75), ("NCC", 20, 25)]
