@@ -92,10 +92,17 @@ def code(
 
 def _joint_codes(parts: Sequence[pd.DataFrame], column: str) -> np.ndarray:
     """Code a column of tables that follow one another, without joining the tables. Only a document may be missing."""
-    values = pd.concat([part[column] for part in parts]).to_frame()
-    if column == "document":
-        return narrow(pd.factorize(values[column], use_na_sentinel=False)[0])
-    return _codes(values, column)[0]
+    coded = []
+    for part in parts:
+        if column == "document":
+            codes, values = pd.factorize(part[column], use_na_sentinel=False)
+        else:
+            codes, values = _codes(part, column)
+        coded.append((narrow(codes), values))
+    if len(coded) == 1:
+        return coded[0][0]
+    everything = pd.Index(np.concatenate([values.to_numpy(object) for _, values in coded])).unique()
+    return np.concatenate([narrow(everything.get_indexer(values))[codes] for codes, values in coded])
 
 
 def _take(parts: Sequence[pd.DataFrame], rows: np.ndarray) -> pd.DataFrame:

@@ -150,18 +150,32 @@ def number_codes(codes: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
 
     A lone column must be numbered in order of appearance.
     """
-    number = codes[0].astype(np.int64, copy=len(codes) > 1)
-    for code in codes[1:]:
-        size = int(code.max(initial=0)) + 1
-        if (int(number.max(initial=0)) + 1) * size >= 2**63:
-            number, _ = pd.factorize(number)
-        number *= size
-        number += code
+    number = codes[0]
+    varying = [code for code in codes[1:] if code.any()]
     if len(codes) > 1:
-        number, _ = pd.factorize(number)
+        number = number.astype(np.int64)
+        for code in varying:
+            size = int(code.max()) + 1
+            if (int(number.max()) + 1) * size >= 2**63:
+                number, _ = pd.factorize(number)
+            number *= size
+            number += code
+        number = _in_order_of_appearance(number)
     number = narrow(number)
     highest_so_far = np.maximum.accumulate(number)  # it rises exactly where a number first appears
     return number, np.flatnonzero(np.diff(highest_so_far, prepend=np.int32(-1)))
+
+
+def _in_order_of_appearance(codes: np.ndarray) -> np.ndarray:
+    """Renumber codes from 0. Where they are dense, a table of them takes far less time and memory than hashing."""
+    if not 0 < codes.max(initial=0) < 2 * len(codes):
+        return pd.factorize(codes)[0]
+    first_row = np.full(codes.max() + 1, len(codes), np.int32)
+    np.minimum.at(first_row, codes, np.arange(len(codes), dtype=np.int32))
+    used = codes[np.sort(first_row[first_row < len(codes)])]
+    numbers = np.zeros_like(first_row)
+    numbers[used] = np.arange(len(used))
+    return numbers[codes]
 
 
 def members(group: np.ndarray, groups: int) -> list[np.ndarray]:

@@ -68,7 +68,7 @@ def disputed(
 ) -> pd.DataFrame:
     """Return the `tally` and `disagreement` of the units whose votes lie furthest apart, indexed by unit."""
     votes = votes.where(votes.cast > 1)
-    disagreement = votes.per_unit(distances(votes) / votes.cast).round(9)
+    disagreement = (votes.per_unit(distances(votes)) / np.maximum(votes.per_unit(), 1)).round(9)
     split = np.flatnonzero(disagreement)
     # Two votes that differ are a smaller dispute than five against five, though every pair of them disagrees.
     cast = votes.per_unit()[split]

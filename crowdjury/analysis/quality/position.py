@@ -48,9 +48,8 @@ def down_the_page(
         for label, values in outcomes:
             centred = _centred(values[own.label], group)
             slope = float(place @ centred / squares)
-            spread = claim.variance(
-                cells.total(place * (centred - slope * place)) / squares, cells.total(place**2), cells
-            )
+            weight = cells.total(place**2)
+            spread = claim.variance((cells.total(place * centred) - slope * weight) / squares, weight, cells)
             effect = _effect(slope, spread.with_minimum_variance(span))
             yield {**name, **label, "measure": measure, **effect, "votes": len(own)}
 
@@ -61,7 +60,8 @@ def _placed(votes: Votes) -> Iterator[tuple[Name, Votes]]:
 
 
 def _centred(values: np.ndarray, group: np.ndarray) -> np.ndarray:
-    return values - np.bincount(group, values)[group] / np.bincount(group)[group]
+    means = np.bincount(group, values) / np.maximum(np.bincount(group), 1)
+    return values - means[group]
 
 
 def _effect(estimate: float, spread: Variance) -> Name:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crowdjury.analysis.votes import Votes
+from crowdjury.analysis.votes import Votes, narrow
 
 
 def mean(votes: Votes, values: np.ndarray) -> np.ndarray:
@@ -15,7 +15,8 @@ def percent_alike(votes: Votes) -> np.ndarray:
     """Return the percent of other votes on the same units that match the worker's."""
     counts, others = _others(votes)
     compared = others > 0
-    return 100 * mean(votes.where(compared), (votes.tally(counts) - counts)[compared] / others[compared])
+    matching = narrow(votes.tally(counts)) - counts
+    return 100 * mean(votes.where(compared), matching[compared] / others[compared])
 
 
 def leniency(votes: Votes) -> np.ndarray:
@@ -49,12 +50,16 @@ def modelled(votes: Votes) -> tuple[np.ndarray, dict[str, np.ndarray]]:
 
 
 def _others(votes: Votes) -> tuple[np.ndarray, np.ndarray]:
-    """Return 1 for each vote that counts, and for each vote the number of others on its unit that do."""
-    counts = (~votes.excluded).astype(float)
-    return counts, votes.per_unit(counts)[votes.unit] - counts
+    """Mark the votes that count, and return for each vote the number of others on its unit that do."""
+    counts = ~votes.excluded
+    return counts, narrow(votes.per_unit(counts))[votes.unit] - counts
 
 
 def _mean_of_others(votes: Votes) -> tuple[Votes, np.ndarray]:
+    """Return the votes that have others on their unit, and those others' mean."""
     counts, others = _others(votes)
-    compared, own = others > 0, counts * votes.value
-    return votes.where(compared), (votes.per_unit(own)[votes.unit] - own)[compared] / others[compared]
+    compared, own = others > 0, np.where(counts, votes.value, 0)
+    theirs = votes.per_unit(own)[votes.unit]
+    theirs -= own
+    theirs /= np.maximum(others, 1)
+    return votes.where(compared), theirs[compared]
