@@ -41,6 +41,7 @@ class Design:
     claim: str = "auto"
     items: int = 60
     documents: int = 0
+    votes_each: int = 3
     lopsided: bool = False  # an output gets one vote, most often from the raters who specialise in its system
     scales: tuple[str, ...] = ("binary", "rating", "choice")
 
@@ -65,7 +66,7 @@ class Design:
         outputs = graded(rng, levels, self.items)
         if self.documents:
             outputs["quality"] += effects[outputs["item"] % self.documents, outputs["system"].cat.codes]
-        votes = raters.votes(rng, outputs, each=self.raters if self.lopsided else 3)
+        votes = raters.votes(rng, outputs, each=self.raters if self.lopsided else self.votes_each)
         if not self.lopsided:
             return votes
         specialist = votes["worker"] % len(levels) == votes["system"].cat.codes
@@ -97,6 +98,8 @@ DESIGNS = (
     Design("3 raters, 20 documents", 3, items=100, documents=20, scales=("rating",)),
     Design("30 raters, 3 on each item", 30, items=110),
     Design("30 raters favour different systems", 30, items=200, lopsided=True, scales=("rating",)),
+    Design("20 raters see 8 items", 20, items=8, votes_each=20, scales=("rating",)),
+    Design("20 raters see 3 items", 20, items=3, votes_each=20, scales=("rating",)),
 )
 
 
@@ -109,6 +112,12 @@ def estimates(ranking: Ranking) -> np.ndarray:
             (found.value, found.low, found.high) if a < b else (-found.value, -found.high, -found.low)
         )
     return np.array([rows[key] for key in sorted(rows)])
+
+
+def over_items(ranking: Ranking) -> np.ndarray:
+    """Return the plain alternative for each score: a t interval on the items' means."""
+    scores = sorted(ranking.family.scores, key=lambda score: score.systems)
+    return np.array([clustered_mean(means, means.index) for means in (score.by_item() for score in scores)])
 
 
 def holds(found: np.ndarray, truth: np.ndarray | float) -> np.ndarray:
@@ -131,8 +140,9 @@ def claims(args: argparse.Namespace) -> Iterator[dict]:
                 found = np.array([estimates(ranking) for ranking in unequal[scale]])
                 held = holds(found, found[..., 0].mean(0))
                 named = np.mean([not winner(ranking, "", 2).startswith("No clear") for ranking in equal[scale]])
-                rows.append((scale, held[:, :3].mean(), held[:, 3:].all(1).mean(), named))
-        table = pd.DataFrame(rows, columns=["scale", "scores", "differences", "false winner"])
+                plain = holds(np.array([over_items(ranking) for ranking in unequal[scale]]), found[:, :3, 0].mean(0))
+                rows.append((scale, held[:, :3].mean(), plain.mean(), held[:, 3:].all(1).mean(), named))
+        table = pd.DataFrame(rows, columns=["scale", "scores", "t over items", "differences", "false winner"])
         for scale, means in table.groupby("scale", sort=False).mean().iterrows():
             yield {"design": design.name, "scale": scale, **100 * means}
 
@@ -211,9 +221,12 @@ def adaptive(args: argparse.Namespace) -> Iterator[dict]:
     crowds = {
         "good": ResponseModel.with_accuracy(np.linspace(0.88, 0.99, 12)),
         "poor": ResponseModel.with_accuracy([0.5, 0.5, 0.7, 0.75, 0.8, 0.8, 0.85, 0.85, 0.9, 0.9, 0.95, 0.95]),
+        "middling": ResponseModel.with_accuracy(np.linspace(0.7, 0.9, 12)),
         "lenient": ResponseModel.with_accuracy(np.linspace(0.9, 0.99, 12), np.linspace(0.6, 0.9, 12)),
     }
-    for (name, crowd), budget in product(crowds.items(), (1.5, 2.0, 2.5)):
+    for number, ((name, crowd), budget) in enumerate(product(crowds.items(), (1.5, 2.0, 2.5))):
+        if args.only and number not in args.only:
+            continue
         policy, found = Policy(Collect(way="adaptive", budget=budget), (Measure(scale="binary"),)), []
         for run in range(args.runs or 100):
             rng = np.random.default_rng([args.seed, 1000 + run])
@@ -279,7 +292,9 @@ def main() -> None:
     parser.add_argument("ratings", type=Path, nargs="?")
     parser.add_argument("--runs", type=int)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--only", type=int, nargs="+", metavar="N", help="for claims: these designs, counted from 0")
+    parser.add_argument(
+        "--only", type=int, nargs="+", metavar="N", help="for claims and adaptive: these rows, counted from 0"
+    )
     args = parser.parse_args()
     if args.what in ("halves", "summeval") and args.ratings is None:
         parser.error(f"{args.what} needs the folder of ratings")
