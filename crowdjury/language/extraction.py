@@ -44,6 +44,7 @@ def update_files() -> None:
     for path in LOCALES.glob("*.po"):
         file = po_files.read_shipped(path)
         file.update(template, no_fuzzy_matching=True, update_creation_date=False)
+        file.obsolete.clear()
         path.write_text(po_files.written(file, locations=False), encoding="utf-8")
 
 

@@ -16,7 +16,7 @@ from crowdjury.language.syntax import PLACEHOLDER, TAG
 
 MAX_CHARACTERS = 1_000_000
 _COUNT = "%(num)s"
-_COUNTS_TRIED = range(1, 200)
+_COUNTS_TRIED = range(200)
 _MOST_FAULTS = 5
 _LINE = re.compile(r'|#.*|(msg(ctxt|id|id_plural|str|str\[\d\]) +)?".*"')
 
@@ -36,7 +36,7 @@ def read_checked(text: str, language: str, name: str) -> Catalog:
     faults = [
         f"{name}, line {message.lineno}: the translation of {sources(message)[0][:60]!r} {fault}."
         for message in translated(file)
-        for fault in _faults(message, counts, file.num_plurals)
+        for fault in _faults(message, counts)
     ]
     if faults:
         raise InputError("\n".join(list(dict.fromkeys(faults))[:_MOST_FAULTS]))
@@ -60,8 +60,11 @@ def add_missing(file: Catalog, template: Catalog) -> None:
 def written(file: Catalog, *, locations: bool = True) -> str:
     file.charset = "utf-8"
     binary = io.BytesIO()
-    write_po(binary, file, width=120, no_location=not locations, include_lineno=False, ignore_obsolete=True)
-    return binary.getvalue().decode()
+    write_po(binary, file, width=120, no_location=not locations, include_lineno=False)
+    text = binary.getvalue().decode()
+    if file.locale is None and file.locale_identifier:  # Babel drops the plural rule of a language that it lacks
+        text = text.replace('"MIME-Version', f'"Plural-Forms: {file.plural_forms}\\n"\n"MIME-Version', 1)
+    return text
 
 
 def compiled(files: Sequence[Catalog]) -> GNUTranslations:
@@ -126,7 +129,7 @@ def _counts_by_form(file: Catalog, name: str) -> dict[int, list[int]]:
     counts = defaultdict(list)
     try:
         form_of = c2py(file.plural_expr)
-        for count in (0, *_COUNTS_TRIED):
+        for count in _COUNTS_TRIED:
             counts[form_of(count)].append(count)
     except (ValueError, ZeroDivisionError) as error:
         raise InputError(f"{name}: the rule in its Plural-Forms header cannot be used: {error}") from None
@@ -135,21 +138,24 @@ def _counts_by_form(file: Catalog, name: str) -> dict[int, list[int]]:
     return counts
 
 
-def _faults(message: Message, counts: dict[int, list[int]], plural_forms: int) -> Iterator[str]:
-    source = sources(message)[-1]
-    offered = set(PLACEHOLDER.findall(source))
-    if message.pluralizable and (len(forms(message)) != plural_forms or not all(forms(message))):
-        yield f"needs all {plural_forms} plural forms"
-        return
-    for number, form in enumerate(forms(message)):
-        used, needed = set(PLACEHOLDER.findall(form)), set(offered)
-        if message.pluralizable and len(set(counts[number]) - {0}) < 2:  # "one task" needs no digit
+def _faults(message: Message, counts: dict[int, list[int]]) -> Iterator[str]:
+    source, translations = sources(message)[-1], forms(message)
+    offered = set(PLACEHOLDER.findall(source)) & {*PLACEHOLDER.findall(sources(message)[0]), _COUNT}
+    if message.pluralizable:
+        for form in counts:
+            if form >= len(translations) or not translations[form]:
+                yield f"lacks msgstr[{form}], the plural form for {', '.join(map(str, counts[form][:3]))}"
+    for form, translation in enumerate(translations):
+        if not translation:  # such as the form that French has for whole millions
+            continue
+        used, needed = set(PLACEHOLDER.findall(translation)), set(offered)
+        if message.pluralizable and len(set(counts.get(form, ())) - {0}) < 2:  # "one task" needs no digit
             needed.discard(_COUNT)
         if unknown := used - offered:
             yield f"has {min(unknown)}, which the English has not. Keep each placeholder's name"
         elif missing := needed - used:
             yield f"lacks {min(missing)}. Keep each placeholder as it is"
-        if not _keeps_tags(source, form):
+        if not _keeps_tags(source, translation):
             yield f"must keep the tags {' '.join(TAG.findall(source))}, each pair in that order"
 
 

@@ -1,5 +1,7 @@
 """A user's own .po file, plurals, and local forms."""
 
+from pathlib import Path
+
 import pytest
 from babel.messages.pofile import read_po
 
@@ -76,7 +78,7 @@ def test_markup_and_percent_signs_in_a_translation_stay_text():
         ("zh-TW", None, "no translation into 'zh-TW'"),
         ("en", RUSSIAN, "translation into 'ru', but the language is 'en'"),
         ("ru", RUSSIAN.replace("%(num)s минута", "минута"), r"line 4: .* lacks %\(num\)s"),
-        ("ru", RUSSIAN.replace('"%(num)s минут"', '""'), "needs all 3 plural forms"),
+        ("ru", RUSSIAN.replace('"%(num)s минут"', '""'), r"lacks msgstr\[2\], the plural form for 0, 5, 6"),
         ("de", entry("%(time)s left", "noch %(Zeit)s"), r"has %\(Zeit\)s, which the English has not"),
         ("de", entry("{done} of {total} answered", "{done} beantwortet"), "lacks {total}"),
         ("de", entry("As <bdi>%(name)s</bdi>", "Als %(name)s"), "must keep the tags <bdi> </bdi>"),
@@ -104,3 +106,17 @@ def test_the_file_to_translate_has_the_languages_plural_forms_and_keeps_what_was
     russian = catalogue_of("ru", path.read_text(encoding="utf-8"))
     assert (russian.gettext("From my own template"), len(untranslated(russian))) == ("Своё", new.texts - 1)
     assert crowdjury.catalogue(tmp_path / "de.po", language="de").untranslated == 0
+
+
+def test_a_language_that_babel_lacks_keeps_the_plural_rule_that_its_translator_gave(tmp_path):
+    path = tmp_path / "qaa.po"
+    path.write_text(RUSSIAN.replace("Language: ru", "Plural-Forms: nplurals=3; plural=n % 3;"), encoding="utf-8")
+    crowdjury.catalogue(path, language="qaa")
+    assert formats.duration(catalogue_of("qaa", path.read_text(encoding="utf-8")), 300) == "5 минут"
+
+
+def test_the_guides_french_entries_work():
+    guide = (Path(__file__).parents[2] / "docs" / "languages.md").read_text(encoding="utf-8")
+    french = catalogue_of("fr", guide.partition("```po")[2].partition("```")[0])
+    tries = [french.ngettext("You have %(num)s try left.", "You have %(num)s tries left.", n) for n in (0, 2)]
+    assert tries == ["Il vous reste 0 essai.", "Il vous reste 2 essais."]

@@ -1,3 +1,0 @@
-"""Moved to `pages`."""
-
-from crowdjury.market.site.pages.qualifying import ROUTES as ROUTES
