@@ -1,4 +1,4 @@
-"""What an interval generalises over: always new items, and perhaps new raters and new documents."""
+"""Claims: the population that an interval is for. That is always new items, and perhaps new raters and documents."""
 
 from dataclasses import dataclass
 from typing import Protocol, get_args
@@ -48,7 +48,7 @@ class Claim:
             raise InputError(f"There is no claim {setting!r}. Choose one of {', '.join(get_args(ClaimSetting))}.")
         if setting == "new-raters":
             return cls(new_documents=sizes.documents != 1)
-        return cls(setting == "auto" and sizes.raters >= FEW, not 0 < sizes.documents < FEW)
+        return cls(new_raters=setting == "auto" and sizes.raters >= FEW, new_documents=not 0 < sizes.documents < FEW)
 
     def beside(self, sizes: Sizes) -> "tuple[str, Claim] | None":
         """Return the claim that is shown beside this one, with its name, or None where the rule leaves no choice."""

@@ -68,7 +68,7 @@ class Fixed(Inference):
         return np.ones(len(quantities))
 
     def claim_for(self, quantity: Quantity) -> Claim:
-        """Where two systems had different raters, leniency is part of their difference, and so of its variance."""
+        """Return the claim for a difference. If its systems had different raters, their leniency is part of it."""
         if self.claim.new_raters or len(quantity.terms) < 2 or same_raters(*quantity.terms):
             return self.claim
         return replace(self.claim, new_raters=True)

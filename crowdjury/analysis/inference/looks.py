@@ -1,4 +1,4 @@
-"""When a study that may stop early looks at its results, and how much of its error rate each look gets.
+"""The interim looks of a study that may stop early, and the part of its error rate that each one gets.
 
 The limits are Lan and DeMets's (1983): the 5% is spent over the looks by a function of the share of items judged, and
 the level of each look follows by numerical integration (Armitage, McPherson and Rowe 1969).
@@ -54,7 +54,7 @@ def nominal_levels(looks: tuple[int, ...], alpha: float) -> tuple[float, ...]:
     for items, allowed in zip(looks, alpha * np.diff(spent(np.array(looks) / looks[-1]), prepend=0), strict=True):
         centres, sd = np.sqrt(before / items) * points, np.sqrt(1 - before / items)
         low, limit = -ndtri(alpha / 2), -ndtri(allowed / 2)
-        for _ in range(30):
+        for _ in range(30):  # bisect for the limit that this look's share of the error rate allows
             middle = (low + limit) / 2
             if 2 * mass @ ndtr((centres - middle) / sd) > allowed:
                 low = middle

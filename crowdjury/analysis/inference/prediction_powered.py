@@ -52,7 +52,7 @@ class PredictionPowered(Fixed):
     predictors: Sequence[Predictor]
     documents: np.ndarray  # a code for every item, whether or not people judged it
     unbalanced: bool = False  # systems met different rivals or raters, so a model of the votes alone compares them
-    _shared_lines: dict[Family, "_Line | None"] = field(default_factory=dict, init=False, repr=False)
+    _shared_weights: dict[Family, "_Weights | None"] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def fixed_sample(self) -> bool:
@@ -100,7 +100,7 @@ class PredictionPowered(Fixed):
         return f"{self._method(sizes)} {super().description(sizes)}"
 
     def explained(self, family: Family) -> list[float]:
-        """Return, for each score, the share of its variance over items that the judges foresee on new items."""
+        """Return, for each score, the share of its variance over items that the judges predict on new items."""
         fits = (self._fits(family, score) for score in family.scores)
         return [own[0].explained for own in fits if own]
 
@@ -118,29 +118,33 @@ class PredictionPowered(Fixed):
         return [_term(*each, len(self.documents)) for each in zip(quantity.terms, by_term, strict=True)]
 
     def _fits(self, family: Family, quantity: Quantity) -> tuple["_Fit", ...]:
-        if family not in self._shared_lines:
+        if family not in self._shared_weights:
             terms = [term for score in family.scores for term in self._terms(family, score) if term]
-            self._shared_lines[family] = _shared_line(terms)
-        shared, fits = self._shared_lines[family], []
+            self._shared_weights[family] = _pooled_weights(terms)
+        shared, fits = self._shared_weights[family], []
         for sample, term in zip(quantity.terms, self._terms(family, quantity), strict=True):
             alone = _Fit(sample.mean, sample.influence, np.zeros(len(self.documents)), 0.0)
-            fits.append(_fit(sample, term, shared or _line([term])) if term else alone)
+            fits.append(_fit(sample, term, shared or _fit_weights([term])) if term else alone)
         return tuple(fits)
 
     def _assisted(self, family: Family, quantity: Quantity) -> Quantity:
         """Return the quantity with the judges' correction, or as it is where they cannot be used."""
         fits = self._fits(family, quantity)
-        if not any(fit.foreseen.any() for fit in fits):
+        if not any(fit.predicted.any() for fit in fits):
             return quantity
-        return _Assisted(quantity.systems, quantity.terms, quantity.bounds, fits=fits, documents=self.documents)
+        # Near an end of the scale a small sample is skewed, which Wilson's interval allows for and Student's does not.
+        share = quantity.share or (len(quantity.systems) == 1 and bool(np.isfinite(quantity.bounds).all()))
+        return _Assisted(quantity.systems, quantity.terms, quantity.bounds, share, fits=fits, documents=self.documents)
 
 
 @dataclass(frozen=True, eq=False)
 class _Fit:
+    """One score as the judges correct it."""
+
     mean: float
-    influence: np.ndarray  # of each vote, less what the judge foresaw
-    foreseen: np.ndarray  # the influence of each item of the study, through the judge's mean
-    slack: float  # the variance that one more surprising output would add, as far as the judges are relied on
+    influence: np.ndarray  # of each vote, less what the judge predicted
+    predicted: np.ndarray  # the influence of each item of the study, through the judge's mean
+    extra_variance: float  # the variance that one more surprising output would add, as far as the judges are relied on
     explained: float = 0.0
 
 
@@ -160,10 +164,12 @@ class _Assisted(Quantity):
         influence = np.concatenate([first.influence, *(-other.influence for other in others)])
         weight = np.concatenate([term.weight / term.weight.sum() for term in self.terms])
         spread = claim.variance(influence, weight, Sample.joined(self.terms))
-        foreseen = first.foreseen - sum(other.foreseen for other in others)
+        predicted = first.predicted - sum(other.predicted for other in others)
         if claim.new_documents:
-            foreseen = np.bincount(self.documents, foreseen)
-        spread = replace(spread, item=spread.item + foreseen @ foreseen + sum(fit.slack for fit in self.fits))
+            predicted = np.bincount(self.documents, predicted)
+        spread = replace(
+            spread, item=spread.item + predicted @ predicted + sum(fit.extra_variance for fit in self.fits)
+        )
         return spread.plus(self.terms[0].shift - sum(term.shift for term in self.terms[1:]))
 
 
@@ -175,10 +181,10 @@ class _Term:
     people: np.ndarray
     judges: np.ndarray
     in_all: np.ndarray  # every item's influence on the judges' means over all items
-    luck: np.ndarray  # those means, less the sample's
+    sampling_error: np.ndarray  # those means, less the sample's
 
 
-class _Line(NamedTuple):
+class _Weights(NamedTuple):
     """The judges' weights, and how they would change if each of `items` were left out."""
 
     slopes: np.ndarray
@@ -189,12 +195,12 @@ class _Line(NamedTuple):
         place = self.items.searchsorted(items).clip(max=len(self.items) - 1)
         return self.changes[place] * (self.items[place] == items)[:, None]
 
-    def foreseen(self, term: _Term) -> np.ndarray:
+    def predicted(self, term: _Term) -> np.ndarray:
         """Return what the judges say of each item, with weights that were fitted to the other items."""
         return np.sum(term.judges * (self.slopes + self.changes_without(term.items)), axis=1)
 
     def error(self, terms: Sequence[_Term]) -> float:
-        return float(sum(np.sum((term.people - self.foreseen(term)) ** 2) for term in terms))
+        return float(sum(np.sum((term.people - self.predicted(term)) ** 2) for term in terms))
 
 
 def _term(sample: Sample, predictions: Sequence[Prediction | None], all_items: int) -> _Term | None:
@@ -204,7 +210,7 @@ def _term(sample: Sample, predictions: Sequence[Prediction | None], all_items: i
     # An item whose outputs are all undecided was drawn too. Leaving it out would bias the judges' mean in the sample.
     items, item = np.unique(sample.item, return_inverse=True)
     size = len(predictions)
-    judges, in_all, luck = np.zeros((len(items), size)), np.zeros((all_items, size)), np.zeros(size)
+    judges, in_all, sampling_error = np.zeros((len(items), size)), np.zeros((all_items, size)), np.zeros(size)
     for column, prediction in enumerate(predictions):
         if prediction is None or (count := np.count_nonzero(prediction.weight[items])) < FEWEST_ITEMS:
             continue
@@ -215,19 +221,19 @@ def _term(sample: Sample, predictions: Sequence[Prediction | None], all_items: i
             sample_share, share = weight[items] / weight[items].sum(), weight / weight.sum()
             sample_mean, mean = sample_share @ value[items], share @ value
             judges[:, column], in_all[:, column] = sample_share * (value[items] - sample_mean), share * (value - mean)
-            luck[column] = mean - sample_mean
-    return _Term(items, np.bincount(item, sample.influence), judges, in_all, luck) if judges.any() else None
+            sampling_error[column] = mean - sample_mean
+    return _Term(items, np.bincount(item, sample.influence), judges, in_all, sampling_error) if judges.any() else None
 
 
-def _shared_line(terms: Sequence[_Term]) -> _Line | None:
-    """Return one line for all the systems, if that foresees new items better than a line for each."""
+def _pooled_weights(terms: Sequence[_Term]) -> _Weights | None:
+    """Return one set of weights for all the systems, if that predicts new items better than a set for each."""
     if len(terms) < 2:
         return None
-    shared = _line(terms)
-    return shared if shared.error(terms) < sum(_line([term]).error([term]) for term in terms) else None
+    shared = _fit_weights(terms)
+    return shared if shared.error(terms) < sum(_fit_weights([term]).error([term]) for term in terms) else None
 
 
-def _line(terms: Sequence[_Term]) -> _Line:
+def _fit_weights(terms: Sequence[_Term]) -> _Weights:
     """Regress people on the judges, with the penalty that does best when each item is left out."""
     judges, people = np.concatenate([term.judges for term in terms]), np.concatenate([term.people for term in terms])
     items, item = np.unique(np.concatenate([term.items for term in terms]), return_inverse=True)
@@ -241,30 +247,30 @@ def _line(terms: Sequence[_Term]) -> _Line:
     squares, products = np.zeros((len(items), size, size)), np.zeros((len(items), size, 1))
     np.add.at(squares, item, components[:, :, None] * components[:, None, :])
     np.add.at(products, item, (components * people[:, None])[:, :, None])
-    lines = []
+    candidates = []
     for penalty in _PENALTIES if size > 1 else _PENALTIES[:1]:
         total = squares.sum(0) + np.diag([0, *np.full(size - 1, penalty)])
         slopes = np.linalg.solve(total, products.sum(0))
         # Where one item alone sets a slope, the others leave it at 0.
         others = np.linalg.solve(total - squares + 1e-6 * np.eye(size), products.sum(0) - products)
-        lines.append(_Line(to_components @ slopes[:, 0], items, (others - slopes)[:, :, 0] @ to_components.T))
-    return min(lines, key=lambda line: line.error(terms))
+        candidates.append(_Weights(to_components @ slopes[:, 0], items, (others - slopes)[:, :, 0] @ to_components.T))
+    return min(candidates, key=lambda weights: weights.error(terms))
 
 
-def _fit(sample: Sample, term: _Term, line: _Line) -> _Fit:
+def _fit(sample: Sample, term: _Term, weights: _Weights) -> _Fit:
     """Correct people's mean for the sample's luck. Its variance is the jackknife's, which counts the fitting too."""
     item = term.items.searchsorted(sample.item)
     size = np.bincount(item, sample.weight)[item]
     within = np.divide(sample.weight, size, out=1 / np.bincount(item)[item], where=size > 0)
-    foreseen = line.foreseen(term) + line.changes_without(term.items) @ term.luck
-    explained = 1 - line.error([term]) / float(term.people @ term.people)
+    predicted = weights.predicted(term) + weights.changes_without(term.items) @ term.sampling_error
+    explained = 1 - weights.error([term]) / float(term.people @ term.people)
     # A judge that was never wrong in a small sample would promise too much, so suppose that it had been once.
     # That counts in full once the judges explain half of the variance, and not at all where they explain none.
     surprise = np.ptp(sample.value) if len(np.unique(sample.value)) <= 2 else 2 * sample.value.std()
     return _Fit(
-        sample.mean + float(term.luck @ line.slopes),
-        sample.influence - foreseen[item] * within,
-        term.in_all @ line.slopes,
+        sample.mean + float(term.sampling_error @ weights.slopes),
+        sample.influence - predicted[item] * within,
+        term.in_all @ weights.slopes,
         min(max(2 * explained, 0), 1) * (surprise / sample.weight.sum()) ** 2,
         explained,
     )

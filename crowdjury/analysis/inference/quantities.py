@@ -1,4 +1,4 @@
-"""What is estimated: each system's score and each pair's difference, traced back to the votes."""
+"""Estimated quantities: each system's score and each pair's difference, traced back to the votes."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,6 +14,7 @@ from crowdjury.analysis.votes import Name, Votes
 
 Bounds = tuple[float, float]
 UNBOUNDED = (-inf, inf)
+_NEAR_AN_END = 0.25  # of the scale
 _LEAST_SHARED = 0.25  # of the items of the system that has fewer, for a comparison on shared items
 _SAME_RATERS = 0.05  # the largest share of a system's votes that may come from other raters than its rival's
 
@@ -107,7 +108,7 @@ def same_raters(a: Sample, b: Sample) -> bool:
 class Quantity:
     """A system's score or two systems' difference: the mean of the first of `terms`, less that of any second.
 
-    A `share` is a proportion stretched over `bounds`, which needs no least variance. `facts` are the further columns
+    A `share` is a proportion stretched over `bounds`, and gets Wilson's interval. `facts` are the further columns
     of its row, such as `n`. A difference is `paired` if both terms have the same items.
     """
 
@@ -145,14 +146,18 @@ class Quantity:
     def interval(self, claim: Claim, level: float = LEVEL) -> Bounds:
         """Return the interval of this quantity alone, for a sample whose size was fixed beforehand.
 
-        A score on a bounded scale gets Wilson's. Near an end its votes are skewed, which Student's does not allow for.
+        Near an end of its scale a mean's votes are skewed, and Student's interval is too short on the inner side. There
+        it is lengthened to hold Wilson's.
         """
         spread, (bottom, top) = self.variance(claim), self.bounds
-        span = top - bottom
-        if len(self.systems) == 1 and 0 < span < inf:
-            low, high = share_interval((self.value - bottom) / span, spread.scaled(1 / span), level)
-            return self.limits(bottom + span * low, bottom + span * high)
-        return self.limits(*mean_interval(self.statistic, spread, level))
+        if self.share:
+            return self.limits(*self._wilson(spread, level))
+        low, high = mean_interval(self.statistic, spread, level)
+        near_an_end = min(self.value - bottom, top - self.value) < _NEAR_AN_END * (top - bottom) < inf
+        if near_an_end and len(self.systems) == 1:
+            wilson = self._wilson(spread, level)
+            low, high = min(low, wilson[0]), max(high, wilson[1])
+        return self.limits(low, high)
 
     def limits(self, low: float, high: float) -> Bounds:
         """Return an interval for the statistic as it is reported, lengthened by any error of the verdicts."""
@@ -160,6 +165,11 @@ class Quantity:
         if len(self.systems) > 1 and error * self.statistic < 0:  # wrong verdicts hide differences, and make none
             error = 0.0
         return self.reported(low + min(error, 0)), self.reported(high + max(error, 0))
+
+    def _wilson(self, spread: Variance, level: float) -> Bounds:
+        bottom, span = self.bounds[0], self.bounds[1] - self.bounds[0]
+        low, high = share_interval((self.value - bottom) / span, spread.scaled(1 / span), level)
+        return bottom + span * low, bottom + span * high
 
     def _variance(self, claim: Claim) -> Variance:
         first = self.terms[0]

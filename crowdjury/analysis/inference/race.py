@@ -1,4 +1,4 @@
-"""Which systems stay in a study that seeks only the best.
+"""The race for the best system: which systems stay in a study that seeks only that.
 
 At each planned look, a system leaves once it is unlikely to finish ahead of the leader had every item been judged
 (stochastic curtailment by predictive probability: Spiegelhalter, Freedman and Blackburn 1986). Leaving claims nothing:
@@ -30,7 +30,7 @@ def leaving_chance(fraction: float) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Standing:
-    """Each system's `value`, higher for the better, and its `gap` behind a pacemaker, with that gap's `error`."""
+    """Each system's `value`, higher for the better, and its `gap` behind the leader, with that gap's `error`."""
 
     value: np.ndarray
     gap: np.ndarray
@@ -90,10 +90,10 @@ class Matches:
             totals -= np.bincount(item * len(present) + b, surprise, cells)
             influence = totals.reshape(items, -1) @ covariance
             value[present] = np.where(left[present] == STAYED, strength, np.nan)
-            pace = _in_place(value[present], top)
-            by_item = ((influence[:, [pace]] - influence) ** 2).sum(0) * items / max(items - 1, 1)
-            by_model = covariance[pace, pace] + covariance.diagonal() - 2 * covariance[pace]
-            gap[present] = strength[pace] - strength + 2 * atanh(margin / 100)
+            leader = _in_place(value[present], top)
+            by_item = ((influence[:, [leader]] - influence) ** 2).sum(0) * items / max(items - 1, 1)
+            by_model = covariance[leader, leader] + covariance.diagonal() - 2 * covariance[leader]
+            gap[present] = strength[leader] - strength + 2 * atanh(margin / 100)
             error[present] = np.sqrt(np.maximum(by_item, (np.mean(earned != 0.5) or 1) * by_model.clip(1e-12)))
         return Standing(value, gap, error, np.full(size, items - 1 + _POOLED_ITEMS))
 

@@ -1,4 +1,4 @@
-"""Which method of inference is valid for the way in which a run's votes were collected, and which votes it counts."""
+"""Choosing the method of inference that is valid for how a run's votes were collected, and the votes that count."""
 
 from collections.abc import Mapping
 from dataclasses import replace

@@ -34,7 +34,7 @@ def agreement(found: Distances, claim: Claim) -> Name:
 def _kappa(
     apart: np.ndarray, by_chance: np.ndarray, weight: np.ndarray, votes: Votes, claim: Claim
 ) -> tuple[float, float, float]:
-    """`by_chance` is the sum of both sides' mean distances from any answer of the other side."""
+    """Return kappa and its limits. `by_chance` adds both sides' mean distances from any answer of the other side."""
     observed, expected = np.average(apart, weights=weight), np.average(by_chance, weights=weight) / 2
     if expected < 1e-12:
         return nan, nan, nan

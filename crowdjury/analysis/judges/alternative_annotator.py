@@ -62,7 +62,7 @@ class Outcome:
 
 
 def contests(found: Distances) -> pd.DataFrame:
-    """Return a row for each vote that has company: its `worker`, and whether the `judge` and the `person` won.
+    """Return a row for each vote on a unit with others: its `worker`, and whether the `judge` and the `person` won.
 
     A pair that the judge saw in both orders counts half for each.
     """

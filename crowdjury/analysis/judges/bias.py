@@ -65,6 +65,7 @@ def _in_sets(people: Votes, judge: Votes, scorer: SetScorer, lengths: np.ndarray
 
 
 def _mean(bias: str, measure: str, values: np.ndarray, people: Votes, keep: np.ndarray, claim: Claim) -> Iterator[Name]:
+    """Yield the row of a bias that is the mean of `values` over the votes to `keep`, if there are any."""
     if keep.any():
         values, votes = values[keep], people.where(keep)
         weight = 1 / votes.cast
@@ -81,9 +82,7 @@ def _length_slope(
     gap, doublings, votes = gap[known], doublings[known], people.where(known)
     weight, within = 1 / votes.cast, distinct(votes.unit) >= 1.5 * distinct(votes.item)
     group = pd.factorize(votes.item)[0] if within else np.zeros(len(votes), int)
-    gap, doublings = (
-        v - (np.bincount(group, weight * v) / np.bincount(group, weight))[group] for v in (gap, doublings)
-    )
+    gap, doublings = _centred(gap, group, weight), _centred(doublings, group, weight)
     if (squares := weight @ doublings**2) < 1e-9:
         return
     # A share's labels are 0 and 1, and its score is in percent.
@@ -109,6 +108,10 @@ def _row(
     low, high = mean_interval(effect, spread)
     figures = {"effect": effect, "low": low, "high": high, "p": p_value(effect, spread)}
     return {"bias": bias, "measure": measure, **figures, "units": distinct(votes.unit)}
+
+
+def _centred(values: np.ndarray, group: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    return values - (np.bincount(group, weight * values) / np.bincount(group, weight))[group]
 
 
 def _unit_means(votes: Votes, values: np.ndarray) -> np.ndarray:

@@ -41,7 +41,8 @@ def distances(people: Votes, judge: Votes, scorer: Scorer) -> Distances | None:
     weight, voted, answered = 1 / answers_on[people.unit[vote]], people.label[vote], judge.label[answer]
     of_people, of_judge = _frequencies(voted, weight, people.labels), _frequencies(answered, weight, people.labels)
 
-    # A scorer may scale its distances by the labels that it meets, so all are measured in one call.
+    # A scorer may scale its distances by the labels that it meets, so all are measured in one call. Each two labels
+    # whose distance is wanted become the only two votes on a unit of their own.
     used = np.union1d(voted, answered)
     grids = [(np.repeat(used, len(labels)), np.tile(labels, len(used))) for labels, _ in (of_people, of_judge)]
     shared = np.flatnonzero(people.cast > 1)
@@ -51,21 +52,22 @@ def distances(people: Votes, judge: Votes, scorer: Scorer) -> Distances | None:
     found = scorer.distances(_bare_votes(people, unit, np.concatenate([people.label[shared], paired])))
     among_people, apart, from_people, from_judge = np.split(found, np.cumsum([len(shared), *map(len, pairs[:2])]))
 
-    to_others, from_any_vote, from_any_answer = np.full(len(people), np.nan), *np.zeros((2, len(people.labels)))
+    to_others = np.full(len(people), np.nan)
+    from_any_vote, from_any_answer = np.zeros((2, len(people.labels)))
     to_others[shared] = among_people
     from_any_vote[used] = from_people[::2].reshape(len(used), -1) @ of_people[1]
     from_any_answer[used] = from_judge[::2].reshape(len(used), -1) @ of_judge[1]
     return Distances(
-        people,
-        to_others,
-        from_any_vote[people.label],
-        vote,
-        answer,
-        weight,
-        apart[::2],
-        voted == answered,
-        from_any_vote[answered],
-        from_any_answer[voted],
+        people=people,
+        to_others=to_others,
+        people_by_chance=from_any_vote[people.label],
+        vote=vote,
+        answer=answer,
+        weight=weight,
+        apart=apart[::2],
+        identical=voted == answered,
+        answer_by_chance=from_any_vote[answered],
+        vote_by_chance=from_any_answer[voted],
     )
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from crowdjury.analysis.inference.claims import Claim
 from crowdjury.analysis.inference.fixed import simultaneous
 from crowdjury.analysis.inference.quantities import Family, Sample
+from crowdjury.analysis.intervals import Variance
 from crowdjury.analysis.judges.matching import Matched
 from crowdjury.analysis.results.ranks import MOST_SYSTEMS
 from crowdjury.analysis.votes import Name, Votes
@@ -35,14 +36,15 @@ def compare_systems(matched: Matched, judge: Votes) -> Iterator[tuple[Name, Name
 
 
 def family_key(family: Family) -> tuple[str, ...]:
+    """Name a family in a way that is the same for people's votes and a judge's answers."""
     return tuple(f"{column}={value}" for column, value in sorted(family.name.items()))
 
 
 def _standings(family: Family, other: Family) -> pd.DataFrame:
     """Each system's `position` in the family, its `score`, and the `merit` that orders it: higher is better."""
-    ordering = (
-        family.companions[family.rank_by] if family.rank_by and family.rank_by == other.rank_by else family.scores
-    )
+    ordering = family.scores
+    if family.rank_by and family.rank_by == other.rank_by:
+        ordering = family.companions[family.rank_by]
     merit = np.round([each.value for each in ordering], 9) * (-1 if family.lower_is_better else 1)
     columns = {"position": range(len(merit)), "score": [each.value for each in family.scores], "merit": merit}
     return pd.DataFrame(columns, index=[str(score.systems[0]) for score in family.scores])
@@ -51,9 +53,8 @@ def _standings(family: Family, other: Family) -> pd.DataFrame:
 def _orders(table: pd.DataFrame) -> Name:
     """Return Kendall's tau-b, and how many of the pairs that people put in an order the judge puts in the same."""
     above = np.triu_indices(len(table), 1)
-    ours, theirs = (
-        np.sign(np.subtract.outer(merit, merit))[above] for merit in table[["merit", "merit_judge"]].to_numpy().T
-    )
+    merits = table[["merit", "merit_judge"]].to_numpy().T
+    ours, theirs = (np.sign(np.subtract.outer(merit, merit))[above] for merit in merits)
     untied = np.sqrt(np.count_nonzero(ours) * np.count_nonzero(theirs))
     best = [set(table.index[table[column] == table[column].max()]) for column in ("merit", "merit_judge")]
     return {
@@ -83,31 +84,32 @@ def _system_rows(table: pd.DataFrame, ours: Family, theirs: Family, claim: Claim
     if len(table) > MOST_SYSTEMS or any(len(terms) != 1 for terms in (*people, *judge)):
         return [row | {"low": nan, "high": nan, "significant": False} for row in rows]
 
-    # The judge is no draw from the crowd, so its answers get a worker code of their own and no weight among workers.
-    outsider = max(terms[0].worker.max() for terms in people) + 1
-    samples = [terms[0] for terms in people]
-    samples += [replace(terms[0], worker=np.full(len(terms[0].worker), outsider)) for terms in judge]
-    joined, sizes = Sample.joined(samples), [len(sample.value) for sample in samples]
-    system, of_judge = np.divmod(np.repeat(np.arange(len(samples)), sizes), len(table))[::-1]
-    influence = np.concatenate([sample.influence for sample in samples]) * np.where(of_judge, 1, -1)
-    # The judge's answers are clustered as people's votes on the same items are.
-    documents = np.zeros(joined.item.max() + 1, int)
-    documents[joined.item[of_judge == 0]] = joined.document[of_judge == 0]
-    joined = replace(joined, document=documents[joined.item])
-    span = np.ptp(joined.value) or 1
-    variances = [
-        claim.variance(
-            influence * ((system == n) - 1 / len(table)), joined.weight * (system == n) * (of_judge == 0), joined
-        ).with_minimum_variance(span)
-        for n in range(len(table))
-    ]
-    # Two systems' favours are one figure with two signs.
-    tests = (
-        simultaneous(favour, variances)
-        if len(table) > 2
-        else [simultaneous([f], [v])[0] for f, v in zip(favour, variances, strict=True)]
-    )
+    variances = _favour_variances([terms[0] for terms in people], [terms[0] for terms in judge], claim)
+    if len(table) > 2:
+        tests = simultaneous(favour, variances)
+    else:  # two systems' favours are one figure with two signs, and so one test
+        tests = [simultaneous([value], [variance])[0] for value, variance in zip(favour, variances, strict=True)]
     return [
         row | {"low": test.low, "high": test.high, "significant": test.significant}
         for row, test in zip(rows, tests, strict=True)
     ]
+
+
+def _favour_variances(people: list[Sample], judge: list[Sample], claim: Claim) -> list[Variance]:
+    """Return the variance of each system's favour, given the samples behind its scores by people and by the judge."""
+    # The judge is no draw from the crowd, so its answers get a worker code of their own and no weight among workers.
+    outsider = max(sample.worker.max() for sample in people) + 1
+    samples = [*people, *(replace(sample, worker=np.full(len(sample.worker), outsider)) for sample in judge)]
+    joined = Sample.joined(samples)
+    source = np.repeat(np.arange(len(samples)), [len(sample.value) for sample in samples])
+    system, by_people = source % len(people), source < len(people)
+    influence = np.concatenate([sample.influence for sample in samples]) * np.where(by_people, -1, 1)
+    # The judge's answers are clustered as people's votes on the same items are.
+    documents = np.zeros(joined.item.max() + 1, int)
+    documents[joined.item[by_people]] = joined.document[by_people]
+    joined, variances = replace(joined, document=documents[joined.item]), []
+    for position in range(len(people)):
+        own = system == position
+        spread = claim.variance(influence * (own - 1 / len(people)), joined.weight * (own & by_people), joined)
+        variances.append(spread.with_minimum_variance(np.ptp(joined.value) or 1))
+    return variances

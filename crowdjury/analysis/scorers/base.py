@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from math import inf
 from typing import ClassVar
 
 import numpy as np
@@ -241,8 +240,13 @@ class Scorer(ABC):
 
     @property
     def noun(self) -> str:
-        """What was judged: an output, pair, item or page."""
+        """What was judged: an output, pair, set, item or page."""
         return self.question.about
+
+    @property
+    def counted_noun(self) -> str:
+        """What a percentage is of: the units, or the answers where a question may be skipped."""
+        return f"{self.noun}s" if self.question.required else "answers"
 
     @cached_property
     def overlap(self) -> bool:
@@ -251,9 +255,13 @@ class Scorer(ABC):
 
     def unselected(self, votes: Votes) -> Votes:
         """Return the votes that would have been bought whatever the earlier ones said."""
-        certain = {"thrifty": (self.rules.quorum or 3) // 2 + 1, "adaptive": 1}.get(self.rules.way, inf)
-        return votes if certain == inf else votes.where(votes.nth <= certain)
+        if self.rules.way == "thrifty":
+            return votes.where(votes.nth <= (self.rules.quorum or 3) // 2 + 1)
+        if self.rules.way == "adaptive":
+            return votes.where(votes.nth <= 1)
+        return votes
 
 
 def sizes(votes: Clustered) -> Name:
+    """Return the columns `items` and `workers` of a score that rests on these votes."""
     return {"items": distinct(votes.item), "workers": distinct(votes.worker)}

@@ -181,12 +181,12 @@ class ChoiceScorer(VotedScorer):
         return "Relative quality estimation"
 
     def _family(self, name: Name, systems: pd.Index, votes: Votes, a: np.ndarray, b: np.ndarray) -> ChoiceFamily:
+        """Score the systems. `a` and `b` have the places in `systems` of each vote's two."""
         earned, scores, rivals = FOR_A[votes.label], [], []
-        for system, seats in zip(systems, members(np.column_stack([a, b]).ravel(), len(systems)), strict=True):
-            played, is_b = np.divmod(seats, 2)
-            value, clusters = earned[played] * (1 - 2 * is_b), (votes.item, votes.worker, votes.document)
-            item, worker, document = (codes[played] for codes in clusters)
-            sample = Sample(value, np.ones(len(played)), item, worker, document, np.zeros(len(played)))
+        for system, sides in zip(systems, members(np.column_stack([a, b]).ravel(), len(systems)), strict=True):
+            played, is_b = np.divmod(sides, 2)
+            value = np.where(is_b, -earned[played], earned[played])
+            sample = Sample.of(votes.where(played), value, np.ones(len(played)))
             wins, losses, n = int((value > 0).sum()), int((value < 0).sum()), len(played)
             record = {"wins": wins, "losses": losses, "ties": n - wins - losses, "win_rate": 100 * wins / (n or nan)}
             facts = {"n": n, **sizes(sample), **record}

@@ -5,15 +5,19 @@ This is least squares with fixed effects for system, rater and item, and cluster
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
+from math import nan
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from crowdjury.analysis.formatting import Column, interval, number
+from crowdjury.analysis.inference.claims import FEW, Claim
 from crowdjury.analysis.inference.quantities import Family, Quantity, Sample, same_raters
 from crowdjury.analysis.inference.regression import Effect, Regression
 from crowdjury.analysis.scorers.base import Headline
+from crowdjury.analysis.votes import distinct
 
 _LEAST_EFFICIENCY = 0.05  # of the information on systems, that must be left once leniency is taken out
 _MOST_CELLS = 50_000_000  # votes x systems
@@ -49,7 +53,7 @@ def with_leniency_removed(family: Family) -> Family:
     system = np.repeat(np.arange(len(samples)), [len(sample.value) for sample in samples])
     # Systems that share no items cannot be separated from their items' effects, so those are then left out.
     regression = _fit(votes, system, [votes.worker, votes.item], family) or _fit(votes, system, [votes.worker], family)
-    if regression is None:
+    if regression is None or (distinct(votes.worker) >= FEW and _costs_precision(family, regression)):
         return family
     adjusted = regression.effects(family.bounds)
     family = replace(family, companions={"adjusted": adjusted, **family.companions}, rank_if_reversed="adjusted")
@@ -71,10 +75,24 @@ def columns(rows: pd.DataFrame, raw: Headline, digits: int) -> dict[str, Column]
 
 
 def notes(rows: pd.DataFrame) -> list[str]:
+    """Explain the column Adjusted, where a table has it."""
     if "adjusted" not in rows or rows["adjusted"].isna().all():
         return []
     use = " Tests and ranks go by it." if "adjusted_low" in rows else ""
     return [f"Raters saw different systems, so Adjusted is the score with each rater's leniency taken out.{use}"]
+
+
+def _costs_precision(family: Family, regression: Regression) -> bool:
+    """Say whether the plain differences, with the raters' leniency in their variance, are the more precise.
+
+    They are where each of a crowd's raters saw hardly more than one system, as on pages of whole documents.
+    """
+    plain = adjusted = 0.0
+    for a, b in pairwise(range(len(family.scores))):
+        contrast = family.contrast(a, b)
+        plain += contrast.variance(Claim()).total if contrast else nan
+        adjusted += regression.variance(Claim(), a, b).total
+    return adjusted > plain
 
 
 def _fit(votes: Sample, system: np.ndarray, factors: Sequence[np.ndarray], family: Family) -> Regression | None:
@@ -102,7 +120,7 @@ def _fit(votes: Sample, system: np.ndarray, factors: Sequence[np.ndarray], famil
     # leverage. An item's effect needs no such allowance, since items are the clusters.
     residual *= (spare + blocks[0].shape[1] + size - 2) / spare
 
-    overall = sparse.csr_array(votes.influence[:, None])
+    overall = sparse.csr_array(votes.influence[:, None])  # an adjusted score is the overall mean plus an effect
     residuals = sparse.hstack([sparse.hstack([systems, nuisance]) * (weight * residual)[:, None], overall], "csr")
     loadings = np.vstack([inverse, -of_systems @ inverse, np.ones(size)])
     return Regression(votes.mean + effect, residuals, loadings, votes, family.scores)

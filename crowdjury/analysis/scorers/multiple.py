@@ -4,12 +4,13 @@ import json
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from crowdjury.analysis import verdicts
-from crowdjury.analysis.formatting import Column, number
+from crowdjury.analysis.formatting import Column
 from crowdjury.analysis.inference.claims import Claim
 from crowdjury.analysis.inference.quantities import Bounds, Family
 from crowdjury.analysis.quality import workers
@@ -17,12 +18,14 @@ from crowdjury.analysis.record import Measure
 from crowdjury.analysis.scorers.base import Rules, Scorer
 from crowdjury.analysis.scorers.binary import BinaryScorer
 from crowdjury.analysis.scorers.categorical import options
-from crowdjury.analysis.scorers.shares import PERCENT
+from crowdjury.analysis.scorers.shares import PERCENT, POINTS_DIFFERENCE, undecided_column
 from crowdjury.analysis.votes import Name, Votes
 from crowdjury.errors import InputError
 
 
 class _OptionScorer(BinaryScorer):
+    """Scores one option as yes or no."""
+
     per_label = True
 
 
@@ -63,9 +66,7 @@ class MultipleScorer(Scorer):
         for column, scorer in enumerate(self._options.values()):
             status, chosen[:, column] = np.maximum(status, scorer.decided.status), scorer.decided.label == 1
         sets, which = np.unique(chosen, axis=0, return_inverse=True)
-        written = pd.array(
-            [_written([o for o, won in zip(self._options, row, strict=True) if won]) for row in sets], "str"
-        )
+        written = pd.array([_written(list(compress(self._options, won))) for won in sets], "str")
         known = status == verdicts.DECIDED
         known[list(self.rules.adjudications)] = True
         label = written.take(np.where(known, which.ravel(), -1), allow_fill=True)
@@ -89,15 +90,14 @@ class MultipleScorer(Scorer):
 
     @property
     def score_name(self) -> str:
-        return f"percent of {f'{self.noun}s' if self.question.required else 'answers'} with each label"
+        return f"percent of {self.counted_noun} with each label"
 
     @property
     def difference_name(self) -> str:
-        return "difference in percentage points"
+        return POINTS_DIFFERENCE
 
     def further_columns(self, rows: pd.DataFrame) -> dict[str, Column]:
-        undecided = {"Undecided": number("undecided", 0)} if rows["undecided"].any() else {}
-        return super().further_columns(rows) | undecided
+        return super().further_columns(rows) | undecided_column(rows)
 
     def score_notes(self, rows: pd.DataFrame) -> list[str]:
         if self.question.required:

@@ -10,7 +10,7 @@ import numpy as np
 from crowdjury.analysis.votes import Votes
 
 _MOST_ROUNDS, _SETTLED = 100, 1e-5
-_IMAGINED = 4  # votes that draw a worker's accuracy toward the crowd's, and each row of their confusions toward that
+_PRIOR_VOTES = 4  # draw a worker's accuracy toward the crowd's, and their confusion matrix toward that
 
 
 def label_probabilities(votes: Votes, system: np.ndarray) -> np.ndarray:
@@ -20,24 +20,23 @@ def label_probabilities(votes: Votes, system: np.ndarray) -> np.ndarray:
     shown[votes.unit] = votes.shown
     judged = (votes.per_unit() > 0)[:, None]
     tally = _totals(cast.unit, np.eye(kinds)[cast.label], len(shown))[shown]
-    belief, answer = (
-        tally / np.maximum(tally.sum(1, keepdims=True), 1),
-        cast.worker.astype(np.int64) * kinds + cast.label,
-    )
+    posterior = tally / np.maximum(tally.sum(1, keepdims=True), 1)
+    answer = cast.worker.astype(np.int64) * kinds + cast.label
     size = np.bincount(cast.worker, minlength=workers)
     for _ in range(_MOST_ROUNDS):
-        prevalence = _totals(system, belief * judged, system.max() + 1) + 0.5
-        counts = _totals(answer, belief[cast.unit], workers * kinds).reshape(workers, kinds, kinds)  # given x true
+        prevalence = _totals(system, posterior * judged, system.max() + 1) + 0.5
+        counts = _totals(answer, posterior[cast.unit], workers * kinds).reshape(workers, kinds, kinds)  # given x true
         right = np.einsum("wkk->w", counts)
-        accuracy = ((right + _IMAGINED * (right.sum() + 1) / (len(cast) + 2)) / (size + _IMAGINED))[:, None, None]
-        counts += _IMAGINED * np.where(np.eye(kinds), accuracy, (1 - accuracy) / max(kinds - 1, 1))
+        crowd_accuracy = (right.sum() + 1) / (len(cast) + 2)
+        accuracy = ((right + _PRIOR_VOTES * crowd_accuracy) / (size + _PRIOR_VOTES))[:, None, None]
+        counts += _PRIOR_VOTES * np.where(np.eye(kinds), accuracy, (1 - accuracy) / max(kinds - 1, 1))
         chance = np.log(counts / counts.sum(1, keepdims=True)).reshape(-1, kinds)
         logs = _totals(cast.unit, chance[answer], len(shown))[shown] + np.log(prevalence)[system]
-        before, belief = belief, np.exp(logs - logs.max(1, keepdims=True))
-        belief /= belief.sum(1, keepdims=True)
-        if np.abs(belief - before).mean() < _SETTLED:
+        before, posterior = posterior, np.exp(logs - logs.max(1, keepdims=True))
+        posterior /= posterior.sum(1, keepdims=True)
+        if np.abs(posterior - before).mean() < _SETTLED:
             break
-    return belief
+    return posterior
 
 
 def _totals(group: np.ndarray, rows: np.ndarray, groups: int) -> np.ndarray:

@@ -191,4 +191,6 @@ def apparent_range(values: np.ndarray) -> Bounds:
     for bottom, top in _CUSTOMARY_RANGES:
         if bottom <= low and high <= top:
             return float(bottom), float(top)
-    return UNBOUNDED if low < high else (min(0, 2 * low), max(0, 2 * high))
+    if low < high:
+        return UNBOUNDED
+    return min(0, 2 * low), max(0, 2 * high)  # with the one rating in the middle

@@ -22,6 +22,7 @@ from crowdjury.analysis.votes import PANEL, Name, Votes, distinct, number_rows
 from crowdjury.wording import counted
 
 PERCENT = (0.0, 100.0)
+POINTS_DIFFERENCE = "difference in percentage points"
 _FEWEST_ADAPTIVE_VOTES = 1.9  # for each output on average, below which the workers' mistakes cannot be measured well
 _ERROR_MARGIN = 1.5  # the latent-class model sees only part of the error, since it learns from the same few votes
 
@@ -36,7 +37,7 @@ class Percentage(Quantity):
         return (np.nan, np.nan) if self.withheld else super().interval(claim, level)
 
     def _variance(self, claim: Claim) -> Variance:
-        """Keep the item variance from being too small by luck.
+        """Return the variance, with an item part that cannot be too small by luck.
 
         Outputs of one item are taken to be no less alike than others. And a few exceptions say little about how
         exceptions cluster, so they are joined by a quarter of one that spoils its whole item.
@@ -101,19 +102,11 @@ class ShareScorer(VotedScorer):
         return position.down_the_page(votes, claim, outcomes, "points", 100)
 
     @property
-    def counted_noun(self) -> str:
-        """What the percentages are of."""
-        return f"{self.noun}s" if self.question.required else "answers"
-
-    @property
     def difference_name(self) -> str:
-        return "difference in percentage points"
+        return POINTS_DIFFERENCE
 
     def further_columns(self, rows: pd.DataFrame) -> dict[str, Column]:
-        columns = super().further_columns(rows)
-        if rows["undecided"].any():
-            columns["Undecided"] = number("undecided", 0)
-        return columns
+        return super().further_columns(rows) | undecided_column(rows)
 
     def score_notes(self, rows: pd.DataFrame) -> list[str]:
         if not self.question.required:
@@ -187,6 +180,11 @@ class ShareScorer(VotedScorer):
         facts = {"n": len(labels) - undecided, **sizes(votes), "count": count, "undecided": undecided}
         reach = {"floor": 100 * count / total, "ceiling": 100 * (count + undecided) / total}
         return Percentage((system,), (sample,), PERCENT, share=True, facts=facts | reach, withheld=self._too_few_votes)
+
+
+def undecided_column(rows: pd.DataFrame) -> dict[str, Column]:
+    """Return the column that counts undecided outputs, if there are any."""
+    return {"Undecided": number("undecided", 0)} if rows["undecided"].any() else {}
 
 
 def _linearised(votes: Votes, verdicts: Verdicts, code: int, *, thrifty: bool) -> Sample:

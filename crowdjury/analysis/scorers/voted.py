@@ -1,4 +1,4 @@
-"""What the scales share whose answers are labels: verdicts by majority, plurality or the worker model."""
+"""The base of scorers whose answers are labels, with verdicts by majority, plurality or the worker model."""
 
 from collections.abc import Hashable, Mapping
 from functools import cached_property

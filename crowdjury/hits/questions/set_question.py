@@ -1,4 +1,4 @@
-"""What `rank` and `best_worst` share: an answer is a list with a number for each output of a set, in stored order."""
+"""The base of `rank` and `best_worst`, whose answer is a list with a number for each output, in stored order."""
 
 import json
 import random

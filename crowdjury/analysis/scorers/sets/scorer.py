@@ -1,4 +1,4 @@
-"""What the scorers of rankings and of best-worst choices share."""
+"""The base of the scorers of rankings and of best-worst choices."""
 
 import json
 from abc import abstractmethod
@@ -108,6 +108,7 @@ class SetScorer(Scorer):
         return agreement.by_panel(votes, claim, self.coefficients)
 
     def coefficients(self, votes: Votes, claim: Claim) -> Iterator[Name]:
+        """Yield the rows of agreement for one test set and criterion."""
         yield set_agreement.pairwise_kappa(votes, claim, self.merit(votes))
 
     def distances(self, votes: Votes) -> np.ndarray:
