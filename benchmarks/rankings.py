@@ -109,7 +109,7 @@ def study(design: Design, scale: str, taste: np.ndarray, rng: Rng) -> pd.DataFra
 
 
 def coverage(design: Design, scale: str, runs: int) -> dict[str, float]:
-    """Return the percent of intervals that hold the score against all rivals, and of studies whose differences all do."""
+    """Return the percent of intervals that hold the true score, and of studies whose differences all hold theirs."""
     rng, held = np.random.default_rng(1), {"plain": [], "adjusted": [], "all differences": []}
     same_raters = design.workers < 10
     taste = rng.normal(0, TASTE_SD, (design.workers, design.systems))

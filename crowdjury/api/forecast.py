@@ -45,8 +45,9 @@ def forecast(
     asked = min(scored, key=lambda each: (not each.decides, not each.required, each.about == "item"))
     goals = () if policy.collect.judge_scores else ("decided", "best", "width")  # a judge needs a sample of fixed size
     results, explained = (None, None) if pilot is None else _pilot(pilot, judges, asked)
+    cut_short = policy.cut_short if policy.holds == "outputs" else ()  # a whole page is seldom settled early
     savings = Savings(
-        thrifty_share=sum(size.units.get(about, 0) for about in policy.cut_short) / sum(size.units.values()),
+        thrifty_share=sum(size.units.get(about, 0) for about in cut_short) / sum(size.units.values()),
         adaptive=policy.allows(way="adaptive"),
         until=frozenset(until for until in goals if policy.allows(until=until)),
         judge=asked.required and asked.about != "item",

@@ -26,7 +26,7 @@ def answers(merit, scale):
 
 
 def votes_on(sets, levels, scale, seed=0, each=3, lean=0.0):
-    """Each set is an item, and each worker lists its systems in an order of their own. `lean` favours the first shown."""
+    """Each set is an item, and each worker lists its systems in their own order. `lean` favours the first shown."""
     rng, sets = np.random.default_rng(seed), np.array(sets)
     quality = np.repeat(np.array(levels)[sets] + rng.normal(0, 0.6, sets.shape), each, 0)
     order, shown = (np.argsort(rng.random(quality.shape)) for _ in range(2))
