@@ -11,6 +11,7 @@ system is the one with the highest mean on the whole file. The figures, each fro
     cost_share       the share of the ratings that the race bought
     found_best       how often the race ranked the best system first
     full_found_best  how often all the ratings of the same items did
+    fixed_found_best how often a fixed study did that rates every system on the first items, at the race's mean cost
 
 For speed, the runs call the policy's rules on a table of item scores. The first run of each race also goes through
 `decide` wave by wave, seeing only what it has bought, and must buy the same ratings.
@@ -37,7 +38,7 @@ from crowdjury.orchestrator.policies.buying import Policy
 from crowdjury.orchestrator.policies.stopping import stopping_plan
 from crowdjury.rehearsal.replay import Replay
 
-FIGURES = ["cost_share", "found_best", "full_found_best"]
+FIGURES = ["cost_share", "found_best", "full_found_best", "fixed_found_best"]
 KEYS = ["item", "system", "worker"]
 
 
@@ -89,6 +90,10 @@ class Race:
         racing = np.flatnonzero(left == race.STAYED)
         return int(bought), int(racing[np.nanargmax(np.nanmean(scores[:items, racing], axis=0))])
 
+    def leader(self, draw: np.ndarray) -> int:
+        """Return the system with the highest mean on these items."""
+        return int(np.nanargmax(np.nanmean(self.scores[draw], axis=0)))
+
     def through_decide(self, draw: np.ndarray) -> int:
         return len(Replay(self.policy, self._drawn(draw)).run().votes)
 
@@ -115,15 +120,17 @@ class Race:
 def replay(ratings: pd.DataFrame, runs: int) -> dict[str, float]:
     contest, rng, rows = Race(ratings), np.random.default_rng(0), []
     best = np.nanmean(contest.scores, axis=0).argmax()
-    for run in range(runs):
-        draw = rng.integers(len(contest.scores), size=len(contest.scores))
+    draws = [rng.integers(len(contest.scores), size=len(contest.scores)) for _ in range(runs)]
+    for run, draw in enumerate(draws):
         bought, first = contest.run(draw)
         if run == 0 and bought != (slowly := contest.through_decide(draw)):
             print(f"The policy bought {slowly} ratings in the first run, and the replay {bought}.", file=sys.stderr)
-        full = np.nanargmax(np.nanmean(contest.scores[draw], axis=0))
-        rows.append((bought / contest.counts[draw].sum(), first == best, full == best))
+        rows.append((bought / contest.counts[draw].sum(), first == best, contest.leader(draw) == best))
+    figures = np.mean(rows, axis=0).tolist()
+    items = max(round(figures[0] * len(contest.scores)), 1)
+    figures.append(float(np.mean([contest.leader(draw[:items]) == best for draw in draws])))
     sizes = {"systems": len(contest.systems), "items": len(contest.scores)}
-    return dict(zip(FIGURES, np.mean(rows, axis=0).tolist(), strict=True)) | sizes
+    return dict(zip(FIGURES, figures, strict=True)) | sizes
 
 
 def main() -> None:
