@@ -36,7 +36,7 @@ def test_two_commands_lead_from_outputs_to_working_links(folder, tmp_path):
     ann.post(f"/assignments/{work}/note", data={"comment": "Both are odd.", "flagged": "yes"})
     seen = [ann.get(path).text for path in ("/", f"/assignments/{work}", "/sign-in", "/sign-out", "/earnings")]
     seen.append(ann.get(ann.frame(f"/assignments/{work}")).text)
-    seen = [re.sub(r"(?s)<script>.*?</script>", "", source) for source in seen]
+    seen = [re.sub(r"(?s)<script\b.*?</script>", "", source) for source in seen]
     for person in people:
         person.answer_all("yes")
 
