@@ -129,6 +129,14 @@ def test_a_studys_methods_count_the_screened_listeners_among_the_excluded():
     assert f"of whom 1 was excluded. The listener screen of ITU-R BS.1534 removed 1 of {everyone} listeners" in text
 
 
+def test_the_hidden_reference_is_not_named_the_winner():
+    record = rating_record({"hidden": 4.5, "codec": 3, "anchor": 2})
+    question = Measure(scale="rating", screen=ListenerScreen(reference="hidden", least=0))
+    results = evaluate(record.votes.query("criterion == 'fluency'"), "rating", question=question)
+    assert results.findings[0][1] == "codec is ahead of anchor (leaving out the hidden reference)."
+    assert results.systems["system"].iloc[0] == "hidden"
+
+
 def test_a_later_crowd_is_screened_on_the_reference_that_it_judged_again():
     question = Measure(scale="rating", rating_range=(0, 100), screen=ListenerScreen(reference="x"))
     record = one_question(question, lambda votes: 95)

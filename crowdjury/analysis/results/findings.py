@@ -1,6 +1,7 @@
 """The finding: one sentence that says which system won, or that none clearly did."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import isnan
 
 import numpy as np
@@ -30,8 +31,15 @@ def findings_of(scorer: Scorer, rankings: Sequence[Ranking], given: str) -> list
         panels.setdefault(name, []).append(ranking)
     findings = []
     for name, own in panels.items():
-        sentence = commonest_labels(own) if scorer.per_label else winner(own[0], scorer.score_name, scorer.digits)
-        findings.append((dict(name), f"{sentence}{_limits(question, given)}."))
+        limits = _limits(question, given)
+        if scorer.per_label:
+            sentence = commonest_labels(own)
+        else:
+            contest = _without_reference(own[0], question)
+            sentence = winner(contest, scorer.score_name, scorer.digits)
+            if len(contest.order) < len(own[0].order):
+                limits.insert(0, "leaving out the hidden reference")
+        findings.append((dict(name), f"{sentence} ({'; '.join(limits)})." if limits else f"{sentence}."))
     return findings
 
 
@@ -101,10 +109,17 @@ def _names(ranking: Ranking, positions: Sequence[int]) -> str:
     return listed([ranking.name(position) for position in positions], 6)
 
 
-def _limits(question: Measure, given: str) -> str:
+def _without_reference(ranking: Ranking, question: Measure) -> Ranking:
+    """Take a hidden reference out of a contest of two systems or more, since it is no candidate."""
+    if question.screen is None or len(ranking.order) < 3:
+        return ranking
+    return replace(ranking, order=[n for n in ranking.order if ranking.name(n) != question.screen.reference])
+
+
+def _limits(question: Measure, given: str) -> list[str]:
     limits = [f"for {given}"] if given else []
     if question.condition:
         limits.append(f"asked only when {question.condition}")
     elif question.optional:
         limits.append("among the answers given")
-    return f" ({'; '.join(limits)})" if limits else ""
+    return limits

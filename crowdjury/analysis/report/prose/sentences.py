@@ -30,7 +30,7 @@ _PAGE_HOLDS = {
     "item": "All of an item's outputs were on one page.",
     "document": "A page held one system's outputs for a whole document, in their order.",
 }
-_MOST_NAMES = 100
+_MOST_NAMES, _MOST_SYSTEMS = 100, 20
 
 
 def methods(evaluation: Evaluation) -> str:
@@ -227,7 +227,11 @@ def _sample(evaluation: Evaluation) -> str:
         judged.append(f"{counted(sets, 'set')} of outputs")
     what, systems = counted(_judged_items(evaluation), "item"), evaluation.system_names
     if judged:
-        whose = f" from {counted(len(systems), 'system')} ({listed(systems)})" if set(systems) - {"all"} else ""
+        whose = (
+            f" from {counted(len(systems), 'system')} ({listed(systems, _MOST_SYSTEMS)})"
+            if set(systems) - {"all"}
+            else ""
+        )
         what = f"{listed(judged)}{whose} for {what}"
     asked: dict[tuple[str, str], list[str]] = {}
     for results in answered:
