@@ -64,9 +64,9 @@ def crowd(rng, items, workers):
 
 def coverage(studies=400):
     rng = np.random.default_rng(0)
-    truth = evaluate(crowd(rng, 60_000, 6000), "spans").agreement.set_index("statistic")["value"]
+    truth = evaluate(crowd(rng, 30_000, 6000), "spans").agreement.set_index("statistic")["value"]
     for items, workers in ((50, 12), (200, 30)):
-        found = pd.concat(evaluate(crowd(rng, items, workers), "spans").agreement for _ in range(studies))
+        found = pd.concat(evaluate(crowd(rng, items, workers), "spans").agreement for _ in range(int(studies)))
         true = found["statistic"].map(truth)
         covered = ((found["low"] <= true) & (true <= found["high"])).groupby(found["statistic"], sort=False).mean()
         print(f"{items} items, {workers} workers:", (100 * covered).round(1).to_dict())

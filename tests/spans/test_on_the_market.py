@@ -100,7 +100,7 @@ def test_an_mqm_page_in_arabic(browser, screens, lab, folder, screen):
     with browser.new_context(**screens[screen]) as context:
         page = begin(lab, context, "amal")
         segments = segments_of(page, screen)
-        assert task_frame(page).locator("html").get_attribute("lang") == "ar"
+        assert task_frame(page).locator("html").get_attribute("dir") == "rtl"
         segments[0].mark("الساعة العاشرة", "major", "Accuracy/Mistranslation")
         segments[0].mark("old", "minor", "Accuracy/Omission", side="input")
         segments[1].no_errors()
