@@ -124,6 +124,15 @@ def test_with_several_outputs_each_has_its_own_copy_of_the_input_to_mark(show, r
     assert answer(page, f"r{1 - int(row)}f0") is None
 
 
+def test_scrolling_to_another_question_keeps_an_open_selection(show, render, item):
+    page = show(render([SPANS], [item("Source.", ["First word.\n" * 40, "Second word.\n" * 40])]))
+    first_segment(page).tap(0)
+    page.mouse.wheel(0, 3000)
+    expect(page.locator("[data-kind=spans]").last).to_be_focused()
+    press(page, "2")
+    expect(first_segment(page).question.locator(".marked li")).to_have_count(1)
+
+
 TEXT = "The quick brown fox jumps over the lazy dog, and then it runs far away into the woods."
 
 

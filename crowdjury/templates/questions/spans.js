@@ -7,6 +7,8 @@
   const samePlace = (a, b) => a.start === b.start && a.end === b.end && !a.in_input === !b.in_input;
   const covers = (span, at) => span.start <= at && at < span.end;
   const widgets = new Map();
+  let byKey = false; // whether the worker last used a key that does not scroll
+  for (const type of ["pointerdown", "wheel"]) addEventListener(type, () => { byKey = false; }, { capture: true, passive: true });
 
   // A text that can be marked: the output, or the input.
   function markable(element) {
@@ -297,7 +299,10 @@
     none.addEventListener("input", () => save(none.checked ? [] : null));
     confirm?.addEventListener("input", () => save(confirm.checked ? prefill : null));
     field.addEventListener("input", () => { close(); show(); });
-    document.addEventListener("focusin", ({ target }) => { if (target.closest(".question") && !question.contains(target)) close(); });
+    // Scrolling also moves the focus from question to question, which must not drop a selection.
+    document.addEventListener("focusin", ({ target }) => {
+      if (target.closest(".question") && !question.contains(target) && (byKey || !target.matches(".question"))) close();
+    });
     show();
 
     // The rule of Spans.is_right, for practice pages.
@@ -309,18 +314,20 @@
       const spare = Math.max(SPARE_CHARACTERS, (output.length - count(known)) / 2);
       return known.every((error) => marked.some((span) => touch(error, span))) && count([...marked, ...known]) - count(known) <= spare;
     }
-    return { question, texts, press, close, isRight };
+    return { question, editor, texts, press, close, isRight };
   }
 
   for (const question of all(".question[data-kind=spans]")) widgets.set(question, widget(question));
   crowdjury.judges.spans = (question, known) => widgets.get(question).isRight(known);
   document.addEventListener("keydown", (event) => {
+    byKey = !/^(?: |Page|Home|End|ArrowUp|ArrowDown)/.test(event.key);
     const { target } = event, holder = [...widgets.values()].find(({ texts }) => texts.some(({ element }) => element === target));
-    const active = holder ?? widgets.get(target.closest(".question") ?? document.querySelector(".question.current"));
+    const open = [...widgets.values()].find(({ editor }) => !editor.hidden);
+    const active = holder ?? open ?? widgets.get(target.closest(".question") ?? document.querySelector(".question.current"));
     if (!active || active.question.disabled || event.ctrlKey || event.metaKey || event.isComposing) return;
     // No key answers a question that is out of sight: the page brings it back first.
     const { top, bottom } = active.question.getBoundingClientRect();
-    const seen = holder || (top < innerHeight && bottom > 0) || !active.question.querySelector(".editor").hidden;
+    const seen = holder || open || (top < innerHeight && bottom > 0);
     if (seen && !(event.repeat && !/^Arrow/.test(event.key)) && active.press(event)) event.preventDefault();
   }, true);
 })();
