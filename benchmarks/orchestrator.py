@@ -1,5 +1,6 @@
-"""The orchestrator against a plain boto3 loop over a slow line, and its memory on a very large study.
+"""The time of a rehearsal, the orchestrator against a plain boto3 loop over a slow line, and a very large study.
 
+python -m benchmarks.orchestrator rehearsal [--hits 1100] [--against CHECKOUT]
 python -m benchmarks.orchestrator speed [--hits 2000] [--latency 0.05]
 python -m benchmarks.orchestrator memory [--hits 100000]
 """
@@ -7,21 +8,92 @@ python -m benchmarks.orchestrator memory [--hits 100000]
 import argparse
 import json
 import os
+import socket
+import socketserver
+import subprocess
+import sys
 import tempfile
+import threading
 import time
-from collections import deque
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import boto3
+import pandas as pd
 
 import crowdjury
 from benchmarks.measuring import answer_everything, measure, served
 from crowdjury.hits.study import load_study
 from crowdjury.orchestrator.plan import first_pages
 from crowdjury.templates.page import Renderer, html_question
-from tests.study.lab import new_study, outputs
-from tests.study.proxy import Proxy
+
+ANY_SPEED = "quality.min_seconds_per_answer=0"  # `answer_everything` takes no time over a page
+
+
+def write_outputs(folder, items):
+    """Write the paper's design: five outputs from each of two systems for every item, which make one HIT."""
+    rows = [(f"item {item}", "ab"[n // 5], f"text {item}.{n}") for item in range(items) for n in range(10)]
+    pd.DataFrame(rows, columns=["item", "system", "output"]).to_csv(folder / "outputs.csv", index=False)
+    return folder / "outputs.csv"
+
+
+def rehearsal(folder, hits, against):
+    """Time `run --simulate`. Another checkout's runs at the same time, so that both meet the same load."""
+    outputs = write_outputs(folder, hits)
+    checkouts = {"this": Path(__file__).parents[1]}
+    if against:
+        checkouts["against"] = against.resolve()
+
+    def start(name, *words):
+        environment = os.environ | {"PYTHONPATH": str(checkouts[name])}
+        command = [sys.executable, "-m", "crowdjury", *words]
+        return subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL)
+
+    for name in checkouts:
+        start(name, "init", name, outputs).wait()
+    began, found = time.perf_counter(), {"hits": hits}
+    running = {start(name, "run", name, "--simulate").pid: name for name in checkouts}
+    while running:
+        pid, status, usage = os.wait4(-1, 0)
+        if status:
+            raise RuntimeError(f"The rehearsal of {checkouts[running[pid]]} failed.")
+        seconds = {"seconds": time.perf_counter() - began, "cpu_seconds": usage.ru_utime + usage.ru_stime}
+        found[running.pop(pid)] = {name: round(value, 1) for name, value in seconds.items()}
+    return found
+
+
+class SlowLine(socketserver.BaseRequestHandler):
+    """Relays one connection to the market, and holds back the start of each request."""
+
+    def handle(self):
+        with socket.create_connection(self.server.market) as market, suppress(OSError):
+            for end in (self.request, market):
+                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            threading.Thread(target=self.relay_replies, args=(market,), daemon=True).start()
+            while data := self.request.recv(2**16):
+                if data.startswith(b"POST "):
+                    time.sleep(self.server.latency)
+                market.sendall(data)
+
+    def relay_replies(self, market):
+        with suppress(OSError):
+            while data := market.recv(2**16):
+                self.request.sendall(data)
+            self.request.shutdown(socket.SHUT_WR)
+
+
+@contextmanager
+def slowed(url, latency):
+    """Give a loopback URL that leads to `url` with `latency` seconds added to every call."""
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), SlowLine, bind_and_activate=False) as server:
+        server.market, server.latency = (urlsplit(url).hostname, urlsplit(url).port), latency
+        server.daemon_threads, server.request_queue_size = True, 256
+        server.server_bind()
+        server.server_activate()
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_address[1]}"
+        server.shutdown()
 
 
 @contextmanager
@@ -31,16 +103,17 @@ def timed(seconds, step):
     seconds[step] = round(time.perf_counter() - start, 1)
 
 
-def plain_loop(study, market, url):
+def plain_loop(folder, market, url):
     """What a careful script does: one call after another, with no tokens and no database."""
     keys = {name.lower(): os.environ[name] for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")}
-    client, seconds, study = boto3.client("mturk", "us-east-1", endpoint_url=url, **keys), {}, load_study(study)
+    client = boto3.client("mturk", "us-east-1", endpoint_url=url, **keys)
+    study, seconds = load_study(folder), {}
     stage = study.design.judging
     renderer = Renderer(stage.form, stage.brief)
     pages = [html_question(renderer.html(units)) for units in first_pages(study, stage)]
     terms = {"Title": "Judge", "Description": "Judge", "Reward": "0.10", "AssignmentDurationInSeconds": 1200}
     with timed(seconds, "publish"):
-        made = [client.create_hit(**terms, Question=p, MaxAssignments=3, LifetimeInSeconds=86_400) for p in pages]
+        made = [client.create_hit(**terms, Question=page, MaxAssignments=3, LifetimeInSeconds=86_400) for page in pages]
     answer_everything(market)
     with timed(seconds, "collect"):
         for hit in made:
@@ -49,55 +122,33 @@ def plain_loop(study, market, url):
     return seconds
 
 
-def ours(study, market, proxy):
+def ours(folder, market, url):
     seconds = {}
     with timed(seconds, "publish"):
-        crowdjury.publish(study, endpoint=proxy.url, confirm=True)
-    proxy.calls.clear()
-    crowdjury.poll(study)
-    quiet = proxy.calls.total()
+        crowdjury.publish(folder, endpoint=url, confirm=True)
     answer_everything(market)
     with timed(seconds, "collect"):
-        status = crowdjury.poll(study)
-    return seconds, {"quiet_poll_calls": quiet, "state": status.state, "assignments": status.assignments}
-
-
-def throttled(study, proxy, per_second=20):
-    """Publish through a limit of `per_second` calls, and count the calls that it turns away."""
-    recent = deque()
-
-    def limit(_operation, _parameters):
-        while recent and recent[0] < time.monotonic() - 1:
-            recent.popleft()
-        return "throttle" if len(recent) >= per_second else recent.append(time.monotonic())
-
-    proxy.rule, seconds = limit, {}
-    with timed(seconds, "seconds"):
-        hits = crowdjury.publish(study, endpoint=proxy.url, confirm=True).hits
-    return {"limit_per_second": per_second, "hits": hits, "calls_refused": proxy.faults["throttle"], **seconds}
-
-
-def study_of(folder, hits):
-    return new_study(folder, outputs(hits).drop(columns="label"), quality__min_seconds_per_answer=0)
+        status = crowdjury.poll(folder)
+    if status.state != "done":
+        raise RuntimeError(f"The study did not finish: {status}")
+    return seconds
 
 
 def speed(folder, hits, latency):
-    study = study_of(folder / "study", hits)
-    with served(folder / "ours", hits) as (market, url), Proxy(url, latency) as proxy:
-        seconds, facts = ours(study, market, proxy)
-        facts["throttled"] = throttled(study_of(folder / "small", 300), proxy)
-    with served(folder / "plain", hits) as (market, url), Proxy(url, latency) as proxy:
-        plain = plain_loop(study, market, proxy.url)
-    ratio = round(sum(plain.values()) / sum(seconds.values()), 1)
-    return {"hits": hits, "crowdjury": seconds, "plain_loop": plain, "ratio": ratio, **facts}
+    study, found = folder / "study", {}
+    measure("init", study, write_outputs(folder, hits), "--set", ANY_SPEED)
+    for name, requester in (("crowdjury", ours), ("plain_loop", plain_loop)):
+        with served(folder / name, hits) as (market, url), slowed(url, latency) as slow_url:
+            found[name] = requester(study, market, slow_url)
+    ratio = sum(found["plain_loop"].values()) / sum(found["crowdjury"].values())
+    return {"hits": hits, **found, "ratio": round(ratio, 1)}
 
 
 def memory(folder, hits):
-    outputs(hits).drop(columns="label").to_csv(folder / "outputs.csv", index=False)
     study, steps = folder / "study", {}
     with served(folder / "market", hits) as (market, url):
         commands = {
-            "init": ("init", study, folder / "outputs.csv", "--set", "quality.min_seconds_per_answer=0"),
+            "init": ("init", study, write_outputs(folder, hits), "--set", ANY_SPEED),
             "publish": ("publish", study, "--endpoint", url, "--yes"),
             "run": ("run", study, "--endpoint", url, "--yes"),
             "status": ("status", study),
@@ -112,14 +163,22 @@ def memory(folder, hits):
     return {"hits": status.hits, "assignments": status.assignments, "state": status.state, **steps}
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["speed", "memory"])
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("what", choices=["rehearsal", "speed", "memory"])
     parser.add_argument("--hits", type=int)
     parser.add_argument("--latency", type=float, default=0.05)
+    parser.add_argument("--against", type=Path, help="A checkout of another release.")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        if options.what == "speed":
-            print(json.dumps(speed(Path(scratch), options.hits or 2000, options.latency), indent=2))
+        if options.what == "rehearsal":
+            found = rehearsal(Path(scratch), options.hits or 1100, options.against)
+        elif options.what == "speed":
+            found = speed(Path(scratch), options.hits or 2000, options.latency)
         else:
-            print(json.dumps(memory(Path(scratch), options.hits or 100_000), indent=2))
+            found = memory(Path(scratch), options.hits or 100_000)
+    print(json.dumps(found, indent=2))
+
+
+if __name__ == "__main__":
+    main()

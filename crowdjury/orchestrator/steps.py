@@ -85,7 +85,8 @@ def poll(store: Store, requester: Requester) -> None:
     with _pausing(store):
         news = collect(store, requester)
         _weigh_answers(store)
-        finished = publishing.choose_to_unlist(store)
+        # Filing a HIT costs as much as listing it a dozen times, and a rehearsal has few polls.
+        finished = [] if store.run.origin == "simulated" else publishing.choose_to_unlist(store)
         pairing.mark(store, requester)
         enforce_bars(store, requester)
         settle_assignments(store, requester)

@@ -3,8 +3,9 @@
 import json
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ from crowdjury.orchestrator.store.tables import Assignment, Hit, StoredItem, Sto
 from crowdjury.orchestrator.store.tally import PAGE, UNANSWERED, Tally, tally
 
 _PLACE = ["position", "page_size", "nth", "excluded"]
+_ROWS_AT_ONCE = 20_000
 
 
 class Frames:
@@ -212,13 +214,13 @@ class Frames:
         checks = {c.unit.id: c.unit.item.name for c in self._store.design.checks}
         query = sa.select(col(StoredUnit.id), col(StoredUnit.uid), col(StoredUnit.item), col(StoredUnit.repeats))
         rows = self._store.select(query.where(col(StoredUnit.run_id) == self._store.run.id))
-        units = [
+        units = (
             (row, uid, checks[uid], "check")
             if rank is None
             else (row, uid, items[rank], "repeat" if repeats else "real")
             for row, uid, rank, repeats in rows
-        ]
-        return pd.DataFrame(units, columns=["row", "unit", "item", "role"]).set_index("row").astype(str)
+        )
+        return _frame(units, {"row": "int64", "unit": "str", "item": "str", "role": "str"}).set_index("row")
 
     @cached_property
     def _page_items(self) -> dict[int, str]:
@@ -239,6 +241,14 @@ class Frames:
             for side, output in enumerate(outputs)
             for system, number in credits[side]
         )
-        types = {"row": np.int32, "side": np.int16, "rank": int, "system": str, "output": str, "text": str}
-        frame = pd.DataFrame(rows, columns=[*types, "format"]).astype({**types, "format": "category"})
+        types = {"row": "int32", "side": "int16", "rank": "int64", "system": "str", "output": "str", "text": "str"}
+        frame = _frame(rows, types | {"format": "str"}).astype({"format": "category"})
         return frame.assign(item=self.items["item"].array.take(frame["rank"].to_numpy()))
+
+
+def _frame(rows: Iterator[tuple], types: Mapping[str, str]) -> pd.DataFrame:
+    """Build a table in parts, since a million rows as tuples take memory that Python never gives back."""
+    parts = []
+    while (part := list(islice(rows, _ROWS_AT_ONCE))) or not parts:
+        parts.append(pd.DataFrame(part, columns=list(types)).astype(types))
+    return pd.concat(parts, ignore_index=True)

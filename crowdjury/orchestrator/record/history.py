@@ -36,6 +36,9 @@ def record_of(
         status = status_of(store, recruitment)
         tallies = tallies_so_far(store)
         earned = earnings(store, recruitment)
+        # These come first, so that the large tables can reuse the memory that they need for a while.
+        workers = roster(store, tallies, earned, worker_ids=worker_ids)
+        protocol = protocol_of(store, recruitment)
         frames = Frames(store, tallies, names(store, worker_ids=worker_ids))
         record = Record(
             title=settings.title,
@@ -56,9 +59,9 @@ def record_of(
             adjudications=adjudication_frame(store),
             written=frames.written(),
             human_system=store.design.stages[0].system,
-            workers=roster(store, tallies, earned, worker_ids=worker_ids),
+            workers=workers,
             accounts=accounts_of(store, status, earned, recruitment),
-            protocol=protocol_of(store, recruitment),
+            protocol=protocol,
             started=run.started_at,
             last_answer=_last_answer(store),
             finished=run.state == "done",
