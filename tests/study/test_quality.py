@@ -158,10 +158,10 @@ def test_an_overlong_text_is_replaced_and_blocks_nothing(lab, folder):
 @pytest.mark.parametrize("on", [True, False])
 def test_a_guesser_at_a_normal_pace_is_paid_and_replaced_unless_the_rule_is_off(lab, folder, on):
     rules = {"quality__exclude_guessers": on, "quality__pay_excluded": False}
-    lab.publish(new_study(folder, outputs(9, "abc", each=12), inputs__per_system="all", **rules))
+    lab.publish(new_study(folder, outputs(9, "abcdef"), **rules))
     honest = [lab.hire(folder, name, accuracy=0.97) for name in "abcde"]
     status = lab.finish(folder, lab.hire(folder, "guesser", careless=True), *honest)
     record = crowdjury.record(folder)
     assert (status.excluded, record.accounts.rejected, votes_per_output(folder)) == (on, 0, {3})
-    assert len(crowdjury.report(folder).exclusions) == 3 * on
+    assert len(crowdjury.report(folder).exclusions) == 6 * on
     assert any("guessing" in rule for rule in record.protocol.exclusion_rules) == on
