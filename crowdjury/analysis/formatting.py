@@ -5,9 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from crowdjury.wording import counted as counted
-from crowdjury.wording import listed as listed
-
 DASH = "-"
 Column = Callable[[dict[str, Any]], object]
 """Gives the cell of one row."""

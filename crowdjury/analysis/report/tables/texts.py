@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from string import ascii_uppercase
 
 import pandas as pd
 
@@ -10,6 +11,7 @@ from crowdjury.analysis.report.evaluation import Evaluation
 from crowdjury.analysis.report.sheet import Sheet, tabulate
 from crowdjury.analysis.results import Results
 from crowdjury.analysis.scorers import Scorer
+from crowdjury.analysis.votes import Name
 
 _MOST_CHARACTERS, _MOST_WRITTEN = 600, 5000
 _MOST_ROWS = 500
@@ -59,6 +61,8 @@ def disputed(evaluation: Evaluation) -> Iterator[Sheet]:
         if results.question.name:
             found = found.drop(columns="criterion")
         columns = {heading: _quoted(name) for name, heading in _HEADINGS.items() if name in found}
+        if "systems" in found:
+            columns["Systems"] = _lettered_systems
         if "output" in found and "text" not in found and results.question.about == "output":
             columns["Output"] = _quoted("output")
         columns |= {"Votes": _quoted("tally"), "Verdict": _verdict(results.scorer)}
@@ -109,6 +113,13 @@ def _first_rows(
     if len(rows) > _MOST_ROWS:
         notes = [*notes, f"These are the first {_MOST_ROWS} of {len(rows):,}; {key}.csv has all."]
     return tabulate(key, title, rows.head(_MOST_ROWS), columns, notes, len(columns), evaluation.stamp)
+
+
+def _lettered_systems(row: Name) -> str:
+    """Give a set's systems the letters by which its votes name them."""
+    return ", ".join(
+        f"{letter}: {name}" for letter, name in zip(ascii_uppercase, json.loads(row["systems"]), strict=False)
+    )
 
 
 def _verdict(scorer: Scorer) -> Column:

@@ -1,3 +1,0 @@
-"""Moved to `crowdjury.analysis.quality.listener_screen`."""
-
-from crowdjury.analysis.quality.listener_screen import *  # noqa: F403
