@@ -59,6 +59,10 @@ def test_an_mqm_rehearsal_finds_the_true_penalties_and_its_export_gives_the_same
     assert pd.read_csv(folder / "export" / "spans.csv")["text"].tolist() == ["Weile"] * 8
 
 
+def test_a_plan_says_how_precise_the_penalties_will_be(rehearsed):
+    assert "best score of 2.8," in crowdjury.plan(rehearsed, difference=1).forecast.basis  # a fifth of two major errors
+
+
 def test_an_esa_study_is_ranked_by_its_scores_and_takes_a_later_system(folder):
     new_study(folder, translations(prefill=json.dumps(SUGGESTED)), "esa", simulate__workers=4)
     crowdjury.run(folder, simulate=True)

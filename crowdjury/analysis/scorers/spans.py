@@ -12,7 +12,7 @@ import pandas as pd
 from crowdjury.analysis.contributions import Mark, Table
 from crowdjury.analysis.formatting import Column
 from crowdjury.analysis.inference.claims import Claim
-from crowdjury.analysis.inference.quantities import Family
+from crowdjury.analysis.inference.quantities import Bounds, Family
 from crowdjury.analysis.quality import agreement
 from crowdjury.analysis.record import Measure
 from crowdjury.analysis.scorers import span_agreement, span_tables
@@ -43,6 +43,18 @@ class SpansScorer(RatingScorer):
     def read_labels(cls, found: pd.Index, rules: Rules) -> tuple[np.ndarray, pd.Index]:
         numbers = pd.Index([cls._number_of(label, rules.question) for label in found.tolist()], dtype=float)
         return RatingScorer.read_labels(numbers, rules)
+
+    @classmethod
+    def bounds(cls, question: Measure) -> Bounds | None:
+        """Return the range that a plan assumes for mean penalties: up to two errors of the gravest severity.
+
+        A penalty has no useful upper limit, so no score or interval is held to this.
+        """
+        weights, severities = weights_of(question), question.settings.get("severities")
+        if not weights or not isinstance(severities, list):
+            return None
+        gravest = max(weight_of(str(severity), "", weights) or 0 for severity in severities)
+        return (0, 2 * gravest) if gravest else None
 
     @classmethod
     def _number_of(cls, label: object, question: Measure) -> float:
