@@ -1,12 +1,14 @@
 """Tables with a ranking, or a best and a worst, on each row. Each is read into a row for each of its systems."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from crowdjury.analysis.importers.formats.imported import Format, Imported, expanded, first_filled, headers
+from crowdjury.analysis.importers.formats.imported import Format, Imported, first_filled, headers, kind_of
 from crowdjury.analysis.importers.unused import Unused, first_place
 from crowdjury.errors import InputError
 from crowdjury.files.names import Wanted, plain
@@ -15,7 +17,8 @@ from crowdjury.wording import listed
 
 SET_COLUMNS = ("systems", "outputs", "shown")  # the JSON lists that name a set in our own tables
 # The columns that these formats add. No header of the user's can end in a space.
-ANSWER, _SYSTEM, _LABEL, _TUPLE = "row ", "system ", "label ", "tuple "
+ANSWER, _TUPLE = "row ", "tuple "
+_MOST_UNLISTED = 9  # systems that can be supposed to have been in every set
 
 _NUMBERED_SYSTEM = re.compile(r"(?:system|sys|model|item|option|term|choice|alternative)(\d{1,2}|[a-i])(?:id|name)?")
 _NUMBERED_RANK = re.compile(r"(?:system|sys|model|item|option)?(\d{1,2}|[a-i])rank|rank(\d{1,2}|[a-i])")
@@ -48,21 +51,24 @@ def _order_header(rows: pd.DataFrame) -> str | None:
     return None
 
 
-def _imported(
-    rows: pd.DataFrame,
-    answers: Iterator[tuple[int, Mapping[str, object]]],
-    read: Sequence[str],
-    name: str,
-    scale: str,
-    notes: Sequence[str] = (),
-) -> Imported:
-    """Return a row for each system of `answers`, which has each row's place and its label for each system."""
-    entries = [
-        (place, {_SYSTEM: system, _LABEL: label, ANSWER: place + 1, _TUPLE: ", ".join(sorted(labels))})
-        for place, labels in answers
-        for system, label in labels.items()
-    ]
-    rest = rows.drop(columns=list(read))
+class _Lists(NamedTuple):
+    """A list for each row, and the headers that it was read from."""
+
+    cells: Sequence[Sequence[str]]
+    headers: Sequence[str]
+
+    @classmethod
+    def of_columns(cls, rows: pd.DataFrame, columns: Sequence[str]) -> "_Lists":
+        return cls(rows[list(columns)].to_numpy().tolist(), columns)
+
+    def title(self, field: str) -> str:
+        """Name the one column that takes the place of those headers."""
+        return f"{field}s in {listed(self.headers, 2)} "
+
+
+def _imported(rows: pd.DataFrame, systems: _Lists, labels: _Lists, scale: str, notes: Sequence[str] = ()) -> Imported:
+    """Return a row for each system of each row's set, with its label."""
+    rest = rows.drop(columns=list({*systems.headers, *labels.headers}))
     columns = {key: header for key, header in _WMT_FIELDS.items() if header in rest}
     if {"srclang", "trglang"} <= set(rest):
         rest, columns["test_set"] = rest.assign(languages=rest["srclang"] + "-" + rest["trglang"]), "languages"
@@ -70,51 +76,56 @@ def _imported(
     if "worker" not in columns and not Wanted(["worker"]).candidates(headers(rest)):
         fallbacks["worker"] = ANSWER
         notes = [*notes, "The file names no workers, so each answer counts as another's. Intervals may be too narrow."]
-    exact = "srcIndex" in rest
-    columns |= {"system": _SYSTEM, "label": _LABEL}
-    return Imported(expanded(rest, entries, name), columns, fallbacks, exact=exact, scale=scale, notes=tuple(notes))
+    tuples = [", ".join(sorted(filter(None, own))) for own in systems.cells]
+    rest = rest.assign(**{ANSWER: np.arange(1, len(rest) + 1).astype(str), _TUPLE: tuples})
 
-
-def _labelled(rows: pd.DataFrame, place: int, systems: Sequence[str], labels: Sequence[object]) -> dict[str, object]:
-    named = [(system, label) for system, label in zip(systems, labels, strict=True) if system]
-    if len(dict(named)) < len(named):
-        where = first_place(rows, np.arange(len(rows)) == place)
-        raise InputError(f"{where}: the set names one system twice. Mend that row.")
-    return dict(named)
+    system, label = systems.title("name"), labels.title("answer")
+    long = rest.iloc[np.repeat(np.arange(len(rest)), [len(own) for own in systems.cells])]
+    long = long.assign(**{system: list(chain(*systems.cells)), label: list(chain(*labels.cells))})
+    long = long[(long[system] != "") & (long[label] != "")]
+    if (twice := long.duplicated([ANSWER, system]).to_numpy()).any():
+        raise InputError(f"{first_place(long, twice)}: the set names one system twice. Mend that row.")
+    columns |= {"system": system, "label": label}
+    return Imported(long, columns, fallbacks, exact="srcIndex" in rest, scale=scale, notes=tuple(notes))
 
 
 def _read_best_worst(rows: pd.DataFrame, name: str, unused: Unused) -> Imported:
     ends, lineup = _ends(rows), _numbered(rows, _NUMBERED_SYSTEM)
-    if not lineup and all(to_yes_no(rows[header][rows[header] != ""]).notna().all() for header in ends.values()):
-        label = sum(sign * to_yes_no(rows[header]).fillna(0).astype(int) for sign, header in ends.items())
-        rows = rows.drop(columns=list(ends.values())).assign(**{_LABEL: pd.Series(label).astype("str")})
-        return Imported(rows, {"label": _LABEL}, scale="best_worst")
-    best, worst = rows[ends[1]], rows[ends[-1]]
-    rows = unused.drop(rows, (best == "") | (worst == ""), "no best or no worst")
-    rows = unused.drop(rows, rows[ends[1]] == rows[ends[-1]], "the best and the worst are the same")
-    sets, read, notes = _lineups(rows, lineup, ends)
-    chosen = _chosen_places(rows, sets, ends, list(lineup))
-
-    def answers() -> Iterator[tuple[int, Mapping[str, object]]]:
-        for place, (systems, (top, bottom)) in enumerate(zip(sets, chosen, strict=True)):
-            marks = [{top: 1, bottom: -1}.get(seat, 0) for seat in range(len(systems))]
-            yield place, _labelled(rows, place, systems, marks)
-
-    return _imported(rows, answers(), [*read, *ends.values()], name, "best_worst", notes)
+    best, worst = ends[1], ends[-1]
+    if Wanted(["system"]).candidates(headers(rows)) and not lineup and _are_yes_no(rows, [best, worst]):
+        marks = (to_yes_no(rows[best]) == 1).astype(int) - (to_yes_no(rows[worst]) == 1).astype(int)
+        label = f"{best} less {worst} "
+        rows = rows.drop(columns=[best, worst]).assign(**{label: marks.astype("str")})
+        return Imported(rows, {"label": label}, scale="best_worst")
+    rows = unused.drop(rows, (rows[best] == "") | (rows[worst] == ""), "no best or no worst")
+    rows = unused.drop(rows, rows[best] == rows[worst], "the best and the worst are the same")
+    sets, notes = _lineups(rows, lineup, ends)
+    marks_by_row = []
+    for systems, (top, bottom) in zip(sets.cells, _chosen_places(rows, sets.cells, ends, list(lineup)), strict=True):
+        marks_by_row.append(["0"] * len(systems))
+        marks_by_row[-1][top], marks_by_row[-1][bottom] = "1", "-1"
+    return _imported(rows, sets, _Lists(marks_by_row, [best, worst]), "best_worst", notes)
 
 
-def _lineups(
-    rows: pd.DataFrame, lineup: Mapping[str, str], ends: Mapping[int, str]
-) -> tuple[list[list[str]], list[str], list[str]]:
-    """Return each row's systems, the headers that gave them, and a note if there were none."""
+def _are_yes_no(rows: pd.DataFrame, columns: Sequence[str]) -> bool:
+    return all(kind_of(rows[column]) == "yes/no" for column in columns)
+
+
+def _lineups(rows: pd.DataFrame, lineup: Mapping[str, str], ends: Mapping[int, str]) -> tuple[_Lists, list[str]]:
+    """Return each row's systems, and a note if the file does not give them."""
     if len(lineup) > 1:
-        return rows[list(lineup.values())].to_numpy().tolist(), list(lineup.values()), []
+        return _Lists.of_columns(rows, list(lineup.values())), []
     for header in headers(rows):
         if plain(header) in ("systems", "models", "options", "items"):
-            return [_listed_names(cell) for cell in rows[header].tolist()], [header], []
+            return _Lists([_listed_names(cell) for cell in rows[header].tolist()], [header]), []
     everyone = sorted({*rows[ends[1]], *rows[ends[-1]]})
-    note = f"The file does not say what each set held, so every set is taken to have held {listed(everyone)}."
-    return [everyone] * len(rows), [], [note]
+    if len(everyone) > _MOST_UNLISTED:
+        raise InputError(
+            f"The best and the worst name {len(everyone):,} systems, and no column says which were in each set. "
+            "Add the columns system_1, system_2 and so on."
+        )
+    note = f"The file does not say what each set held, so every set is taken to have held {listed(everyone, 9)}."
+    return _Lists([everyone] * len(rows), list(ends.values())), [note]
 
 
 def _listed_names(cell: str) -> list[str]:
@@ -151,9 +162,9 @@ def _read_numbered_ranks(rows: pd.DataFrame, name: str, unused: Unused) -> Impor
     rank_headers = [ranks[key] for key in systems]
     rows = rows.assign(**{header: rows[header].mask(to_numbers(rows[header]) < 0, "") for header in rank_headers})
     rows = unused.drop(rows, (rows[rank_headers] == "").all(axis=1), "nothing was ranked")  # WMT writes -1
-    cells = zip(rows[list(systems.values())].to_numpy().tolist(), rows[rank_headers].to_numpy().tolist(), strict=True)
-    answers = ((place, _labelled(rows, place, *row)) for place, row in enumerate(cells))
-    return _imported(rows, answers, [*systems.values(), *rank_headers], name, "ranking")
+    return _imported(
+        rows, _Lists.of_columns(rows, list(systems.values())), _Lists.of_columns(rows, rank_headers), "ranking"
+    )
 
 
 def _has_named_ranks(rows: pd.DataFrame) -> bool:
@@ -163,21 +174,17 @@ def _has_named_ranks(rows: pd.DataFrame) -> bool:
 
 def _read_named_ranks(rows: pd.DataFrame, name: str, unused: Unused) -> Imported:
     ranks = _named_ranks(rows)
-    cells = enumerate(rows[list(ranks.values())].to_numpy().tolist())
-    answers = ((place, {system: r for system, r in zip(ranks, row, strict=True) if r}) for place, row in cells)
-    return _imported(rows, answers, list(ranks.values()), name, "ranking")
+    given = _Lists.of_columns(rows, list(ranks.values()))
+    return _imported(rows, _Lists([list(ranks)] * len(rows), given.headers), given, "ranking")
 
 
 def _read_orders(rows: pd.DataFrame, name: str, unused: Unused) -> Imported:
     header = str(_order_header(rows))
     rows = unused.drop(rows, rows[header] == "", "nothing was ranked")
-
-    def answers() -> Iterator[tuple[int, Mapping[str, object]]]:
-        for place, cell in enumerate(rows[header].tolist()):
-            ranked = [(system, rank) for rank, tier in enumerate(_tiers(cell), 1) for system in tier]
-            yield place, _labelled(rows, place, [system for system, _ in ranked], [rank for _, rank in ranked])
-
-    return _imported(rows, answers(), [header], name, "ranking")
+    orders = [_tiers(cell) for cell in rows[header].tolist()]
+    systems = [list(chain(*tiers)) for tiers in orders]
+    ranks = [[str(rank) for rank, tier in enumerate(tiers, 1) for _ in tier] for tiers in orders]
+    return _imported(rows, _Lists(systems, [header]), _Lists(ranks, [header]), "ranking")
 
 
 def _tiers(cell: str) -> list[list[str]]:
