@@ -263,7 +263,8 @@ def serve(folder: Path, port: int) -> None:
     from crowdjury.market import server
 
     with FileLock(folder / "running.lock", timeout=5), open_market(database(folder)) as market, ExitStack() as stack:
-        reach, opened, shared = market.settings.reach, database(folder).stat(), None
+        reach, opened = market.settings.reach, database(folder).stat()
+        shared = None
         host = "0.0.0.0" if reach == "network" else server.LOOPBACK
         url = stack.enter_context(server.running(market, host=host, port=port, rate_limits=True))
         if reach == "share":

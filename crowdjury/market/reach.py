@@ -46,7 +46,10 @@ def network_address() -> str:
     usable = [(name, address) for name, address in found if not (address.is_loopback or address.is_link_local)]
     if not usable:
         raise ServiceError("This machine is on no network. Connect it, or pass --local.")
-    return str(min(usable, key=lambda entry: (bool(_VIRTUAL_INTERFACE.match(entry[0])), not entry[1].is_private))[1])
+    physical = [(name, address) for name, address in usable if not _VIRTUAL_INTERFACE.match(name)]
+    addresses = [address for _, address in physical or usable]
+    private = [address for address in addresses if address.is_private]
+    return str((private or addresses)[0])
 
 
 def cloudflared() -> str:

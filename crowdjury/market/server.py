@@ -79,8 +79,7 @@ def running(
     """
     rollback.refuse_if_rolled_back(market)
     listener = _listen(host, port)
-    local = {"0.0.0.0": LOOPBACK, "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
-    url = f"http://{local}:{listener.getsockname()[1]}"
+    url = _local_url(host, listener.getsockname()[1])
     if announce:
         market.configure(**(settings or SettingChanges()) | SettingChanges(url=url))
     gateway = Gateway(market, rate_limits=rate_limits)
@@ -147,6 +146,12 @@ def _tick(market: Market, done: threading.Event) -> None:
         with _logging_errors("Keeping deadlines or recruiting"):
             deadlines.sweep(market)
             hooks.tick(market)
+
+
+def _local_url(host: str, port: int) -> str:
+    """Return where this machine reaches a server that listens on `host`."""
+    host = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -1,6 +1,6 @@
 """QuestionForm: questions that the market itself lays out, for a HIT or a qualification test."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import nh3
@@ -110,10 +110,13 @@ def _question(element: Element) -> FormPart:
         raise malformed("IsRequired must be true or false.", element)
     identifier = element.findtext("QuestionIdentifier", "").strip()
     content, specification = list(element)[-2:]
-    common = (_content(content), identifier, required in ("true", "1"))
-    answer = specification[0]
+    part, answer = FormPart(_content(content), identifier, required in ("true", "1")), specification[0]
     if answer.tag == "FreeTextAnswer":
-        return FormPart(*common, _box(answer))
+        return replace(part, box=_box(answer))
+    return _with_selections(part, answer)
+
+
+def _with_selections(part: FormPart, answer: Element) -> FormPart:
     style = answer.findtext("StyleSuggestion", "radiobutton").strip()
     if style not in _STYLES:
         raise malformed(f"StyleSuggestion must be one of {', '.join(_STYLES)}.", answer)
@@ -123,7 +126,8 @@ def _question(element: Element) -> FormPart:
     several = style in ("checkbox", "multichooser")
     most = integer(answer, "MaxSelectionCount", len(choices) + 1 if several else max(fewest, 1), least=1)
     dropdown = most == 1 and style in ("dropdown", "combobox") and answer.find(".//Binary") is None
-    return FormPart(*common, None if other is None else _box(other), choices, fewest, most, dropdown)
+    box = None if other is None else _box(other)
+    return replace(part, box=box, choices=choices, fewest=fewest, most=most, dropdown=dropdown)
 
 
 def _box(element: Element) -> TextBox:

@@ -1,4 +1,4 @@
-"""Operations on the requester's account, and on what the market offers."""
+"""Operations on the requester's account, the market's features and the site's language."""
 
 from sqlmodel import select
 

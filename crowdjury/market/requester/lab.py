@@ -1,4 +1,4 @@
-"""Operations that MTurk never had: a lab site, who works on what, and revised answers."""
+"""The operations of the extensions `lab-site`, `revised-answers` and `worker-limits`."""
 
 from sqlmodel import select
 

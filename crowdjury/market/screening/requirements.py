@@ -74,16 +74,7 @@ class Requirement:
         if self.type_id in _MASTERS:
             raise unsupported("The Masters qualification", "Grant a qualification of your own to people you trust.")
         where = f"The requirement {self.type_id} {self.comparator}"
-        integers, locales = len(self.integers), len(self.locales)
-        if self.type_id == LOCALE:
-            field, values, others, most = "LocaleValues", locales, integers, 30
-        else:
-            field, values, others, most = "IntegerValues", integers, locales, 15
-        limits = {"Exists": (0, 0), "DoesNotExist": (0, 0), "In": (1, most), "NotIn": (1, most)}
-        fewest, most = limits.get(self.comparator, (1, 1))
-        if others or not fewest <= values <= most:
-            wanted = {0: "no values", 1: f"one value, in {field}"}.get(most, f"1 to {most} values, in {field}")
-            raise Invalid(f"{where} takes {wanted}.")
+        self._check_count(where)
         if self.type_id == LOCALE and self.comparator in _ORDERS:
             raise Invalid(f"{where} is not possible. Compare locales with EqualTo, NotEqualTo, In or NotIn.")
         if unknown := [place for place in self.locales if place[:2] not in countries()]:
@@ -92,3 +83,17 @@ class Requirement:
             raise Invalid(f"{where} names {unknown[0]}, which no worker can match. Write a Subdivision like PA.")
         if self.type_id == PERCENT_APPROVED and not all(0 <= percent <= 100 for percent in self.integers):
             raise Invalid(f"{where} takes a percentage from 0 to 100.")
+
+    def _check_count(self, where: str) -> None:
+        if self.type_id == LOCALE:
+            field, count, others, most = "LocaleValues", len(self.locales), len(self.integers), 30
+        else:
+            field, count, others, most = "IntegerValues", len(self.integers), len(self.locales), 15
+        if self.comparator in ("Exists", "DoesNotExist"):
+            fits, wanted = count == 0, "no values"
+        elif self.comparator in ("In", "NotIn"):
+            fits, wanted = 1 <= count <= most, f"1 to {most} values, in {field}"
+        else:
+            fits, wanted = count == 1, f"one value, in {field}"
+        if others or not fits:
+            raise Invalid(f"{where} takes {wanted}.")

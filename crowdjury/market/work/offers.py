@@ -16,6 +16,7 @@ from crowdjury.market.work import assignments, hit_types, hits
 from crowdjury.market.work.hit_types import HITType
 
 MOST_COUNTED = 20  # HITs to come; counting more would slow every page of a large batch
+_MOST_FETCHED = 256
 _NEXT_GROUP = select(func.min(HIT.group_id)).where(col(HIT.is_open), HIT.group_id > bindparam("after"))
 # A HIT that a worker abandoned counts as new to them, and so does one that they left with the status `forgiven`.
 _HAD_IT = exists().where(
@@ -213,4 +214,5 @@ def _candidates(
                 judged, usable = type_id, allowed(hit_types.load(tx, type_id))
             if usable:
                 yield hit_id
-        query, limit = (_REST_OF_TYPE if usable else _LATER_TYPES), min(limit * 4, 256)
+        query = _REST_OF_TYPE if usable else _LATER_TYPES
+        limit = min(limit * 4, _MOST_FETCHED)

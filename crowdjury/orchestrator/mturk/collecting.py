@@ -52,6 +52,12 @@ def collect(store: Store, requester: Requester) -> bool:
     news = [hit for hit in hits if hit.id in seen and seen[hit.id].submitted > hit.taken]
     for done in requester.each("Collecting answers", news, fetch):
         store_raw(store, done)
+    _store_counters(store, hits, seen)
+    return bool(news)
+
+
+def _store_counters(store: Store, hits: Sequence[Hit], seen: dict[int, _Counters]) -> None:
+    """Record each unfilled HIT's work in progress and expiry, and close a withdrawn one once no more can arrive."""
     now, changed = store.clock.now(), []
     for hit in hits:
         if (counters := seen.get(hit.id)) is None or hit.taken == hit.ordered:
@@ -64,7 +70,6 @@ def collect(store: Store, requester: Requester) -> bool:
             hit.state, hit.pending, hit.expires_at = state, counters.pending, counters.expires_at
             changed.append(hit)
     store.save([*changed, store.run])
-    return bool(news)
 
 
 def _list_counters(store: Store, requester: Requester, hits: Sequence[Hit]) -> dict[int, _Counters]:
