@@ -85,7 +85,11 @@ def test_help_lists_every_command_under_its_job(group):
     assert "Other commands" not in shown.output
 
 
-def test_reading_the_command_line_imports_no_large_library():
-    script = "import sys, crowdjury.cli.main; print(*sys.modules)"
-    imported = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
-    assert not imported & {"numpy", "pandas", "pydantic", "sqlalchemy", "jinja2", "rich", "boto3", "babel"}
+def test_the_command_line_and_status_import_no_large_library_that_they_do_not_use():
+    script = (
+        "import sys, crowdjury.cli.main; print(*sys.modules); import crowdjury.api.study.status; print(*sys.modules)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    for_help, for_status = (set(line.split()) for line in printed.splitlines())
+    assert not for_help & {"pydantic", "sqlalchemy", "babel"}
+    assert not for_status & {"numpy", "pandas", "jinja2", "rich", "boto3", "httpx", "chardet"}

@@ -121,6 +121,10 @@ def test_in_a_browser_the_secret_stays_out_of_referrers_and_every_page_is_access
         page.wait_for_load_state()
         assert serious_violations(page) == []
         assert page.evaluate("[document.documentElement.scrollWidth, document.cookie]") == [360, ""]
+    page.get_by_role("link", name="Adjudication").click()
+    page.locator(".question.current").wait_for()
+    page.keyboard.press("n")
+    page.locator("#task:has([value=no]:checked) #submit:enabled").wait_for()
     assert all(request.url.startswith(link) for request in requests)
     assert {request.headers.get("referer") for request in requests} == {None, link[: link.index("/", 8) + 1]}
 

@@ -22,7 +22,9 @@ _CATCH_ALL = re.compile(
 
 def tidy(text: str) -> str:
     """Drop stray control characters, spaces and punctuation. No word changes, and "workers'" keeps its apostrophe."""
-    text = " ".join("".join(char for char in text if char.isprintable() or char.isspace()).replace("\\", " ").split())
+    if not text.isprintable():
+        text = "".join(char for char in text if char.isprintable() or char.isspace())
+    text = " ".join(text.replace("\\", " ").split())
     text = re.sub(r" (?=[,;:)])|(?<=\() ", "", text)  # a space before a comma, or just inside a bracket
     # A space is missing before a bracket, other than "(s)", or after a comma.
     text = re.sub(r"(?<=[a-z])(?=\((?!e?s\)))|(?<=[a-z][,;)])(?=[a-z])", " ", text)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -110,7 +111,7 @@ def _vectors(
     def read(what: str) -> Iterator[str]:
         return documents(corpus, field=field, progress=lambda _, done, total: progress(f"{what}, MB", done, total))
 
-    def choose() -> dict[str, object]:
+    def choose() -> dict[str, Any]:
         return asdict(word_space.choose_vocabulary(word_space.count_words(read("Counting words")), needed))
 
     vocabulary = word_space.Vocabulary(**cache.remember(["vocabulary", files, sorted(needed)], choose))
