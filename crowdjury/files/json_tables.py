@@ -1,7 +1,6 @@
 """JSON and JSON Lines as tables, in the shapes that people and pandas write."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -13,11 +12,11 @@ import pandas as pd
 from crowdjury.errors import InputError
 from crowdjury.files import limits
 from crowdjury.files.grids import check_size
+from crowdjury.files.text import JSON_VALUE_START
 from crowdjury.files.values import to_text
 
 # Numbers stay as they were written, so that an id such as 1.10 is not rounded.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
-VALUE_START = re.compile(r"[^\s,]")
 
 
 def parse(text: str, name: str, *, lines: bool, key: str | None = None) -> tuple[pd.DataFrame, str]:
@@ -68,7 +67,7 @@ def _values(text: str) -> tuple[list[int], list[Any]]:
             if len(values := _DECODER.decode("[" + body.replace("\n", ",") + "]")) == count:
                 return list(range(1, count + 1)), values
     lines, values, place, line, counted = [], [], 0, 1, 0
-    while found := VALUE_START.search(text, place):
+    while found := JSON_VALUE_START.search(text, place):
         start = found.start()
         line, counted = line + text.count("\n", counted, start), start
         value, place = _DECODER.raw_decode(text, start)

@@ -9,6 +9,7 @@ from crowdjury.errors import InputError
 from crowdjury.files import limits
 from crowdjury.files.remarks import remark
 
+JSON_VALUE_START = re.compile(r"[^\s,]")  # in a list of values, or in JSON Lines
 # These are spelt in ASCII bytes, so plain text that holds "~{" or an escape could pass for them.
 _SEVEN_BIT = ("utf-7", "hz", "iso2022_jp_2", "iso2022_jp_2004", "iso2022_jp_ext", "iso2022_kr")
 _UTF8_ACCENT_OR_QUOTE = re.compile(rb"(?<![\x80-\xff])(?:[\xc2\xc3]|\xe2\x80)[\x80-\xbf](?![\x80-\xff])")

@@ -24,7 +24,7 @@ from crowdjury.language.catalogue import language_tag
 from crowdjury.money import from_cents, to_cents
 
 
-def _amount(value: str | float) -> str:
+def _amount(value: str | int) -> str:
     try:
         return from_cents(to_cents(value))
     except InputError as error:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 from crowdjury.errors import InputError
-from crowdjury.files.json_tables import VALUE_START
+from crowdjury.files.text import JSON_VALUE_START
 
 Record: TypeAlias = dict[str, Any]  # another tool's JSON, whose shape each reader checks
 
@@ -17,7 +17,7 @@ def parse_records(text: str, name: str) -> Iterator[Record]:
     """Yield the objects of a JSON list or of JSON Lines. A bare list of messages is yielded as `{"messages": ...}`."""
     is_list = re.match(r"\s*\[", text) and not re.match(r"\s*\[.*\][ \t]*\n\s*\[", text)
     place, end = (text.index("[") + 1, len(text.rstrip().removesuffix("]"))) if is_list else (0, len(text))
-    while found := VALUE_START.search(text, place, end):
+    while found := JSON_VALUE_START.search(text, place, end):
         try:
             value, place = _DECODER.raw_decode(text, found.start())
         except json.JSONDecodeError as error:

@@ -11,7 +11,7 @@ from crowdjury.market.tables import Practice, PracticeDone, TypeRequirement
 from crowdjury.market.work import hit_types
 from crowdjury.market.work.hit_types import HITType
 
-_DONE = exists().where(col(PracticeDone.practice_id) == Practice.id, PracticeDone.worker_id == bindparam("worker"))
+_DONE = exists().where(col(PracticeDone.practice_id) == Practice.id, col(PracticeDone.worker_id) == bindparam("worker"))
 _DUE = (
     select(Practice.id, TypeRequirement.type_id)
     .join(TypeRequirement, col(TypeRequirement.qualification_type_id) == Practice.id)
