@@ -246,9 +246,9 @@ class Frames:
         return frame.assign(item=self.items["item"].array.take(frame["rank"].to_numpy()))
 
 
-def _frame(rows: Iterator[tuple], types: Mapping[str, str]) -> pd.DataFrame:
+def _frame(rows: Iterator[tuple[object, ...]], types: Mapping[str, str]) -> pd.DataFrame:
     """Build a table in parts, since a million rows as tuples take memory that Python never gives back."""
-    parts = []
-    while (part := list(islice(rows, _ROWS_AT_ONCE))) or not parts:
+    parts = [pd.DataFrame(columns=list(types)).astype(types)]
+    while part := list(islice(rows, _ROWS_AT_ONCE)):
         parts.append(pd.DataFrame(part, columns=list(types)).astype(types))
     return pd.concat(parts, ignore_index=True)
