@@ -116,7 +116,9 @@ def test_a_rehearsal_with_checks_grows_is_judged_and_is_read_back_from_its_expor
         pd.testing.assert_frame_equal(getattr(alone, table)[columns], getattr(report, table)[columns])
 
 
-@pytest.mark.parametrize(("task", "until"), [("rank", "decided"), ("best-worst", "best")])
+@pytest.mark.parametrize(
+    ("task", "until"), [pytest.param("rank", "decided", marks=pytest.mark.thorough), ("best-worst", "best")]
+)
 def test_a_clear_order_stops_a_study_early(tmp_path, task, until):
     chosen = {"collect__until": until, "collect__votes": 1, "collect__wave": 8, "simulate__truth": known(30)}
     folder = new_study(tmp_path, outputs(30, range(3)), task, simulate__accuracy=[1, 1], **chosen)

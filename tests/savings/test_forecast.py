@@ -5,12 +5,14 @@ import pandas as pd
 import pytest
 from statsmodels.stats.power import TTestPower
 
+import crowdjury
 from crowdjury.analysis.planning import power
 from crowdjury.analysis.planning.outlook import Noise, thrifty_votes
 from crowdjury.analysis.planning.size import StudySize
 from crowdjury.analysis.record import Measure
 from crowdjury.analysis.results import evaluate
 from crowdjury.api.forecast import forecast
+from crowdjury.cli.forecast import show
 from crowdjury.errors import InputError
 from crowdjury.rehearsal.replay import Replay
 from tests.savings.studies import CHOICE, RATING, YES_NO, accept_votes, labelled_outputs, policy, shown, votes_on
@@ -143,8 +145,9 @@ def test_an_impossible_question_is_refused(question):
         paper(**question)
 
 
-def test_the_command_prints_the_forecast_and_the_settings_to_choose(tmp_path, cli):
-    text = cli("plan", new_study(tmp_path, labelled_outputs(0)), "--difference", 20, "--width", 1).stdout
+def test_the_forecast_is_printed_with_the_settings_to_choose(tmp_path, capsys):
+    show(crowdjury.plan(new_study(tmp_path, labelled_outputs(0)), difference=20, width=1).forecast)
+    text = " ".join(capsys.readouterr().out.split())
     assert "To find a difference of 20" in text and "takes more workers" in text and "$24.75" in text
     assert "The cheapest way to find a difference of 20" in text and "votes = 1" in text
 

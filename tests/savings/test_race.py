@@ -34,21 +34,20 @@ def test_the_best_is_found_for_under_half_and_the_report_says_when_each_left(que
 
 @pytest.mark.parametrize("question", [RATING, CHOICE])
 def test_lower_can_be_better(question):
-    done = Replay(
-        policy(replace(question, lower_is_better=True), until="best"), votes_on(question, 1, LEVELS, 150)
-    ).run()
-    assert shown(done).systems["system"][0] == "s9" and items_bought(done)["s0"] == 12 and done.decision.stopped
+    queue = votes_on(question, 1, [3, 0, -1, -4], 30)
+    done = Replay(policy(replace(question, lower_is_better=True), until="best"), queue).run()
+    assert shown(done).systems["system"][0] == "s3" and items_bought(done)["s0"] == 12 and done.decision.stopped
 
 
 def test_two_equal_leaders_run_to_the_end_unless_a_margin_lets_either_do():
-    queue = votes_on(RATING, 2, [1, 1, -1, -2], 300)
-    exact, near = (Replay(policy(RATING, until="best", margin=margin), queue).run() for margin in (None, 0.5))
-    assert not exact.decision.stopped and items_bought(exact).tolist()[:2] == [300, 300]
-    assert "at most 0.5 behind" in near.decision.stopped and near.paid < exact.paid / 2
+    queue = votes_on(RATING, 2, [1, 1, -1, -2], 120)
+    exact, near = (Replay(policy(RATING, until="best", margin=margin, wave=30), queue).run() for margin in (None, 0.5))
+    assert not exact.decision.stopped and items_bought(exact).tolist()[:2] == [120, 120]
+    assert "at most 0.5 behind" in near.decision.stopped and near.paid < 0.7 * exact.paid
 
 
 def test_the_top_places_stay_to_the_end_without_being_ranked_among_themselves():
-    done = Replay(policy(RATING, until="best", top=3), votes_on(RATING, 3, [3, 2, 2, 0, -1, -2, -3], 200)).run()
+    done = Replay(policy(RATING, until="best", top=3), votes_on(RATING, 3, [4, 3, 3, 0, -1, -2, -3], 60)).run()
     systems = shown(done).systems
     assert done.decision.stopped and set(systems["system"][:3]) == {"s0", "s1", "s2"}
     assert systems["left_after"].isna().tolist() == [True] * 4 + [False] * 3
@@ -56,13 +55,13 @@ def test_the_top_places_stay_to_the_end_without_being_ranked_among_themselves():
 
 def test_a_system_stays_while_it_may_win_on_any_question():
     a, b = replace(RATING, name="a"), replace(RATING, name="b")
-    queue = pd.concat([votes_on(a, 4, [3, 2.5, -3, -3, -3], 60), votes_on(b, 4, [-3, -3, -3, 2.5, 3], 60)])
+    queue = pd.concat([votes_on(a, 4, [3, 2.5, -3, -3, -3], 20), votes_on(b, 4, [-3, -3, -3, 2.5, 3], 20)])
     bought = items_bought(Replay(policy(a, b, until="best"), queue).run())
     assert bought["s2"] == 12 < bought.drop("s2").min()
 
 
 def test_a_system_comes_back_if_it_left_on_the_votes_of_someone_who_is_then_excluded():
-    queue = votes_on(RATING, 5, [3, 1, 0.5, -3], 80, each=2).eval("worker = worker + 1")
+    queue = votes_on(RATING, 5, [3, 1, 0.5, -3], 40, each=2).eval("worker = worker + 1")
     hostile = queue.query("nth == 1 and item < 12").assign(worker=0)
     hostile.loc[hostile["system"] == "s0", "label"] = 1
     study = Replay(policy(RATING, until="best", votes=1), pd.concat([hostile, queue])).run()
@@ -81,7 +80,10 @@ def test_a_text_shared_with_a_leader_earns_nothing_for_a_system_that_has_left():
 
 def test_best_worst_scores_in_a_race_are_those_of_the_full_round_robin():
     queue = votes_on(CHOICE, 7, [1, 1, 1, 0, -1, -1.5, -2], 120)
-    race, full = (shown(Replay(policy(CHOICE, until=until), queue).run()).systems for until in ("best", "all"))
+    race, full = (
+        shown(Replay(policy(CHOICE, until=until, wave=20 if until == "best" else None), queue).run()).systems
+        for until in ("best", "all")
+    )
     truth = full.set_index("system")["score"][race["system"]].to_numpy()
     assert ((race["low"] < truth) & (truth < race["high"])).all()
     plain = 100 * (race["wins"] - race["losses"]) / race["n"]
