@@ -8,7 +8,9 @@ import pytest
 from playwright.sync_api import expect
 
 import crowdjury
+from crowdjury.hits.study import load_study
 from crowdjury.market import people
+from crowdjury.templates.page import Renderer
 from tests.market.browsing import serious_violations, settle, task_frame
 from tests.study.lab import new_study
 
@@ -111,3 +113,18 @@ def test_the_buttons_are_reached_with_tab_and_the_arrows(show, render, item):
     for key in ("Space", "Tab", "ArrowRight", "Enter"):
         page.keyboard.press(key)
     expect(page.locator("output")).to_contain_text("Best: A. Worst: B.")
+
+
+@pytest.mark.parametrize(
+    ("task", "keys", "right"), [("rank", "312", True), ("rank", "112", False), ("best-worst", "bc", True)]
+)
+def test_practice_says_whether_an_answer_agrees_with_a_partial_order(show, tmp_path, task, keys, right):
+    texts = {f"output_{letter}": [text] for letter, text in zip("abc", TEXTS, strict=False)}
+    practice = pd.DataFrame({"item": "Count.", **texts, "label": "b", "why": "Two is best."})
+    frame = pd.DataFrame({"item": "Say.", "system": TEXTS, "output": TEXTS})
+    design = load_study(new_study(tmp_path, frame, task, page__practice=practice)).design
+    page = show(Renderer(design.judging.form, design.judging.brief).practice_html(design.practice))
+    page.keyboard.type(keys)
+    page.locator("#check").click()
+    expect(page.locator(".feedback")).to_contain_text("B > A, C")
+    expect(page.locator(".feedback.right")).to_have_count(int(right))

@@ -9,6 +9,7 @@ import pytest
 import statsmodels.api as sm
 from scipy import stats
 
+from crowdjury.analysis.judges.assistance import assisted
 from crowdjury.analysis.planning.size import StudySize
 from crowdjury.analysis.record import Measure
 from crowdjury.analysis.results import evaluate
@@ -150,3 +151,14 @@ def test_plan_foresees_the_width_from_assumptions_and_from_a_pilot(scale, system
     for pilot in (None, votes):
         found = forecast(size, policy, pilot=pilot)
         assert found.width == pytest.approx(width, rel=0.25) and found.detectable == pytest.approx(detectable, rel=0.25)
+
+
+@pytest.mark.parametrize("scale", SCALES)
+def test_a_judge_who_answered_every_set_narrows_the_scores_of_a_sample(scale):
+    votes = votes_on([[0, 1, 2, 3]] * 200, np.arange(4) / 4, scale, each=8)
+    people, judge = votes[votes.index % 8 < 4], votes[votes.index % 8 >= 4].assign(judge="model")
+    alone = evaluate(people[people["item"] < 40], scale)
+    found, whole = (
+        each.systems.set_index("system").sort_index() for each in (assisted(alone, judge), evaluate(people, scale))
+    )
+    assert found["saving"].mean() > 10 and whole["score"].between(found["low"], found["high"]).all()

@@ -53,7 +53,7 @@ def pairwise_kappa(votes: Votes, claim: Claim, merit: np.ndarray) -> Name:
 def kendalls_w(votes: Votes, claim: Claim, midranks: np.ndarray) -> Name:
     """Return the mean over the sets of Kendall's coefficient of concordance, corrected for ties."""
     centred = np.nan_to_num(midranks - np.nanmean(midranks, axis=1, keepdims=True))
-    between = sum(votes.per_unit(column) ** 2 for column in centred.T)
+    between = np.sum([votes.per_unit(column) ** 2 for column in centred.T], axis=0)
     total = votes.per_unit(votes.cast * (centred**2).sum(1))
     ordered = votes.where(total[votes.unit] > 0)
     if not ordered:

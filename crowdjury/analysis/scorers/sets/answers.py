@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import combinations
+from itertools import combinations, islice
 from math import isfinite
 
 import numpy as np
@@ -113,5 +113,6 @@ class Lineups:
         which, distinct = pd.factorize(units["systems"])
         lists = [parsed_list(systems) for systems in distinct]
         codes, names = pd.factorize(pd.Index([name for systems in lists for name in systems], dtype=object))
-        matrix = padded(np.split(codes, np.cumsum([len(systems) for systems in lists]))[:-1])
+        remaining = iter(codes.tolist())
+        matrix = padded([list(islice(remaining, len(systems))) for systems in lists])
         return cls(np.nan_to_num(matrix, nan=-1).astype(np.int32)[which], names)

@@ -61,7 +61,9 @@ class RankingScorer(SetScorer):
 
     @property
     def procedure_sentence(self) -> str:
-        ties = {True: ", with ties allowed", False: ", without ties"}.get(self.question.settings.get("ties"), "")
+        ties = ""
+        if "ties" in self.question.settings:
+            ties = ", with ties allowed" if self.question.settings["ties"] else ", without ties"
         return f"A ranking put {self.sizes_text} outputs in order{ties}.{self.subsets_sentence}"
 
     @property
