@@ -6,13 +6,13 @@ Everything is drawn in inches on one canvas. Matplotlib's axes, with their ticks
 import io
 import textwrap
 import warnings
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from numpy.typing import ArrayLike
 from rich.cells import cell_len
 
 from crowdjury.analysis.report.plots import Dot, Panel, Plot
@@ -63,8 +63,8 @@ def _figure(plot: Plot) -> Figure:
 def _draw_panel(figure: Figure, panel: Panel, left: float, right: float, top: float) -> float:
     """Draw a panel's rows downward from `top`, and return where they end."""
 
-    def across(values: ArrayLike) -> np.ndarray:
-        return np.interp(values, (panel.ticks[0], panel.ticks[-1]), (left, right))
+    def across(values: float | Sequence[float]) -> np.ndarray:
+        return np.interp(np.asarray(values), (panel.ticks[0], panel.ticks[-1]), (left, right))
 
     labels = [_label(dot) for dot in panel.dots]
     heights = np.array([_row_height(label) for label in labels])
