@@ -58,8 +58,8 @@ def test_identical_ratings_are_not_certain_either():
 
 
 def test_with_three_workers_only_the_interval_for_new_raters_covers_the_population():
-    studies = (judged(items=110, workers=3, systems=[0], seed=seed) for seed in range(150))
-    rows = pd.concat(evaluate(votes, "binary").systems for votes in studies)
+    studies = (judged(items=110, workers=3, systems=[0], seed=seed).assign(test_set=seed) for seed in range(150))
+    rows = evaluate(pd.concat(studies), "binary").systems
     assert 0.92 <= ((rows["new_raters_low"] <= 50) & (rows["new_raters_high"] >= 50)).mean() < 1
     assert ((rows["low"] <= 50) & (rows["high"] >= 50)).mean() < 0.85
 

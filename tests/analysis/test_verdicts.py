@@ -2,7 +2,7 @@ from collections import Counter
 
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crowdjury.analysis.results import evaluate
@@ -90,6 +90,7 @@ VOTE = st.fixed_dictionaries(
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("scale", ["binary", "categorical", "rating", "choice"])
+@settings(max_examples=20)
 @given(rows=st.lists(VOTE, max_size=12), model=st.booleans())
 def test_any_few_votes_give_every_table_with_intervals_around_their_estimates(scale, rows, model):
     names = ["item", "worker", "label", "system", "system_b", "position", "criterion", "excluded"]

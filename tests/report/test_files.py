@@ -115,10 +115,11 @@ def test_a_damaged_or_newer_bundle_is_refused(tmp_path, change):
 def test_a_second_report_or_bundle_replaces_the_first_and_nothing_else(tmp_path):
     (mine := tmp_path / "table3-9.csv").write_text("mine")
     first = write_report(build_report([RECORDS["rating"]]), tmp_path) + write_bundle(RECORDS["accept"], tmp_path)
-    second = write_report(build_report([RECORDS["choice"]]), tmp_path) + write_bundle(RECORDS["choice"], tmp_path)
+    choices = build_report([RECORDS["choice"]])
+    second = write_report(choices, tmp_path) + write_bundle(RECORDS["choice"], tmp_path)
     assert {"table3-2.csv", "references.csv"} <= {path.name for path in set(first) - set(second)}
     second[0].unlink()
-    write_report(build_report([RECORDS["choice"]]), tmp_path)
+    write_report(choices, tmp_path)
     assert set(tmp_path.iterdir()) == {*second, mine, tmp_path / LEDGER}
 
 

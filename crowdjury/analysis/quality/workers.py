@@ -59,7 +59,7 @@ def _mean_of_others(votes: Votes) -> tuple[Votes, np.ndarray]:
     """Return the votes that have others on their unit, and those others' mean."""
     counts, others = _others(votes)
     compared, own = others > 0, np.where(counts, votes.value, 0)
-    theirs = votes.per_unit(own)[votes.unit]
+    theirs = votes.per_unit(own).astype(float)[votes.unit]
     theirs -= own
     theirs /= np.maximum(others, 1)
     return votes.where(compared), theirs[compared]
