@@ -25,7 +25,7 @@ def compounds(times):
 def paraphrases(times, each, seed):
     draw = random.Random(seed)
     rows = [
-        (compound, f"{compound.split()[1]} {sentence(draw, 4)} {compound.split()[0]}")
+        (compound, f"{compound.split()[1]} {sentence(draw, draw.randint(1, 6))} {compound.split()[0]}")
         for compound in compounds(times)
         for _ in range(each)
     ]
