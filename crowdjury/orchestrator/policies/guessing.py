@@ -10,6 +10,7 @@ In a large crowd each worker casts too few votes to reach high odds alone. So th
 its members' Bayes factors, and once it is shown to hold guessers the odds that are needed for each one fall.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,7 +30,7 @@ _DEPENDENT = 2.5  # the z-score from which a worker's answers are taken to depen
 _LOG_ODDS_SHARE, _LOG_ODDS_LIMIT = 0.5, 1.4
 _GAP_SHARE, _GAP_LIMIT = 0.3, 0.15  # halved for a worker who has varied, and so may be very strict or very lenient
 _MOST_LABELS = 50
-_ORDERED, _UNORDERED = ("rating", "choice"), ("binary", "categorical", "multiple")
+_ORDERED, _UNORDERED = ("rating", "choice", "ranking", "best_worst"), ("binary", "categorical", "multiple")
 _FOR_A = {"a": 1.0, "tie": 0.5, "b": 0.0}
 _CHANCES = np.sin((np.arange(48) + 0.5) * np.pi / 96) ** 2  # of a high answer; equally likely under Jeffreys' prior
 
@@ -146,13 +147,24 @@ def _coded(question: Measure, votes: pd.DataFrame, system: np.ndarray, workers: 
     worker = votes["worker"].to_numpy(int)
     label, labels = pd.factorize(votes["label"])
     if question.scale in _ORDERED:
-        values = [_FOR_A[name] for name in labels] if question.scale == "choice" else np.asarray(labels, float)
-        label = np.unique(values, return_inverse=True)[1][label]
+        label = np.unique(_as_numbers(question, labels), return_inverse=True)[1][label]
         high = _above_own_middle(label, worker, workers)
     else:
         high = _in_upper_half(label, unit)
     late = np.zeros(len(unit), bool) if first is None else votes.groupby("unit").cumcount().to_numpy() >= first
     return _Answers(unit, worker, label, high.astype(int), system[unit], late, workers, question.scale in _ORDERED)
+
+
+def _as_numbers(question: Measure, labels: Iterable[str]) -> np.ndarray:
+    """Return ordered answers as numbers. One about a set is how far it follows the stored order, which is random."""
+    if question.about == "set":
+        from crowdjury.analysis.scorers.sets.answers import concordance, padded, parsed_list  # SciPy is slow to import
+
+        numbers = padded([parsed_list(label) for label in labels])
+        return concordance(numbers, np.broadcast_to(np.arange(numbers.shape[1]), numbers.shape))
+    if question.scale == "choice":
+        return np.array([_FOR_A[label] for label in labels])
+    return np.asarray(labels, float)
 
 
 def _above_own_middle(level: np.ndarray, worker: np.ndarray, workers: int) -> np.ndarray:
