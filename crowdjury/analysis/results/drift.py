@@ -153,7 +153,8 @@ def _equated(score: Quantity, own: Sample, before: Sample, after: Sample) -> Sam
         if score.share:
             moved = drift * (np.abs(end - own.value) + one_anchor) / room
             own_slope, after_slope, before_slope = stretch, own_room * stretch, own_room
-            doubt = hypot(doubt, own_room * one_anchor)  # few changed verdicts look too sure, so suppose one more
+            # Few changed verdicts look too sure, so suppose two more, as Agresti and Coull (1998) do.
+            doubt = hypot(doubt, 2 * own_room * one_anchor)
     # An anchor's own quality cancels between its two judgings, and must not pass for its workers' habits.
     quality = (before.by_item() - before.mean).reindex(np.intersect1d(before.items, after.items))
     anchors = []
