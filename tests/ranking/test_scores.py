@@ -16,6 +16,7 @@ from crowdjury.analysis.results import evaluate
 from crowdjury.api.forecast import forecast
 from crowdjury.hits.settings import Collect
 from crowdjury.orchestrator.policies.buying import Policy
+from crowdjury.orchestrator.policies.guessing import guessers
 
 SCALES = ["ranking", "best_worst"]
 
@@ -162,3 +163,14 @@ def test_a_judge_who_answered_every_set_narrows_the_scores_of_a_sample(scale):
         each.systems.set_index("system").sort_index() for each in (assisted(alone, judge), evaluate(people, scale))
     )
     assert found["saving"].mean() > 10 and whole["score"].between(found["low"], found["high"]).all()
+
+
+@pytest.mark.parametrize("scale", SCALES)
+def test_a_worker_who_ranks_at_random_is_found_and_nobody_else(scale):
+    rng = np.random.default_rng(1)
+    unit, worker = np.repeat(np.arange(400), 3), np.argsort(rng.random((400, 8)))[:, :3].ravel()
+    merit = np.where(worker[:, None] == 0, rng.normal(0, 2, (1200, 4)), rng.normal(0, 2, (400, 4))[unit])
+    labels = answers(merit + rng.normal(0, 0.8, merit.shape), scale).tolist()
+    votes = pd.DataFrame({"unit": unit, "worker": worker, "criterion": "", "label": list(map(json.dumps, labels))})
+    policy = Policy(Collect(), (Measure(scale=scale, about="set"),))
+    assert list(guessers(policy, votes, pd.DataFrame({"unit": range(400)}))) == [0]
