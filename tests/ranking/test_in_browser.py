@@ -47,12 +47,13 @@ def enter(page, frame, way, ranks, ends):
     return frame
 
 
-def test_what_workers_enter_on_a_laptop_and_a_phone_is_what_is_exported(browser, screens, lab, tmp_path):
+@pytest.mark.parametrize("count", [2, pytest.param(3, marks=pytest.mark.thorough)])
+def test_what_workers_enter_on_a_laptop_and_a_phone_is_what_is_exported(browser, screens, lab, tmp_path, count):
     workers = [
         ("laptop", "keyboard", {"one": 2, "two": 1, "three": 4, "four": 3}, ("two", "three")),
         ("phone", "touch", {"one": 1, "two": 1, "three": 3, "four": 4}, ("one", "four")),
         ("laptop", "mouse", {"one": 3, "two": 2, "three": 2, "four": 1}, ("four", "one")),
-    ]
+    ][:count]
     frame = pd.DataFrame({"item": "Count.", "system": TEXTS, "output": TEXTS})
     folder = new_study(tmp_path / "study", frame, "rank", questions=[RANK, BEST_WORST | {"prompt": "Ends?"}])
     lab.publish(folder)
@@ -80,7 +81,7 @@ def test_what_workers_enter_on_a_laptop_and_a_phone_is_what_is_exported(browser,
         ends = systems[marks.index(1)], systems[marks.index(-1)]
         exported.append(([systems[place] for place in seen], dict(zip(systems, ranks, strict=True)), ends))
     entered = [(order, ranks, ends) for order, (_, _, ranks, ends) in zip(orders, workers, strict=True)]
-    assert len(exported) == 3 and all(each in exported for each in entered)
+    assert len(exported) == count and all(each in exported for each in entered)
 
 
 def test_without_ties_a_rank_moves_and_a_half_given_optional_answer_blocks_submitting(show, render, item):

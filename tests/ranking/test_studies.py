@@ -1,6 +1,8 @@
 """Studies of rankings, best-worst choices and categories, from `init` to the export."""
 
+import json
 import random
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -25,6 +27,10 @@ def outputs(items, systems):
 def known(items, label="a > b > c", stem="text"):
     texts = {f"output_{letter}": [f"{stem} {item}.{n}" for item in range(items)] for n, letter in enumerate("abc")}
     return pd.DataFrame({"item": [f"item {item}" for item in range(items)], **texts, "label": label})
+
+
+def is_sorted(names):
+    return names == sorted(names)
 
 
 def asked(kind, count=4, **keys):
@@ -104,6 +110,15 @@ def test_a_rehearsal_with_checks_grows_is_judged_and_is_read_back_from_its_expor
     assert (by_judge["order", "s0"], by_judge["order", "s4"], by_judge["ends", "s0"]) == (1, 3, 100)
     assert report.judge_questions["changed_with_order"].tolist() == [0, 0]
     assert report.judge_biases.query("bias == 'position'")["effect"].tolist() == pytest.approx([0, 0], abs=1e-4)
+
+    # The researcher's answer is in a set's stored order, which is not that of its systems' names.
+    ranked = record.votes.query("criterion == 'order'")
+    unit, systems = next(row for row in ranked[["unit", "systems"]].to_numpy() if not is_sorted(json.loads(row[1])))
+    split = record.votes.copy()
+    split.loc[ranked.index[ranked["unit"] == unit], "label"] = ["[1, 2, 3]", "[3, 2, 1]"]
+    answer = pd.DataFrame({"unit": [unit], "criterion": "order", "label": "[1, 2, 3]"})
+    verdicts = results_for(replace(record, votes=split, adjudications=answer), record.questions[0]).verdicts
+    assert verdicts.query("adjudicated")["label"].tolist() == [" > ".join(json.loads(systems))]
 
     crowdjury.export(folder)
     votes = (folder / "export" / "votes.csv").rename(tmp_path / "votes.csv")
