@@ -15,10 +15,10 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from crowdjury.analysis.results import evaluate
+from crowdjury.hits.comparisons.subsets import with_added_subsets, with_subsets
 from crowdjury.hits.content import PlainText
 from crowdjury.hits.items import Item, Output
 from crowdjury.hits.settings import Settings
-from crowdjury.hits.subsets import with_added_subsets, with_subsets
 
 Rng = np.random.Generator
 SCALES = ("ranking", "best_worst")

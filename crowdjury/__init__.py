@@ -13,7 +13,7 @@ _MODULES = {
     "api.study.create": ("init",),
     "api.study.adding": ("add",),
     "api.study.planning": ("plan", "preview"),
-    "api.study.running": ("publish", "poll", "run", "stop"),
+    "api.study.collection.running": ("publish", "poll", "run", "stop"),
     "api.study.lab": ("lab",),
     "api.study.status": ("status",),
     "api.study.workers": ("review", "top_up", "erase"),
@@ -63,12 +63,12 @@ if TYPE_CHECKING:
     from crowdjury.api.score import score
     from crowdjury.api.study.adding import add
     from crowdjury.api.study.backup import backup, restore
+    from crowdjury.api.study.collection.running import poll, publish, run, stop
     from crowdjury.api.study.create import init
     from crowdjury.api.study.demo import demo
     from crowdjury.api.study.lab import lab
     from crowdjury.api.study.planning import plan, preview
     from crowdjury.api.study.results import export, record, report
-    from crowdjury.api.study.running import poll, publish, run, stop
     from crowdjury.api.study.status import status
     from crowdjury.api.study.workers import erase, review, top_up
     from crowdjury.errors import CrowdjuryError

@@ -3,7 +3,7 @@
 from os import PathLike
 from pathlib import Path
 
-from crowdjury.api.study.recruiting import books_of
+from crowdjury.api.study.collection.recruiting import books_of
 from crowdjury.confirmation import Confirm
 from crowdjury.errors import InputError, StudyError
 from crowdjury.files.writing import spare_inputs, write_table

@@ -58,7 +58,7 @@ def rehearsed(
     market: Market, order: Order, options: ProlificOptions, people: Sequence["Person"]
 ) -> Iterator[Callable[[float], None]]:
     """Recruit from the rehearsal's own stand-in, and give a function that lets its people work for some seconds."""
-    from crowdjury.market.direct import DirectSite
+    from crowdjury.market.serving.direct import DirectSite
     from crowdjury.rehearsal.prolific.crowd import Participants, standing_in
 
     with standing_in(market) as (state, url):

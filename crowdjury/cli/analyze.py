@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 import typer
 
 from crowdjury.cli.console import Encoding, Json, note, say, say_json
-from crowdjury.cli.judge import Epsilon, Judges
 from crowdjury.cli.results import By, Claim, Format, Method, show_report
+from crowdjury.cli.study.judge import Epsilon, Judges
 
 app = typer.Typer()
 

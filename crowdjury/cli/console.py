@@ -40,7 +40,7 @@ def say_json(result: Mapping[str, object]) -> None:
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, left: int = 1) -> None:
-    from crowdjury.files.aligned import aligned
+    from crowdjury.files.formats.aligned import aligned
 
     say("\n".join(aligned(header, rows, left=left)))
 

@@ -8,23 +8,12 @@ from typing import Annotated
 import typer
 
 from crowdjury import __version__
-from crowdjury.cli import (
-    analyze,
-    backup,
-    catalogue,
-    compounds,
-    dashboard,
-    judge,
-    lab,
-    market,
-    overlap,
-    report,
-    running,
-    score,
-    study,
-    workers,
-)
+from crowdjury.cli import analyze, overlap, score
+from crowdjury.cli.compounds import data as compounds
 from crowdjury.cli.help_sections import CompoundsCommands, MainCommands, MarketCommands
+from crowdjury.cli.market import operating as market
+from crowdjury.cli.study import backup, catalogue, dashboard, judge, lab, report, running, workers
+from crowdjury.cli.study import preparing as study
 from crowdjury.errors import CrowdjuryError
 
 _OBJECTS_BETWEEN_COLLECTIONS = 5_000

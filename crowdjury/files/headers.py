@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from crowdjury.errors import InputError
 from crowdjury.files import limits
-from crowdjury.files.grids import Grid
+from crowdjury.files.formats.grids import Grid
 from crowdjury.files.names import Wanted
 
 Headerless: TypeAlias = Callable[[Sequence[str]], Sequence[str] | None]

@@ -11,8 +11,7 @@ from typing import Self, TypeAlias
 import pandas as pd
 
 from crowdjury.errors import InputError
-from crowdjury.files.headers import Headerless
-from crowdjury.files.line_files import (
+from crowdjury.files.formats.line_files import (
     DOCUMENTS_SUFFIX,
     aligned_files,
     document_columns,
@@ -21,6 +20,7 @@ from crowdjury.files.line_files import (
     read_aligned,
     without_canary,
 )
+from crowdjury.files.headers import Headerless
 from crowdjury.files.names import Wanted, plain
 from crowdjury.files.oddities import remark_on_doubled_rows, remark_on_lookalikes
 from crowdjury.files.tables import HeaderError, Source, Table, read_table

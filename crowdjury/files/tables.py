@@ -15,9 +15,10 @@ import numpy as np
 import pandas as pd
 
 from crowdjury.errors import InputError
-from crowdjury.files import cleaning, json_tables, limits, workbooks
-from crowdjury.files.delimited import Delimited
-from crowdjury.files.grids import Grid, QuoteError
+from crowdjury.files import cleaning, limits
+from crowdjury.files.formats import json_tables, workbooks
+from crowdjury.files.formats.delimited import Delimited
+from crowdjury.files.formats.grids import Grid, QuoteError
 from crowdjury.files.headers import Header, HeaderError, Headerless, find_header
 from crowdjury.files.names import Wanted
 from crowdjury.files.text import decode, read_bytes

@@ -12,7 +12,7 @@ from crowdjury.errors import InputError, StudyError
 from crowdjury.files.outputs import read_items, read_outputs
 from crowdjury.files.tables import read_table
 from crowdjury.files.text import read_text
-from crowdjury.hits.additions import Addition, Tables, addition_files, additions_in, without
+from crowdjury.hits.changes.additions import Addition, Tables, addition_files, additions_in, without
 from crowdjury.hits.design import Design
 from crowdjury.hits.item_tables import ITEM_COLUMNS, OUTPUT_COLUMNS, item_columns, items_of
 from crowdjury.hits.items import Item, in_random_order, sample

@@ -12,7 +12,7 @@ from pydantic_core import ErrorDetails
 
 from crowdjury.errors import InputError
 from crowdjury.files.text import read_text
-from crowdjury.hits.presets import PRESETS
+from crowdjury.hits.presets.tasks import PRESETS
 from crowdjury.hits.questions import KINDS
 from crowdjury.hits.settings import Settings
 from crowdjury.hits.wording import Example

@@ -7,7 +7,7 @@ from functools import cached_property
 import pandas as pd
 
 from crowdjury.analysis.scorers import scorer_for
-from crowdjury.hits.comparisons import with_added_comparisons
+from crowdjury.hits.comparisons.designs import with_added_comparisons
 from crowdjury.hits.content import PlainText
 from crowdjury.hits.items import Item, Output
 from crowdjury.hits.questions import Question

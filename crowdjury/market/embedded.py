@@ -24,7 +24,7 @@ from crowdjury import __version__
 from crowdjury.errors import ServiceError
 from crowdjury.market.pay import accounts, rollback
 from crowdjury.market.prolific import hooks
-from crowdjury.market.reach import Reach, cloudflared, network_address, tunnel
+from crowdjury.market.serving.reach import Reach, cloudflared, network_address, tunnel
 from crowdjury.market.store import Market, open_market
 from crowdjury.market.tables import HIT, GroupInvite, HistoryEntry, QualificationType, Worker
 
@@ -231,7 +231,7 @@ def _start(folder: Path, market: Market, port: int) -> None:
         detached = {"start_new_session": True}
     with errors.open("wb") as output:
         # -P keeps the user's own modules in the current folder from shadowing ours.
-        command = [sys.executable, "-P", "-m", "crowdjury.market.background", str(folder), str(port)]
+        command = [sys.executable, "-P", "-m", "crowdjury.market.serving.background", str(folder), str(port)]
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, **detached)  # type: ignore[call-overload]
 
     def ready() -> bool:

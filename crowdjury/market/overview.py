@@ -69,7 +69,7 @@ class WorkerSummary:
 
 
 @dataclass(frozen=True)
-class Overview:
+class MarketOverview:
     url: str
     operator_page: str
     sandbox: bool
@@ -80,7 +80,7 @@ class Overview:
     groups: list[Invite]
 
 
-def read(tx: Tx) -> Overview:
+def read(tx: Tx) -> MarketOverview:
     work = tx.records(_work, _WORK)
     owed = defaultdict(list)
     in_all: Counter[str] = Counter()
@@ -95,7 +95,7 @@ def read(tx: Tx) -> Overview:
     market = tx.market
     totals = tuple(Money(cents, currency) for currency, cents in sorted(in_all.items()) if cents)
     sandbox = bool(market.settings.sandbox)
-    return Overview(market.url, operator_page(market), sandbox, work, people, accounts, totals, group_invites(tx))
+    return MarketOverview(market.url, operator_page(market), sandbox, work, people, accounts, totals, group_invites(tx))
 
 
 def operator_page(market: Market) -> str:

@@ -15,10 +15,10 @@ import uvicorn
 
 from crowdjury.database import DiskFullError
 from crowdjury.errors import ServiceError
-from crowdjury.market.app import create_app
-from crowdjury.market.gateway import Gateway
 from crowdjury.market.pay import rollback
 from crowdjury.market.prolific import hooks
+from crowdjury.market.serving.app import create_app
+from crowdjury.market.serving.gateway import Gateway
 from crowdjury.market.store import Market, SettingChanges
 from crowdjury.market.work import deadlines
 

@@ -39,7 +39,7 @@ _PADDING = 1.05  # texts share a batch only if their lengths differ by less than
 _USUAL_LIMIT = 512
 
 
-class Embedded(NamedTuple):
+class TokenVectors(NamedTuple):
     """A text's unit vectors, one per token, and each token's share of the text's score."""
 
     vectors: np.ndarray
@@ -85,7 +85,7 @@ class BertScore:
             return []
         return [f"BERTScore read only the first {self._limit} tokens of {counted(self._cut_short, 'text')}."]
 
-    def _embed(self, texts: list[str]) -> Iterator[tuple[str, Embedded]]:
+    def _embed(self, texts: list[str]) -> Iterator[tuple[str, TokenVectors]]:
         torch = require("torch", extra="models")
         spaced = [self._lead + text.strip() if text.strip() else "" for text in texts]
         ids = self._tokenizer(spaced, truncation=True, max_length=self._limit)["input_ids"]
@@ -98,7 +98,7 @@ class BertScore:
                 vectors = torch.nn.functional.normalize(states, dim=-1).cpu().numpy()
             for n, rows in zip(some, vectors, strict=True):
                 is_word = np.array([token not in markers for token in ids[n]])
-                yield texts[n], Embedded(rows[: len(is_word)], is_word / max(is_word.sum(), 1))
+                yield texts[n], TokenVectors(rows[: len(is_word)], is_word / max(is_word.sum(), 1))
 
 
 def _load(model: str, layer: int) -> tuple["PreTrainedTokenizerBase", "PreTrainedModel"]:
@@ -151,7 +151,7 @@ def _batches(ids: Sequence[Sequence[int]]) -> Iterator[list[int]]:
         yield from (members[start : start + step] for start in range(0, len(members), step))
 
 
-def _match(outputs: list[Embedded], references: list[Embedded]) -> Iterator[float]:
+def _match(outputs: list[TokenVectors], references: list[TokenVectors]) -> Iterator[float]:
     """Yield each output's F1 against its best reference, where every token is matched to the most similar one."""
     wanted = np.concatenate([reference.vectors for reference in references])
     wanted_shares = np.concatenate([reference.shares for reference in references])

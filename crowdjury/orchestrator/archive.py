@@ -15,7 +15,7 @@ from crowdjury.errors import InputError
 from crowdjury.files.state_folder import STATE_FOLDER, make_state_folder
 from crowdjury.files.text import read_text
 from crowdjury.hits import study_file
-from crowdjury.hits.additions import addition_files
+from crowdjury.hits.changes.additions import addition_files
 from crowdjury.hits.media.folder import MEDIA
 from crowdjury.hits.media.served import kept_files
 from crowdjury.orchestrator.store.copying import copy_runs

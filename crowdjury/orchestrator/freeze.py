@@ -8,8 +8,8 @@ from sqlmodel import col
 
 from crowdjury.clock import Clock
 from crowdjury.errors import StudyError
-from crowdjury.hits.additions import FOLDER
-from crowdjury.hits.amendments import Edit, edits_between, settings_in_force
+from crowdjury.hits.changes.additions import FOLDER
+from crowdjury.hits.changes.amendments import Edit, edits_between, settings_in_force
 from crowdjury.hits.design import WRITE
 from crowdjury.hits.study import Study
 from crowdjury.money import to_cents

@@ -2,11 +2,11 @@
 
 from crowdjury.clock import Clock
 from crowdjury.errors import InputError, StudyError
-from crowdjury.hits.amendments import edits_between
+from crowdjury.hits.changes.amendments import edits_between
 from crowdjury.hits.study import Study
 from crowdjury.orchestrator import steps
 from crowdjury.orchestrator.freeze import accept_amendments, refuse_changes, start_run
-from crowdjury.orchestrator.growth import Growth, grow
+from crowdjury.orchestrator.growth.adding import Growth, grow
 from crowdjury.orchestrator.mturk import pairing
 from crowdjury.orchestrator.mturk.client import RefusedError, Requester
 from crowdjury.orchestrator.pay.paying import account_spending

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 
 from crowdjury.analysis.planning.size import StudySize
 from crowdjury.errors import StudyError
-from crowdjury.hits.comparisons import with_comparisons
+from crowdjury.hits.comparisons.designs import with_comparisons
+from crowdjury.hits.comparisons.pairs import MANY_SYSTEMS
 from crowdjury.hits.content import PlainText
 from crowdjury.hits.design import Design, Stage
 from crowdjury.hits.items import Output
 from crowdjury.hits.pages.layout import Layout
 from crowdjury.hits.pages.pay import minutes_allowed, page_reward, page_seconds
 from crowdjury.hits.pages.practice import count_practice_pages, practice_seconds
-from crowdjury.hits.pairs import MANY_SYSTEMS
 from crowdjury.hits.settings import Workers
 from crowdjury.hits.study import Study
 from crowdjury.hits.units import Subject, Unit

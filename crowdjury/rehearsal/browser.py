@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 from urllib.parse import urlencode, urljoin
 
-from crowdjury.market.direct import DirectSite
+from crowdjury.market.serving.direct import DirectSite
 
 
-class Reply(NamedTuple):
+class SiteReply(NamedTuple):
     """An HTTP response. The names of its headers are in lower case."""
 
     status_code: int
@@ -23,17 +23,17 @@ class Browser:
         self._origin = urljoin(link, "/").removesuffix("/")
         self._cookie = ""
 
-    def get(self, address: str) -> Reply:
+    def get(self, address: str) -> SiteReply:
         return self._request("GET", address, b"")
 
-    def post(self, address: str, data: Mapping[str, str | Sequence[str]] | None = None) -> Reply:
+    def post(self, address: str, data: Mapping[str, str | Sequence[str]] | None = None) -> SiteReply:
         return self._request("POST", address, urlencode(data or {}, doseq=True).encode())
 
-    def _request(self, method: str, address: str, body: bytes) -> Reply:
+    def _request(self, method: str, address: str, body: bytes) -> SiteReply:
         url = self._origin + address if address.startswith("/") else address
         sent = {"cookie": self._cookie, "content-type": "application/x-www-form-urlencoded"}
         reply = self.site.request(method, url, sent, body)
         headers = dict(reply.headers)
         if "set-cookie" in headers:
             self._cookie = headers["set-cookie"].partition(";")[0]
-        return Reply(reply.status, headers, reply.body.decode())
+        return SiteReply(reply.status, headers, reply.body.decode())

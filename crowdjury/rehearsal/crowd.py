@@ -9,10 +9,10 @@ from http import HTTPStatus
 from crowdjury.clock import Clock
 from crowdjury.errors import ServiceError
 from crowdjury.market import people as invitations
-from crowdjury.market.direct import DirectSite
+from crowdjury.market.serving.direct import DirectSite
 from crowdjury.market.store import Market
 from crowdjury.market.tables import Assignment
-from crowdjury.rehearsal.browser import Browser, Reply
+from crowdjury.rehearsal.browser import Browser, SiteReply
 from crowdjury.rehearsal.person import Fields, Person
 
 _FIRST_INTERVAL, _LONGEST_IDLE_INTERVAL = 30.0, 480.0  # seconds between polls
@@ -144,7 +144,7 @@ class Pacing:
         return interval
 
 
-def _ok(reply: Reply) -> Reply:
+def _ok(reply: SiteReply) -> SiteReply:
     if reply.status_code >= HTTPStatus.BAD_REQUEST:
         raise ServiceError(f"The worker site answered a simulated worker with {reply.status_code}: {reply.text}")
     return reply

@@ -5,7 +5,7 @@ import pytest
 
 from crowdjury.api.compounds import stats
 from crowdjury.api.compounds_sets import finish, mine, revise
-from crowdjury.api.study.running import run
+from crowdjury.api.study.collection.running import run
 from crowdjury.compounds.data.dataset import read_split
 from crowdjury.errors import InputError, StudyError
 from tests.metrics.needs import needs_wordnet

@@ -10,7 +10,7 @@ import pytest
 
 import crowdjury
 from crowdjury.errors import CrowdjuryError
-from crowdjury.market.reach import network_address
+from crowdjury.market.serving.reach import network_address
 from tests.lab.colleagues import Colleague, new_lab
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in for cloudflared is a shell script")

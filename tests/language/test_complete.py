@@ -9,7 +9,8 @@ from jinja2 import nodes
 from lxml import html
 
 from crowdjury.hits.design import Design
-from crowdjury.hits.presets import NOUN_COMPOUNDS, PRESETS
+from crowdjury.hits.presets.compounds import NOUN_COMPOUNDS
+from crowdjury.hits.presets.tasks import PRESETS
 from crowdjury.hits.study_file import validate
 from crowdjury.language import po_files
 from crowdjury.language.catalogue import LANGUAGES, LOCALES, TEMPLATE

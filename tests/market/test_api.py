@@ -11,11 +11,12 @@ from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
-from crowdjury.market import gateway, server
+from crowdjury.market import server
 from crowdjury.market.pay import accounts
 from crowdjury.market.questions.question import wrap_html
 from crowdjury.market.requester import endpoint
 from crowdjury.market.screening.requirements import LOCALE, PERCENT_APPROVED
+from crowdjury.market.serving import gateway
 from tests.market.stage import PAGE, TERMS, client, document, refusal, requires
 
 TARGET = "MTurkRequesterServiceV20170117."

@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 
 from crowdjury import protocol
-from crowdjury.market.gateway import MAX_BODY_BYTES
 from crowdjury.market.pay import accounts, ledger
 from crowdjury.market.questions.question import wrap_html
 from crowdjury.market.requester.call import FULL_REPLY
+from crowdjury.market.serving.gateway import MAX_BODY_BYTES
 from tests.market.stage import KEY, PAGE, client, document, fields, key_question, refusal, requires
 
 

@@ -9,8 +9,9 @@ import pytest
 from lxml import html
 
 from crowdjury.errors import InputError
-from crowdjury.market import gateway, overview, people, server
+from crowdjury.market import overview, people, server
 from crowdjury.market.screening.requirements import LOCALE, NUMBER_APPROVED
+from crowdjury.market.serving import gateway
 from crowdjury.market.store import open_market
 from tests.market.stage import Worker, document, fields, requires, selection_question
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import httpx
 
 from crowdjury.api import prolific, recruitment
-from crowdjury.market.direct import DirectSite, answer_directly
 from crowdjury.market.pay import accounts
 from crowdjury.market.prolific import recruiter
 from crowdjury.market.prolific.status import recruiting_status
+from crowdjury.market.serving.direct import DirectSite, answer_directly
 from crowdjury.rehearsal.prolific.state import StandInParticipant
 from tests.market.stage import Stage, Worker
 from tests.prolific.watched import Watched

@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from crowdjury.api import prolific, recruitment
-from crowdjury.cli import recruit
+from crowdjury.cli.market import recruit
 from crowdjury.errors import InputError
 from crowdjury.market.backup import back_up
 from crowdjury.market.pay import accounts

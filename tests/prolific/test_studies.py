@@ -11,7 +11,8 @@ import crowdjury
 from crowdjury.analysis.report.prose.sentences import methods
 from crowdjury.api import prolific
 from crowdjury.api.market import opened
-from crowdjury.cli import main, recruit
+from crowdjury.cli import main
+from crowdjury.cli.market import recruit
 from crowdjury.clock import Clock
 from crowdjury.errors import CrowdjuryError, StudyError
 from crowdjury.market import embedded

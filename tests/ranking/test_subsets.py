@@ -6,10 +6,10 @@ from itertools import chain, combinations
 import pytest
 
 from crowdjury.errors import StudyError
+from crowdjury.hits.comparisons.subsets import with_added_subsets, with_subsets
 from crowdjury.hits.content import PlainText
 from crowdjury.hits.items import Item, Output
 from crowdjury.hits.settings import Settings
-from crowdjury.hits.subsets import with_added_subsets, with_subsets
 
 
 def items(systems, count):

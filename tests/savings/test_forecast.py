@@ -12,7 +12,7 @@ from crowdjury.analysis.planning.size import StudySize
 from crowdjury.analysis.record import Measure
 from crowdjury.analysis.results import evaluate
 from crowdjury.api.forecast import forecast
-from crowdjury.cli.forecast import show
+from crowdjury.cli.study.forecast import show
 from crowdjury.errors import InputError
 from crowdjury.rehearsal.replay import Replay
 from tests.savings.studies import CHOICE, RATING, YES_NO, accept_votes, labelled_outputs, policy, shown, votes_on

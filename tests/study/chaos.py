@@ -19,7 +19,9 @@ _SPENDING = ("CreateHITWith", "CreateAdditional", "CreateQualification", "Approv
 _DAYS = 90
 # Each command is a process that can be killed. Forking one that has done its imports is what makes many affordable.
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload([__name__, "pytest", "crowdjury.api.study.running", "crowdjury.api.study.workers"])
+PROCESSES.set_forkserver_preload(
+    [__name__, "pytest", "crowdjury.api.study.collection.running", "crowdjury.api.study.workers"]
+)
 
 
 def command(name, study, endpoint, environment, sabotage=None):

@@ -13,8 +13,8 @@ import crowdjury
 from crowdjury.clock import VirtualClock
 from crowdjury.hits.study import load_study
 from crowdjury.market import embedded, people, server
-from crowdjury.market.direct import DirectSite
 from crowdjury.market.pay import accounts
+from crowdjury.market.serving.direct import DirectSite
 from crowdjury.market.store import open_market
 from crowdjury.market.tables import HIT
 from crowdjury.orchestrator.store.tables import Hit

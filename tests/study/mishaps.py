@@ -15,7 +15,7 @@ from crowdjury import CrowdjuryError
 from crowdjury.api import market as market_api
 from crowdjury.hits.study import load_study
 from crowdjury.market import embedded, people, server
-from crowdjury.market.direct import DirectSite
+from crowdjury.market.serving.direct import DirectSite
 from crowdjury.market.store import open_market
 from crowdjury.orchestrator.targets import open_run
 from crowdjury.rehearsal.crowd import join

@@ -6,7 +6,7 @@ import pytest
 
 import crowdjury
 from crowdjury.errors import StudyError
-from crowdjury.hits.spelling import corrects_spelling
+from crowdjury.hits.changes.spelling import corrects_spelling
 from tests.study.lab import TEST, edit, new_study, open_lab, outputs, votes_per_output
 
 

@@ -9,8 +9,8 @@ from typer.testing import CliRunner
 import crowdjury
 from crowdjury import CrowdjuryError
 from crowdjury.cli.main import app
-from crowdjury.hits.adding import read_addition, write_addition
-from crowdjury.hits.sources import ReadOptions
+from crowdjury.hits.changes.adding import read_addition, write_addition
+from crowdjury.hits.creating.sources import ReadOptions
 from crowdjury.hits.study import load_study
 from crowdjury.rehearsal.person import Person
 from tests.report.claims import Claims

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import crowdjury
 from crowdjury import CrowdjuryError
+from crowdjury.hits.comparisons.pairs import with_pairs
 from crowdjury.hits.content import PlainText
 from crowdjury.hits.items import Item, Output
-from crowdjury.hits.pairs import with_pairs
 from crowdjury.hits.settings import Settings
 from tests.study.lab import edit, new_study, outputs
 

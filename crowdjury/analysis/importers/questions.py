@@ -12,7 +12,7 @@ from crowdjury.analysis.importers.layout import LOWER_IS_BETTER, AnswerTable
 from crowdjury.analysis.importers.options import Options
 from crowdjury.analysis.importers.unused import first_place
 from crowdjury.analysis.record import ListenerScreen, Measure
-from crowdjury.analysis.scorers.spans import weights_of
+from crowdjury.analysis.scorers.spans.scorer import weights_of
 from crowdjury.errors import InputError
 from crowdjury.files.names import plain
 from crowdjury.hits.error_spans import MQM_WEIGHTS, Span, SpanError, read_spans, weight_key, weight_of

@@ -29,7 +29,7 @@ def leaving_chance(fraction: float) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class Standing:
+class RaceStanding:
     """Each system's `value`, higher for the better, and its `gap` behind the leader, with that gap's `error`."""
 
     value: np.ndarray
@@ -41,7 +41,7 @@ class Standing:
 class Contest(Protocol):
     """The answers to one question, by item and system."""
 
-    def standing(self, items: int, left: np.ndarray, top: int, margin: float) -> Standing:
+    def standing(self, items: int, left: np.ndarray, top: int, margin: float) -> RaceStanding:
         """Compare the systems with the one in place `top` on the first `items`. The margin is added to each gap."""
 
 
@@ -52,7 +52,7 @@ class ItemScores:
     scores: np.ndarray
     span: float
 
-    def standing(self, items: int, left: np.ndarray, top: int, margin: float) -> Standing:
+    def standing(self, items: int, left: np.ndarray, top: int, margin: float) -> RaceStanding:
         scores = np.where(left == STAYED, self.scores[:items], np.nan)
         # Some items are easier, and a system may lack some. Rounding keeps equal systems in the order of their names.
         value = _mean(scores - _mean(scores.T)[:, None]).round(9)
@@ -65,7 +65,7 @@ class ItemScores:
         # Where all items agree so far, suppose that one had differed by half the scale.
         count = np.where(shared > 1, shared, np.nan)
         error = np.maximum(np.sqrt(variance / count), self.span / 2 / count)
-        return Standing(value, gap + margin, error, freedom + _POOLED_ITEMS)
+        return RaceStanding(value, gap + margin, error, freedom + _POOLED_ITEMS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +77,7 @@ class Matches:
     b: np.ndarray
     earned: np.ndarray
 
-    def standing(self, items: int, left: np.ndarray, top: int, margin: float) -> Standing:
+    def standing(self, items: int, left: np.ndarray, top: int, margin: float) -> RaceStanding:
         size, end = len(left), np.searchsorted(self.item, items)
         item, a, b, earned = (column[:end] for column in (self.item, self.a, self.b, self.earned))
         value, gap, error = np.full((3, size), np.nan)
@@ -95,7 +95,7 @@ class Matches:
             by_model = covariance[leader, leader] + covariance.diagonal() - 2 * covariance[leader]
             gap[present] = strength[leader] - strength + 2 * atanh(margin / 100)
             error[present] = np.sqrt(np.maximum(by_item, (np.mean(earned != 0.5) or 1) * by_model.clip(1e-12)))
-        return Standing(value, gap, error, np.full(size, items - 1 + _POOLED_ITEMS))
+        return RaceStanding(value, gap, error, np.full(size, items - 1 + _POOLED_ITEMS))
 
 
 def contest_of(family: Family, places: np.ndarray, systems: pd.Index) -> Contest:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from crowdjury.analysis.formatting import DASH, Column
-from crowdjury.files.aligned import aligned
+from crowdjury.files.formats.aligned import aligned
 
 # Characters that an ACL paper holds: in a column, across a page in small and in smallest type, and in a name's line.
 _COLUMN_WIDTH, _SMALL_WIDTH, _PAGE_WIDTH, _NAME_WIDTH = 44, 88, 112, 44

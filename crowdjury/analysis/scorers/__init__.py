@@ -8,7 +8,7 @@ from crowdjury.analysis.scorers.multiple import MultipleScorer
 from crowdjury.analysis.scorers.rating import RatingScorer
 from crowdjury.analysis.scorers.sets.best_worst import BestWorstScorer
 from crowdjury.analysis.scorers.sets.ranking import RankingScorer
-from crowdjury.analysis.scorers.spans import SpansScorer, UnscoredSpansScorer
+from crowdjury.analysis.scorers.spans.scorer import SpansScorer, UnscoredSpansScorer
 from crowdjury.analysis.scorers.text import TextScorer
 from crowdjury.errors import InputError
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from crowdjury.api.market import operating
-from crowdjury.api.study.connection import reconnect
+from crowdjury.api.study.collection.connection import reconnect
+from crowdjury.api.study.collection.recruiting import uses_prolific
 from crowdjury.api.study.names import names_of
-from crowdjury.api.study.recruiting import uses_prolific
 from crowdjury.api.study.team import Change
 from crowdjury.errors import InputError
 from crowdjury.market import embedded, people

@@ -192,7 +192,7 @@ def erase(worker_id: str, **where: Unpack[Where]) -> list[Money]:
             return pay.owed_to(tx, worker_id)
 
 
-def status(**where: Unpack[Where]) -> overview.Overview:
+def status(**where: Unpack[Where]) -> overview.MarketOverview:
     with opened(**where) as market, market.transaction(write=False) as tx:
         return overview.read(tx)
 

@@ -5,20 +5,20 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from crowdjury.api.study.connection import reconnect
-from crowdjury.api.study.launching import spends_money
+from crowdjury.api.study.collection.connection import reconnect
+from crowdjury.api.study.collection.launching import spends_money
 from crowdjury.api.study.planning import priced, priced_growth
 from crowdjury.confirmation import Confirm, require_agreement
 from crowdjury.files.tables import Source
-from crowdjury.hits.adding import read_addition, write_addition
-from crowdjury.hits.additions import Tables
-from crowdjury.hits.sources import ReadOptions
+from crowdjury.hits.changes.adding import read_addition, write_addition
+from crowdjury.hits.changes.additions import Tables
+from crowdjury.hits.creating.sources import ReadOptions
 from crowdjury.hits.study import Study
 from crowdjury.market.pay import accounts
 from crowdjury.money import Money
 from crowdjury.orchestrator import steps
 from crowdjury.orchestrator.freeze import refuse_changes
-from crowdjury.orchestrator.growth import Growth, grow, plan_growth
+from crowdjury.orchestrator.growth.adding import Growth, grow, plan_growth
 from crowdjury.orchestrator.plan import check_pages
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.targets import Target, is_published, open_run, target_of

@@ -7,8 +7,8 @@ from typing import Any
 
 from crowdjury.api.study.judges import check_judge_file
 from crowdjury.files.tables import Source
-from crowdjury.hits.new_study import create_study
-from crowdjury.hits.sources import ReadOptions
+from crowdjury.hits.creating.new_study import create_study
+from crowdjury.hits.creating.sources import ReadOptions
 from crowdjury.hits.study import Study
 from crowdjury.hits.study_file import dotted
 from crowdjury.orchestrator.plan import OWN_MARKET, check_pages, estimate

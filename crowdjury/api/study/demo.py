@@ -4,9 +4,9 @@ from os import PathLike
 from pathlib import Path
 
 from crowdjury.analysis.report.build import Report
+from crowdjury.api.study.collection.running import run
 from crowdjury.api.study.create import init
 from crowdjury.api.study.results import report
-from crowdjury.api.study.running import run
 from crowdjury.hits import study_file
 from crowdjury.progress import Progress, silent
 

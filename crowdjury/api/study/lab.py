@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from crowdjury.api.study.connection import Serving
-from crowdjury.api.study.launching import launch
+from crowdjury.api.study.collection.connection import Serving
+from crowdjury.api.study.collection.launching import launch
 from crowdjury.api.study.team import Change
 from crowdjury.errors import InputError
 from crowdjury.hits.study import load_study
 from crowdjury.market import people
-from crowdjury.market.reach import Reach
+from crowdjury.market.serving.reach import Reach
 from crowdjury.market.store import Market
 from crowdjury.orchestrator import steps
 from crowdjury.orchestrator.status import Status, status_of

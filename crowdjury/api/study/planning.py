@@ -5,13 +5,13 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
+from crowdjury.api.study.collection.recruiting import uses_prolific
 from crowdjury.api.study.judges import check_judge_file
-from crowdjury.api.study.recruiting import uses_prolific
 from crowdjury.errors import InputError
 from crowdjury.files.tables import Source
 from crowdjury.hits import study_file
 from crowdjury.hits.study import Study, load_study
-from crowdjury.orchestrator.growth import Growth, Quote, quote_growth
+from crowdjury.orchestrator.growth.adding import Growth, Quote, quote_growth
 from crowdjury.orchestrator.measures import policy_of
 from crowdjury.orchestrator.mturk.client import Features
 from crowdjury.orchestrator.plan import OWN_MARKET, Plan, Round, check_pages, estimate, plan_of, size_of
@@ -76,7 +76,7 @@ def priced_growth(store: Store, study: Study, growth: Growth) -> Quote:
 
 def _fees(study: Study, target: Target, rounds: Sequence[Round]) -> int:
     if uses_prolific(study.settings, target):
-        from crowdjury.api.study.prolific import estimated_cost
+        from crowdjury.api.study.collection.prolific import estimated_cost
 
         return estimated_cost(study, rounds) - sum(round_.rewards for round_ in rounds)
     return sum(round_.amazon_fees for round_ in rounds) if target.amazon else 0

@@ -11,8 +11,8 @@ from crowdjury.analysis.record import ClaimSetting, Record
 from crowdjury.analysis.report.build import Report, build_report
 from crowdjury.analysis.report.bundle import write_bundle
 from crowdjury.analysis.report.judged import with_epsilon
-from crowdjury.api.study.collecting import up_to_date
-from crowdjury.api.study.recruiting import books_of
+from crowdjury.api.study.collection.collecting import up_to_date
+from crowdjury.api.study.collection.recruiting import books_of
 from crowdjury.errors import InputError
 from crowdjury.files.outputs import Sources, listed_sources, read_references
 from crowdjury.files.tables import Source

@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from crowdjury.api.study.collecting import up_to_date
+from crowdjury.api.study.collection.collecting import up_to_date
 from crowdjury.orchestrator.status import Status, run_command, status_of
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.targets import open_run
@@ -33,7 +33,7 @@ def status(
 
 def _out_of_step(store: Store) -> str | None:
     """Say how the study and its own market disagree, if they do."""
-    from crowdjury.api.study.connection import check_own_market
+    from crowdjury.api.study.collection.connection import check_own_market
     from crowdjury.orchestrator.mturk.pairing import OutOfStepError
 
     try:
@@ -54,7 +54,7 @@ def current_status(store: Store) -> Status:
     """Return the status of a run whose market is at hand."""
     if store.design.settings.live.recruiter != "prolific":
         return status_of(store)
-    from crowdjury.api.study.recruiting import books_of
+    from crowdjury.api.study.collection.recruiting import books_of
 
     return status_of(store, books_of(store))
 

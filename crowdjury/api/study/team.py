@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from crowdjury.api.study.connection import Connection
+from crowdjury.api.study.collection.connection import Connection
 from crowdjury.errors import InputError
 from crowdjury.hits.settings import Settings
 from crowdjury.market import people

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from crowdjury.api.study.connection import Connection, reconnect
+from crowdjury.api.study.collection.connection import Connection, reconnect
+from crowdjury.api.study.collection.recruiting import Recruiter, books_of
 from crowdjury.api.study.names import names_of, pseudonym_for
-from crowdjury.api.study.recruiting import Recruiter, books_of
 from crowdjury.confirmation import Confirm, require_agreement
 from crowdjury.errors import InputError, ServiceError
 from crowdjury.hits.study import Study, load_study

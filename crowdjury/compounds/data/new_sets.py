@@ -27,7 +27,7 @@ CreateStudy = Callable[[Path, pd.DataFrame, Mapping[str, object]], object]
 """Called with a folder, the outputs to judge and the study's settings."""
 
 
-class Verdicts(NamedTuple):
+class ParaphraseVerdicts(NamedTuple):
     origin: str  # "live", "sandbox", "simulated" or "file"
     accepted: dict[tuple[str, str], bool]  # by item and text
 
@@ -141,7 +141,7 @@ def read_candidates(folder: Path) -> pd.DataFrame:
     return read_table(folder / _CANDIDATES, ["item", "system", "output", "split"]).frame
 
 
-def finish(folder: Path, candidates: pd.DataFrame, verdicts: Verdicts, *, skip_undecided: bool) -> Finished:
+def finish(folder: Path, candidates: pd.DataFrame, verdicts: ParaphraseVerdicts, *, skip_undecided: bool) -> Finished:
     """Write the accepted candidates as a data set, in a folder named for where the verdicts come from."""
     origin, decided = verdicts
     names = {True: "accepted", False: "rejected", None: "undecided"}
@@ -187,7 +187,7 @@ def _write_study(
     return folder / STUDY
 
 
-def read_verdicts(source: Source, encoding: str | None) -> Verdicts:
+def read_verdicts(source: Source, encoding: str | None) -> ParaphraseVerdicts:
     """Read a file of verdicts. An empty label is no verdict."""
     table = read_table(source, ["item", "output", "label"], ["text", "origin"], encoding=encoding)
     table = replace(table, frame=table.frame[table.frame["label"] != ""])
@@ -197,4 +197,4 @@ def read_verdicts(source: Source, encoding: str | None) -> Verdicts:
     if (contrary := rows.duplicated(["item", text])).any():
         raise table.error(contrary.idxmax(), "an earlier row gives this text the opposite label. Keep one of them.")
     origin = next((origin for origin in _REHEARSALS if origin in set(rows.get("origin", ()))), "file")
-    return Verdicts(origin, rows.set_index(["item", text])["label"].to_dict())
+    return ParaphraseVerdicts(origin, rows.set_index(["item", text])["label"].to_dict())

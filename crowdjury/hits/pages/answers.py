@@ -19,7 +19,7 @@ class UnreadableError(ValueError):
     """A submission that gives no votes. It is kept, shown to the researcher and replaced."""
 
 
-class Answer(NamedTuple):
+class PostedAnswer(NamedTuple):
     """`row` is None for a question about the page, and `value` is None for one that was skipped or not asked."""
 
     row: int | None
@@ -35,7 +35,7 @@ class Submission:
     seen. `extra` has whatever else was posted, such as the fields of a custom template.
     """
 
-    answers: list[Answer]
+    answers: list[PostedAnswer]
     order: list[int]
     swapped: list[int]
     shown: dict[int, tuple[int, ...]]
@@ -92,7 +92,7 @@ def posted_fields(xml: str) -> dict[str, list[str]]:
     return posted
 
 
-def _answers(posted: dict[str, list[str]], form: Form, row: int | None, unit: Unit | Subject) -> Iterator[Answer]:
+def _answers(posted: dict[str, list[str]], form: Form, row: int | None, unit: Unit | Subject) -> Iterator[PostedAnswer]:
     """Take one row's fields out of `posted`. That of a question which was not to be asked stays, as an extra."""
     given: dict[int, Value] = {}
     for number, question in form.about(unit.subject if isinstance(unit, Unit) else unit):
@@ -107,4 +107,4 @@ def _answers(posted: dict[str, list[str]], form: Form, row: int | None, unit: Un
             elif not question.optional:
                 raise UnreadableError(f"field {name} is {'empty' if values else 'missing'}")
         given[number] = value
-        yield Answer(row, number, value)
+        yield PostedAnswer(row, number, value)

@@ -11,7 +11,6 @@ from botocore.model import Shape
 from starlette.requests import Request
 from starlette.responses import Response
 
-from crowdjury.market.gateway import MAX_BODY_BYTES, gateway_of, read_body, stated_length
 from crowdjury.market.refusals import Denied, Invalid, Refusal
 from crowdjury.market.requester import (
     account,
@@ -27,6 +26,7 @@ from crowdjury.market.requester import (
     workers,
 )
 from crowdjury.market.requester.call import Call
+from crowdjury.market.serving.gateway import MAX_BODY_BYTES, gateway_of, read_body, stated_length
 from crowdjury.market.store import Tx
 from crowdjury.protocol import MAX_QUESTION_BYTES, Json
 

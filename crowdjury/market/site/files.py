@@ -14,8 +14,8 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
-from crowdjury.market.gateway import Gateway, gateway_of
 from crowdjury.market.questions import question
+from crowdjury.market.serving.gateway import Gateway, gateway_of
 from crowdjury.market.site import viewing
 from crowdjury.market.site.viewing import FramedPage, FrameKind
 from crowdjury.market.site.web import not_found

@@ -14,8 +14,8 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
 from crowdjury.language.catalogue import Catalogue
-from crowdjury.market.gateway import gateway_of
 from crowdjury.market.questions import question
+from crowdjury.market.serving.gateway import gateway_of
 from crowdjury.market.site import files, submitting, viewing
 from crowdjury.market.site.rendering import STATIC, STATIC_VERSION, html
 from crowdjury.market.site.submitting import PREVIEW

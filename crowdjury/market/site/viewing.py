@@ -13,11 +13,11 @@ from sqlalchemy import bindparam
 from sqlmodel import col, select
 from starlette.requests import Request
 
-from crowdjury.market.gateway import gateway_of
 from crowdjury.market.prolific.tables import StoredSitting
 from crowdjury.market.screening import eligibility
 from crowdjury.market.screening.eligibility import Scope
 from crowdjury.market.screening.requirements import SYSTEM_TYPES
+from crowdjury.market.serving.gateway import gateway_of
 from crowdjury.market.site.web import not_found
 from crowdjury.market.store import Market, Tx
 from crowdjury.market.tables import HIT, Assignment, Practice, QualificationRequest, QualificationType, Settings, Worker

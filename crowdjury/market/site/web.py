@@ -14,9 +14,9 @@ from starlette.routing import Route
 from crowdjury.language import translatable
 from crowdjury.language.catalogue import Catalogue
 from crowdjury.market import people
-from crowdjury.market.gateway import gateway_of, read_body
 from crowdjury.market.questions.answers import Fields
 from crowdjury.market.refusals import Denied
+from crowdjury.market.serving.gateway import gateway_of, read_body
 from crowdjury.market.site import languages
 from crowdjury.market.site.rendering import render
 from crowdjury.market.store import Market, Tx

@@ -9,7 +9,7 @@ from typing import TypeVar
 import sqlalchemy as sa
 from sqlmodel import col
 
-from crowdjury.hits.comparisons import with_comparisons
+from crowdjury.hits.comparisons.designs import with_comparisons
 from crowdjury.hits.content import content_of
 from crowdjury.hits.design import Stage
 from crowdjury.hits.items import Document, Item, Output

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import count
 
-from crowdjury.market.direct import DirectSite
 from crowdjury.market.pay import accounts
 from crowdjury.market.prolific import campaigns, progress, recruiter
 from crowdjury.market.prolific.pay import sittings
 from crowdjury.market.prolific.progress import Settlement
 from crowdjury.market.prolific.studies import drafts
 from crowdjury.market.prolific.tables import Campaign
+from crowdjury.market.serving.direct import DirectSite
 from crowdjury.market.store import Market, Tx
 from crowdjury.rehearsal.browser import Browser
 from crowdjury.rehearsal.crowd import Crowd, Visitor

@@ -10,7 +10,7 @@ from crowdjury.analysis.importers.options import RowFilter
 from crowdjury.analysis.importers.unused import FILE, Unused
 from crowdjury.errors import InputError
 from crowdjury.files import limits
-from crowdjury.files.grids import check_size
+from crowdjury.files.formats.grids import check_size
 from crowdjury.files.values import to_literal, to_numbers, to_text, to_yes_no
 from crowdjury.wording import listed
 

@@ -7,7 +7,6 @@ from starlette.routing import Route
 from crowdjury.errors import InputError
 from crowdjury.language import formats
 from crowdjury.language.catalogue import Catalogue
-from crowdjury.market.gateway import gateway_of
 from crowdjury.market.prolific import campaigns
 from crowdjury.market.prolific.addresses import completion_url, has_token
 from crowdjury.market.prolific.pay import sittings
@@ -16,6 +15,7 @@ from crowdjury.market.prolific.tables import Campaign, StoredSitting
 from crowdjury.market.prolific.work.audience import VOUCHED, audience_of
 from crowdjury.market.screening import eligibility, qualifications
 from crowdjury.market.screening.eligibility import Scope
+from crowdjury.market.serving.gateway import gateway_of
 from crowdjury.market.site.web import Redirect, Visit, check_seal, not_found, page, redirect, sign_in
 from crowdjury.market.store import Tx
 from crowdjury.market.tables import Requester, Worker

@@ -6,7 +6,7 @@ from starlette.routing import Route
 
 from crowdjury.language.catalogue import ENGLISH
 from crowdjury.market import overview
-from crowdjury.market.gateway import gateway_of
+from crowdjury.market.serving.gateway import gateway_of
 from crowdjury.market.site import web
 from crowdjury.market.site.rendering import render
 

@@ -1,0 +1,1 @@
+"""Error spans: their scorer, their tables, and agreement on them."""

@@ -1,0 +1,1 @@
+"""The operations that collect answers: connecting to a market, launching, running and rehearsing."""

@@ -1,0 +1,133 @@
+"""The commands about people: `review`, `top-up` and `erase`."""
+
+import textwrap
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from crowdjury.cli import console
+from crowdjury.cli.console import Json, Yes
+from crowdjury.cli.study.options import Endpoint, Folder, Live, Run, WorkerIds
+from crowdjury.money import from_cents, hourly_wage
+from crowdjury.wording import counted, listed
+
+if TYPE_CHECKING:
+    from crowdjury.api.study.workers import Review
+
+app = typer.Typer()
+_RAW_SHOWN = 400
+
+
+@app.command()
+def review(
+    folder: Folder,
+    worker: Annotated[str | None, typer.Option(help="Show every answer of this worker, by name or pseudonym.")] = None,
+    keep: Annotated[list[str] | None, typer.Option(help="Count this worker's votes despite the rules.")] = None,
+    exclude: Annotated[list[str] | None, typer.Option(help="Leave this worker's votes out.")] = None,
+    reason: Annotated[str, typer.Option(help="Why you overrule; the report shows it.")] = "",
+    worker_ids: WorkerIds = False,
+    run: Run = None,
+    live: Live = False,
+    endpoint: Endpoint = None,
+    json: Json = False,
+) -> None:
+    """Show the evidence on each worker, and overrule the rules."""
+    from crowdjury.api.study import workers
+
+    with console.progress() as progress:
+        found = workers.review(
+            folder,
+            keep=keep or (),
+            exclude=exclude or (),
+            reason=reason,
+            worker=worker,
+            worker_ids=worker_ids,
+            run=run,
+            live=live,
+            endpoint=endpoint,
+            progress=progress,
+        )
+    if json:
+        console.say_json(vars(found))
+        return
+    console.say(f"Run {found.run}: {found.state}.")
+    if found.pages is None:
+        _show_workers(found)
+        _show_remarks(found)
+    else:
+        pages = found.pages.loc[:, (found.pages != "").any()]
+        console.say_table(list(pages.columns), pages.to_numpy(), left=len(pages.columns))
+
+
+def _show_workers(found: "Review") -> None:
+    is_paid = found.notes is None
+    header = ["Worker", "Votes", "Evidence", "Pages", "s/page", "Checks right"]
+    if is_paid:
+        header.append("Pay/hour")
+    rows = []
+    for worker in found.workers.sort_values(["excluded", "pages"], ascending=False).itertuples():
+        standing = "excluded" if worker.excluded else "counts"
+        row = [
+            f"{worker.name} ({worker.worker})" if worker.name else worker.worker,
+            f"{standing} (overruled)" if worker.overruled else standing,
+            "; ".join(filter(None, (worker.reason, worker.flags))),
+            worker.pages,
+            f"{worker.seconds / worker.pages:.0f}",
+            f"{worker.checks - worker.checks_failed}/{worker.checks}",
+        ]
+        if is_paid:
+            row.append(from_cents(hourly_wage(worker.paid, worker.seconds)) if worker.seconds else "")
+        rows.append(row)
+    console.say_table(header, rows, left=3)
+
+
+def _show_remarks(found: "Review") -> None:
+    """Show a lab's comments and flags, and the answers that could not be read."""
+    if found.notes is not None:
+        for note in found.notes.itertuples():
+            console.say(f"\n{note.name} {'flagged' if note.flagged else 'commented on'} the page about {note.item!r}.")
+            if note.comment:
+                console.say(textwrap.indent(note.comment, "  | ", lambda line: True))
+    for answer in found.unreadable.itertuples():
+        console.say(f"\nUnreadable answer {answer.assignment} by {answer.worker}: {answer.problem}")
+        console.say(f"  {answer.raw[-_RAW_SHOWN:]}")
+
+
+@app.command()
+def top_up(
+    folder: Folder, run: Run = None, live: Live = False, endpoint: Endpoint = None, yes: Yes = False, json: Json = False
+) -> None:
+    """Bring workers up to the hourly target by bonus."""
+    from crowdjury.api.study import workers
+
+    with console.progress() as progress:
+        ask = console.asking(yes=yes)
+        paid = workers.top_up(folder, confirm=ask, run=run, live=live, endpoint=endpoint, progress=progress)
+    if json:
+        console.say_json(vars(paid))
+    elif paid.workers:
+        people = counted(paid.workers, "worker")
+        console.say(f"Run {paid.run}: paid {paid.total} to bring {people} up to {paid.target} an hour.")
+    else:
+        console.say(f"Run {paid.run}: no approved work needs bringing up to {paid.target} an hour.")
+
+
+@app.command()
+def erase(
+    folder: Folder,
+    worker: Annotated[str, typer.Argument(help="Their name, pseudonym or worker id.")],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    json: Json = False,
+) -> None:
+    """Erase a worker who withdraws. The accounts stay whole."""
+    from crowdjury.api.study import workers
+
+    console.confirm(f"Erase the id, answers and texts of {worker} for good?", yes=yes)
+    runs = workers.erase(folder, worker, confirm=console.asking(yes=yes))
+    if json:
+        console.say_json({"runs": runs})
+        return
+    console.say(
+        f"Erased from the {listed(runs)} run. Write any report or export again; "
+        "a remote market and backups keep their own copies."
+    )

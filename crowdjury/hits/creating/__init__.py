@@ -1,0 +1,1 @@
+"""Making a study's folder from the user's files."""

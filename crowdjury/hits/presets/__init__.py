@@ -1,0 +1,1 @@
+"""Presets: named forms with their wording and defaults, which `task` chooses from."""
