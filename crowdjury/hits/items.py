@@ -18,12 +18,12 @@ class Output(NamedTuple):
     content: Content
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Document:
-    """The inputs of the items that make up one text, in order."""
+    """The inputs of the items that make up one text, in order. Its name identifies it, however it was loaded."""
 
     name: str
-    segments: tuple[Content, ...]
+    segments: tuple[Content, ...] = field(compare=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,7 @@
 """What a study will ask for and cost, before any refill."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -37,6 +38,9 @@ if TYPE_CHECKING:
 OWN_MARKET = Features(frozenset(EXTENSIONS), MAX_QUESTION_BYTES)
 _ENOUGH_CHECKS = 20
 _WAGE_TOLERANCE = 0.95
+
+_MAKERS = "OpenAI|Anthropic|Google|Meta|Mistral|Alibaba|DeepSeek|xAI"
+_INTRODUCTION = re.compile(rf" by (?:{_MAKERS})\b")
 
 
 @dataclass(frozen=True)
@@ -299,6 +303,17 @@ def _design_warnings(study: Study) -> Iterator[str]:
         yield f"{settings.page.catalogue} leaves {len(missing):,} texts in English, such as {missing[0][:60]!r}."
     if empty := sum(not output.content.source for item in study.items for output in item.outputs):
         yield f"Workers will see and judge {counted(empty, 'empty output')}."
+    if named := _naming_their_maker(study):
+        yield (
+            f"{counted(len(named), 'output')} may tell workers which system is which, with words such as "
+            f"{named[0]!r}. Outputs are shown as written, so edit them if that matters."
+        )
+
+
+def _naming_their_maker(study: Study) -> list[str]:
+    """Return the words by which each reply names a maker of models, as in "an AI assistant created by Anthropic"."""
+    found = (_INTRODUCTION.search(output.content.source) for item in study.items for output in item.outputs)
+    return [match[0].strip() for match in found if match]
 
 
 def _duration(seconds: float) -> str:

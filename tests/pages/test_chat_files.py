@@ -6,6 +6,7 @@ import zipfile
 import pandas as pd
 import pytest
 
+import crowdjury
 from crowdjury.errors import InputError
 from crowdjury.files.chats import inspect_logs
 from crowdjury.files.chats.plain_tables import looks_like_ids, looks_like_markdown
@@ -193,3 +194,9 @@ def test_markdown_and_bare_ids_are_noticed_in_plain_tables():
     assert not looks_like_markdown(["2 ** 3 ** 4", "It costs $5 or $6.", "#1 fan", "snake_case_name", "f**k"])
     assert looks_like_ids(["81", "q17", "doc_3_seg_4", "0b9f6c2e-1d7a-4c55-9a55-0e6f3b1a2c4d"])
     assert not looks_like_ids(["olive oil", "apple", "2 + 2"])
+
+
+def test_plan_counts_the_replies_that_name_their_maker(tmp_path):
+    replies = ["I am an assistant trained by Anthropic.", "I am an assistant."]
+    crowdjury.init(tmp_path / "study", pd.DataFrame({"item": "Who are you?", "system": ["a", "b"], "output": replies}))
+    assert any("1 output may tell workers" in warning for warning in crowdjury.plan(tmp_path / "study").warnings)

@@ -2,9 +2,11 @@
 
 import pandas as pd
 import pytest
+from lxml import html
 
 import crowdjury
 from crowdjury.errors import CrowdjuryError
+from crowdjury.hits.design import Design
 from crowdjury.hits.form import Form, question_of
 from crowdjury.hits.pages.answers import UnreadableError, parse_submission
 from crowdjury.hits.pages.layout import Layout
@@ -57,6 +59,20 @@ def test_among_documents_a_check_is_a_whole_other_document(tmp_path):
     assert first == {"real", "check"}
 
 
+def test_a_check_document_of_the_users_own_is_shown_whole_once_the_design_is_stored(tmp_path):
+    own = {"item": ["c1", "c2"], "input": ["First.", "Second."], "document": "long", "output": "Bad.", "label": "1"}
+    pd.DataFrame(own).to_csv(tmp_path / "own.csv", index=False)
+    study, _ = study_of(tmp_path, {"page.holds": "document", "quality.checks": tmp_path / "own.csv"})
+    design = Design.from_json(study.design.to_json())
+    layout = Layout(design, design.judging)
+    rows = layout.with_checks(next(layout.full_pages(study.items)), 0)
+    page = html.fromstring(Renderer(design.judging.form, design.judging.brief).html(rows))
+    sections = [page.xpath(f"//section[.//*[@data-input]/p='{text}']")[0] for text in ("First.", "Second.")]
+    assert [section.get("class") for section in sections] == ["aside segment first", "aside segment last"]
+    assert sections[0].get("data-document") == sections[1].get("data-document")
+    assert not page.find_class("context")
+
+
 @pytest.mark.parametrize(
     ("holds", "checks", "message"),
     [("document", ["long-2"], "1 of the 6 segments of 'long'"), ("item", ["elsewhere"], "would stand out")],
@@ -86,9 +102,9 @@ def test_part_of_a_document_is_shown_in_order_with_the_rest_as_context(tmp_path,
 
 def test_each_worker_sees_a_set_in_an_order_of_their_own_which_is_posted(show, render, item):
     shown = item("Write.", ["one", "two", "three", "four"])
-    html, (unit,), orders = render(COMMENT, [shown]), units_of(shown, ["set"], seed=1), set()
+    source, (unit,), orders = render(COMMENT, [shown]), units_of(shown, ["set"], seed=1), set()
     for worker in "ABC":
-        page = show(html, worker=worker)
+        page = show(source, worker=worker)
         order = page.locator("[name=order]").input_value()
         places = parse_submission(answer_xml(order), Form((question_of(COMMENT[0]),)), [unit]).shown[0]
         assert page.locator(".outputs .text").all_inner_texts() == [unit.outputs[place].source for place in places]

@@ -166,3 +166,12 @@ def test_clips_are_embedded_in_the_page_and_no_path_on_disk_is_exported(tmp_path
     assert len(re.findall(r'<audio [^>]*src="data:audio/[\w-]+;base64,UklGRg=="', html)) == 2
     assert "<bdi>y.wav</bdi>, which this page does not hold" in html
     assert not any(str(tmp_path) in path.read_text() for path in write_bundle(record, tmp_path / "export"))
+
+
+def test_the_export_marks_screened_votes_and_a_report_says_when_none_is_left(tmp_path):
+    question = Measure(scale="rating", rating_range=(0, 100), screen=ListenerScreen(reference="x"))
+    record = one_question(question, lambda votes: 100 - 50 * (votes["worker"] == votes["worker"].iloc[0]))
+    write_bundle(record, tmp_path)
+    votes = pd.read_csv(tmp_path / "votes.csv")
+    assert votes["excluded"].tolist() == (votes["label"] == 50).tolist()
+    assert "screened out" in build_report([one_question(question, lambda votes: 50)]).findings[0]

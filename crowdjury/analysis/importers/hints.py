@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import pandas as pd
+
 from crowdjury.analysis.importers import labels, sets
 from crowdjury.analysis.importers.fields import option
 from crowdjury.analysis.importers.layout import SYSTEM_PART, AnswerTable
@@ -57,10 +59,14 @@ def on_scale(question: QuestionVotes, results: Results, table: AnswerTable, opti
     return f"{whose} are {kinds.get(measure.scale, 'texts')}."
 
 
+def _counted_workers(results: Results) -> list[str]:
+    return results.coded.workers[pd.unique(results.scorer.votes.worker)].tolist()
+
+
 def on_counts(questions: Sequence[Results], left_out: int) -> str:
     """Say how many votes, workers, items and systems count."""
     votes = sum(results.votes for results in questions if results.scorer.scored)
-    workers = {worker for results in questions for worker in results.coded.workers.tolist()}
+    workers = {worker for results in questions for worker in _counted_workers(results)}
     items = max(distinct(results.coded.item) for results in questions)
     units = [results.coded.units for results in questions]
     systems = {name for own in units for side in SYSTEM_FIELDS if side in own for name in own[side].unique()}

@@ -27,7 +27,8 @@ def check_names(votes: pd.DataFrame, options: Options) -> None:
         if kind == "system" and names:
             present |= sets.systems_in(votes)
         if absent := [name for name in names if name not in present]:
-            raise InputError(f"There is no {kind} {absent[0]!r} in the votes. They have {listed(sorted(present))}.")
+            likeliest = sorted(present, key=lambda name: (absent[0].casefold() not in name.casefold(), name))
+            raise InputError(f"There is no {kind} {absent[0]!r} in the votes. They have {listed(likeliest)}.")
 
 
 def screened(votes: pd.DataFrame, scale: str, options: Options, unused: Unused) -> pd.DataFrame:

@@ -48,8 +48,12 @@ def _sequential(record: Record, question: Measure, method: str | None) -> Result
 
     if record.stopped_early:
         ending = "It stopped early, and"
+    elif not record.finished:
+        ending = "So far"
+    elif left_after:
+        ending = "It went on to its last item with the systems that stayed;"
     else:
-        ending = "It did not stop early;" if record.finished else "So far"
+        ending = "It did not stop early;"
     history = (
         f"The study was set to stop once {plan.goal}. {ending} the scores count the first {items:,} of "
         f"{counted(len(order), 'item')}, in a random order."

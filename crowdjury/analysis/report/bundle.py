@@ -16,6 +16,7 @@ import pandas as pd
 from crowdjury import __version__
 from crowdjury.analysis.record import Measure, Record
 from crowdjury.analysis.report.build import build_report
+from crowdjury.analysis.report.evaluation import Evaluation
 from crowdjury.analysis.report.json_lines import json_lines, read_json_lines
 from crowdjury.analysis.report.tables.texts import as_text
 from crowdjury.errors import InputError
@@ -57,7 +58,8 @@ _PATH_SETTINGS = ("template", "catalogue", "practice")
 
 def write_bundle(record: Record, folder: str | PathLike[str]) -> list[Path]:
     """Write the bundle in place of an earlier one, and return its files. Workers keep their names in `record`."""
-    report, tables = build_report([record]), _tables(record)
+    report = build_report([record])
+    tables = _tables(_with_screened_marked(record, report.evaluations[0]))
     computed = {"verdicts": report.verdicts, **report.scale_frames()}
     if record.rejudged is not None:
         computed["drift"] = report.drift
@@ -82,6 +84,15 @@ def write_bundle(record: Record, folder: str | PathLike[str]) -> list[Path]:
     files |= {f"{name}.csv": csv_parts(table) for name, table in computed.items()}
     files["README.md"] = _readme(record, report.stamp, tables, computed)
     return write_folder(Path(folder), files, _earlier(Path(folder)))
+
+
+def _with_screened_marked(record: Record, evaluation: Evaluation) -> Record:
+    """Mark as excluded the votes that the listener screen leaves out of the scores, as a lab's are only here."""
+    votes = record.votes
+    for results in evaluation.questions:
+        if results.screening:
+            votes = results.screening.applied(votes)
+    return replace(record, votes=votes)
 
 
 def read_bundle(folder: str | PathLike[str], *, responses: bool = True) -> Record:

@@ -14,17 +14,19 @@ from crowdjury.analysis.votes import Name
 from crowdjury.wording import counted, listed
 
 
-def findings_of(scorer: Scorer, rankings: Sequence[Ranking], given: str) -> list[tuple[Name, str]]:
+def findings_of(scorer: Scorer, rankings: Sequence[Ranking], given: str, *, cast: int) -> list[tuple[Name, str]]:
     """Return the name of each test set and criterion, with its finding.
 
-    `given` is what the intervals take as given, such as "these 3 raters", or nothing.
+    `given` is what the intervals take as given, such as "these 3 raters", or nothing. `cast` counts the votes,
+    the excluded ones too.
     """
     question = scorer.question
     if not scorer.scored and (listing := scorer.listing()) is not None:
         sentence = f"{counted(len(listing), 'written answer')}, listed in the report and not scored."
         return [({"criterion": question.name}, sentence)]
     if not scorer.votes:
-        return [({"criterion": question.name}, "There are no votes yet.")]
+        sentence = "No vote counts yet: all are from workers who were excluded or screened out."
+        return [({"criterion": question.name}, sentence if cast else "There are no votes yet.")]
     panels: dict[tuple, list[Ranking]] = {}  # a scale with labels has a ranking for each
     for ranking in rankings:
         name = tuple((key, value) for key, value in ranking.family.name.items() if key != "label")

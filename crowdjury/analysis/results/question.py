@@ -142,7 +142,7 @@ class Results:
     @cached_property
     def findings(self) -> list[tuple[Name, str]]:
         """The name of each test set and criterion, and a sentence that says who won there."""
-        return findings_of(self.scorer, self.rankings, self.claim.given(self.sizes))
+        return findings_of(self.scorer, self.rankings, self.claim.given(self.sizes), cast=len(self.coded))
 
     @cached_property
     def breakdown(self) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """The rows of the tables of scores and of differences."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import nan
 
 import pandas as pd
@@ -9,7 +9,7 @@ import pandas as pd
 from crowdjury.analysis.inference.claims import Claim
 from crowdjury.analysis.inference.fixed import Fixed
 from crowdjury.analysis.inference.interface import Estimate, Inference
-from crowdjury.analysis.inference.quantities import Bounds, Family
+from crowdjury.analysis.inference.quantities import Bounds, Family, Quantity
 from crowdjury.analysis.results.ranks import Ranking
 from crowdjury.analysis.votes import PANEL, Name
 
@@ -40,13 +40,14 @@ class RowMaker:
             row = {"system": score.systems[0], **family.name, "score": found.value}
             row |= {"low": found.low, "high": found.high, **score.facts}
             if self.beside:
-                row |= _limits(self.beside[0], score.interval(self.beside[1]))
+                row |= _limits(self.beside[0], self._interval_beside(score, self.beside[1]))
             for name, companions in family.companions.items():
                 row[name] = companions[position].value
                 if self.inference.fixed_sample:
                     row |= _limits(name, companions[position].interval(self.claim))
                 if self.beside and name == family.rank_by:
-                    row |= _limits(f"{name}_{self.beside[0]}", companions[position].interval(self.beside[1]))
+                    interval = self._interval_beside(companions[position], self.beside[1])
+                    row |= _limits(f"{name}_{self.beside[0]}", interval)
             rows.append(row | dict(found.extra))
         return rows
 
@@ -60,14 +61,37 @@ class RowMaker:
             rows.append(row | _test(pair.estimate) | pair.quantity.facts | dict(pair.estimate.extra))
         if rows and self.beside:
             name, claim = self.beside
-            for row, found in zip(rows, Fixed(claim).contrasts(family, [p.quantity for p in pairs]), strict=True):
-                row |= _test(found, f"{name}_")
+            contrasts = Fixed(claim).contrasts(family, [pair.quantity for pair in pairs])
+            for row, pair, found in zip(rows, pairs, contrasts, strict=True):
+                row |= _test(_no_surer(found, pair.estimate) if self._adds_documents(claim) else found, f"{name}_")
         if rows and self.inference.fixed_sample:
             for name, companion in family.also_compared.items():
                 quantities = [quantity for pair in pairs if (quantity := companion.contrast(pair.a, pair.b))]
                 for row, found in zip(rows, self.inference.contrasts(companion, quantities), strict=True):
                     row |= {f"{name}_difference": found.value} | _test(found, f"{name}_")
         return rows
+
+    def _interval_beside(self, quantity: Quantity, claim: Claim) -> Bounds:
+        low, high = quantity.interval(claim)
+        if not self._adds_documents(claim):
+            return low, high
+        own_low, own_high = quantity.interval(self.claim)
+        return min(low, own_low), max(high, own_high)
+
+    def _adds_documents(self, claim: Claim) -> bool:
+        """Whether `claim` reaches to new documents too. A few may happen to be alike, but it cannot be the surer."""
+        return claim.new_documents and not self.claim.new_documents
+
+
+def _no_surer(found: Estimate, narrower: Estimate) -> Estimate:
+    """Widen a test and its interval to hold those of a narrower claim. What could not be tested stays NaN."""
+    return replace(
+        found,
+        low=min(found.low, narrower.low),
+        high=max(found.high, narrower.high),
+        p=max(found.p, narrower.p),
+        p_adjusted=max(found.p_adjusted, narrower.p_adjusted),
+    )
 
 
 def exclusion_rows(

@@ -66,6 +66,9 @@ class RatingScorer(Scorer):
         return votes.units.assign(label=label, z=z, status=status_column(status), votes=cast)
 
     def families(self) -> Iterator[Family]:
+        if not self._z_compares:
+            yield from map(leniency.with_leniency_removed, self._means(self.votes))
+            return
         standardised = self._means(self.votes.with_values(self._z), standardised=True)
         for raw, z in zip(self._means(self.votes), standardised, strict=True):
             scores = [
@@ -104,7 +107,9 @@ class RatingScorer(Scorer):
 
     def further_columns(self, rows: pd.DataFrame) -> dict[str, Column]:
         columns = leniency.columns(rows, super().headline(rows), self.digits)
-        columns |= {"SD": number("sd", 3), "z": number("z", 3)}
+        columns["SD"] = number("sd", 3)
+        if "z" in rows:
+            columns["z"] = number("z", 3)
         if "z_low" in rows:
             columns["z: 95% CI"] = interval("z_low", "z_high", 3)
         columns |= super().further_columns(rows)
@@ -119,10 +124,8 @@ class RatingScorer(Scorer):
 
     def score_notes(self, rows: pd.DataFrame) -> list[str]:
         which = f"{self.noun}s" if self.question.required else f"{self.noun}s that have an answer"
-        return [
-            f"Ratings are averaged per {self.noun}, then over the n {which}; z is standardised within each worker.",
-            *leniency.notes(rows),
-        ]
+        z = "z is standardised within each worker" if "z" in rows else "there is no z, as most raters saw one system"
+        return [f"Ratings are averaged per {self.noun}, then over the n {which}; {z}.", *leniency.notes(rows)]
 
     def label_text(self, label: object) -> str:
         return figure(float(label)).rstrip("0").removesuffix(".")  # type: ignore[arg-type]
@@ -134,10 +137,8 @@ class RatingScorer(Scorer):
 
     @property
     def aggregation_sentence(self) -> str:
-        return (
-            f"Ratings were averaged for each {self.noun} and then each system, both raw and as z-scores within each "
-            "worker."
-        )
+        both = ", both raw and as z-scores within each worker" if self._z_compares else ""
+        return f"Ratings were averaged for each {self.noun} and then each system{both}."
 
     @property
     def offered(self) -> tuple[str, int | None]:
@@ -149,6 +150,17 @@ class RatingScorer(Scorer):
     @property
     def answer_form(self) -> str:
         return "Slider" if (self.offered[1] or 0) > _MOST_BUTTONS else super().answer_form
+
+    @cached_property
+    def _z_compares(self) -> bool:
+        """Whether z-scores can tell systems apart. Those of a worker who saw only one system average 0 for it."""
+        votes = self.votes
+        system, systems = pd.factorize(votes.units["system"])
+        if len(systems) < 2:
+            return True
+        seen = pd.unique(votes.worker.astype(np.int64) * len(systems) + system[votes.unit]) // len(systems)
+        saw_one = np.bincount(seen, minlength=len(votes.workers)) == 1
+        return 2 * saw_one[votes.worker].sum() <= len(votes)
 
     @cached_property
     def _z(self) -> np.ndarray:

@@ -37,6 +37,7 @@ class Added:
     cap: Money | None = None
     hits: int = 0
     rejudged: int = 0
+    lab: bool = False  # the run is a lab's, which `lab` resumes
 
     def __str__(self) -> str:
         return self.summary
@@ -101,7 +102,8 @@ def _add_to_run(
         grow(store, growth, quote.cap.cents)
         if connection.market:
             accounts.fund_to(connection.market, store.run.cap)
-    return Added(summary, systems, items, quote.cost, target.name, quote.cap, len(growth.pages), growth.rejudged)
+    pages, lab = len(growth.pages), study.settings.is_lab and store.run.origin == "live"
+    return Added(summary, systems, items, quote.cost, target.name, quote.cap, pages, growth.rejudged, lab)
 
 
 def _new_systems_and_items(study: Study, additions: int) -> tuple[list[str], int]:

@@ -34,9 +34,10 @@ def init(
     """Write a commented `study.toml` into `folder`, with a copy of the outputs, and return the checked study.
 
     `sources` are files or DataFrames of outputs, folders of audio, images or video and, for a write study, a list of
-    items. `settings` holds any other keys, as `{"collect": {"way": "thrifty"}}` or `{"collect.way": "thrifty"}`, and a form as `{"questions": [...]}`;
-    files that they name are copied in. `reasoning` keeps a chat model's hidden reasoning. Without sources, only an
-    empty table is laid out for the user to fill, and None is returned. With `lab` the study is for unpaid colleagues.
+    items. `settings` holds any other keys, as `{"collect": {"way": "thrifty"}}` or `{"collect.way": "thrifty"}`, and
+    a form as `{"questions": [...]}`; files that they name are copied in. `reasoning` keeps a chat model's hidden
+    reasoning. Without sources, only an empty table is laid out for the user to fill, and None is returned. With `lab`
+    the study is for unpaid colleagues.
     """
     chosen: dict[str, Any] = {"task": task}
     if lab:

@@ -59,5 +59,5 @@ def show(forecast: "Forecast | None") -> None:
         if advice["note"]:
             say(advice["note"])
     if forecast.advice.empty:
-        say("For the cheapest design, give a --difference or --width that these items can reach.")
+        say("To have the cheapest design proposed, pass --difference or --width, within what these items can show.")
     say(f"\n{forecast.basis}")

@@ -122,6 +122,8 @@ def add(
     if json:
         return console.say_json(vars(added))
     console.say(added.summary)
+    if added.hits and added.lab:
+        return console.say(f"Next: crowdjury lab {folder}")
     if added.hits:
         flags = {"live": " --live", "simulated": " --simulate", "sandbox": ""}
         return console.say(f"Next: crowdjury run {folder}{flags.get(added.run or '', f' --endpoint {added.run}')}")

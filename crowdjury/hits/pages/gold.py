@@ -1,13 +1,13 @@
 """Gold answers: the known answers of practice pages, test questions, hidden checks and a rehearsal's true labels."""
 
 import string
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from crowdjury.errors import StudyError
-from crowdjury.hits.content import content_of
+from crowdjury.hits.content import Content, content_of
 from crowdjury.hits.form import Form
 from crowdjury.hits.items import Document, Item, seeded
 from crowdjury.hits.questions import AnswerError, Question, Value
@@ -17,6 +17,7 @@ from crowdjury.hits.units import SMALLEST_SET, Role, Subject, Unit
 if TYPE_CHECKING:
     from crowdjury.hits.media.folder import MediaFolder
 
+_Row = Mapping[Hashable, str]
 _LETTERED = tuple(f"output_{letter}" for letter in string.ascii_lowercase)
 _NEEDED_COLUMNS: dict[Subject, tuple[str, ...]] = {
     "item": (),
@@ -79,16 +80,17 @@ def read_gold(
 ) -> tuple[GoldAnswer, ...]:
     """Read `item`, `output` (or `output_a`, `output_b`, ...) and `label`, with `criterion` where the form has several.
 
-    A row whose item is one of the study's `items` is shown as that item is. The rows come back in a seeded order, and
-    the outputs of a pair or a set too, so that neither gives an answer away. Practice stays in the file's order, to
-    which its column `why` may refer.
+    A row whose item is one of the study's `items` is shown as that item is. Other rows may make up a `document`.
+
+    The rows come back in a seeded order, and the outputs of a pair or a set too, so that neither gives an answer away.
+    Practice stays in the file's order, to which its column `why` may refer.
     """
     from crowdjury.files.tables import read_table  # pandas is slow to import, and `status` needs none
 
     form = settings.form
     shown = sorted({column for subject in form.subjects for column in _NEEDED_COLUMNS[subject]})
     needed, optional = (shown, []) if len(form.subjects) == 1 else ([], shown)
-    optional += ["input", "criterion", "reference", "input_format", "output_format", "prefill"]
+    optional += ["input", "criterion", "reference", "document", "input_format", "output_format", "prefill"]
     if "set" in form.subjects:
         optional += _LETTERED[SMALLEST_SET:]
     filled = ["item", "label", "why"] if role == "practice" else ["item", "label"]
@@ -99,10 +101,16 @@ def read_gold(
     rows = table.frame.to_dict("records")
     own_inputs = [row.get("input") or ("" if row["item"] in items else row["item"]) for row in rows]
     media.read_files(table.frame.assign(input=own_inputs), str(path))
+    own_documents = _own_documents(rows, settings, items, media, role)
     found: dict[tuple[str, tuple[str, ...], int], GoldAnswer] = {}
     for line, row in zip(table.frame.index, rows, strict=True):
         try:
-            gold = _gold(row, form, settings, items, role, media)
+            item = _study_item(row, items)
+            if item is None:
+                item = _own_item(row, settings, media, own_documents)
+                if role == "check":
+                    _refuse_if_conspicuous(item, items.values(), settings)
+            gold = _gold(row, item, form, settings, role, media)
         except AnswerError as error:
             raise table.error(line, f"{error}.") from None
         if found.setdefault(gold.asked, gold).right != gold.right:
@@ -116,21 +124,26 @@ def read_gold(
     return tuple(answers)
 
 
-def _gold(
-    row: Mapping[Any, str], form: Form, settings: Settings, items: Mapping[str, Item], role: Role, media: "MediaFolder"
-) -> GoldAnswer:
+def _gold(row: _Row, item: Item, form: Form, settings: Settings, role: Role, media: "MediaFolder") -> GoldAnswer:
     number = _question_number(form, row.get("criterion", ""))
     question, output_format = form.questions[number], row.get("output_format", "")
     cells = _output_cells(row, question)
     outputs = tuple(media.content(cell, output_format, row.get("prefill", ""), output=True) for cell in cells)
-    unit = Unit(_item(row, settings, items, role, media), outputs, role=role)
-    gold = GoldAnswer(unit, number, question.on(unit).known(row["label"]), row.get("why", ""))
+    unit = Unit(item, outputs, role=role)
+    try:
+        right = question.on(unit).known(row["label"])
+    except AnswerError as error:
+        others = [other.name for other in form.questions if other is not question and other.about != "page"]
+        if others and not row.get("criterion"):
+            raise AnswerError(f"{error}. If it is for {' or '.join(others)}, say so in a column criterion") from None
+        raise
+    gold = GoldAnswer(unit, number, right, row.get("why", ""))
     if role == "test":
         question.on(unit).accepted(gold.right)  # refuses a label that more answers pass than an AnswerKey can list
     return gold if role == "practice" else _shuffled(gold, question, settings.seed)
 
 
-def _output_cells(row: Mapping[Any, str], question: Question) -> list[str]:
+def _output_cells(row: _Row, question: Question) -> list[str]:
     needed = _NEEDED_COLUMNS[question.about]
     if lacking := [column for column in needed if column not in row]:
         raise AnswerError(f"{question.name!r} is about the {question.about}, so the file needs a column {lacking[0]}")
@@ -156,20 +169,36 @@ def _shuffled(gold: GoldAnswer, question: Question, seed: int) -> GoldAnswer:
     return replace(gold, unit=replace(gold.unit, outputs=outputs), right=tuple(right))
 
 
-def _item(
-    row: Mapping[Any, str], settings: Settings, items: Mapping[str, Item], role: Role, media: "MediaFolder"
-) -> Item:
-    """Return the study's item that the row names, or else one of the row's own."""
+def _study_item(row: _Row, items: Mapping[str, Item]) -> Item | None:
+    """Return the study's item that a row names, unless the row has another input."""
     item, written = items.get(row["item"]), row.get("input")
-    if item is not None and (not written or written == item.input.cell):
-        return replace(item, outputs=())
-    source = written or row["item"]
-    item = Item(source, media.input(source, row.get("input_format", "")))
+    if item is None or (written and written != item.input.cell):
+        return None
+    return replace(item, outputs=())
+
+
+def _own_input(row: _Row, media: "MediaFolder") -> Content:
+    return media.input(row.get("input") or row["item"], row.get("input_format", ""))
+
+
+def _own_item(row: _Row, settings: Settings, media: "MediaFolder", documents: Mapping[str, Document]) -> Item:
+    item = Item(row.get("input") or row["item"], _own_input(row, media))
     if settings.page.show_reference and row.get("reference"):
         item = replace(item, reference=media.content(row["reference"]))
-    if role == "check":
-        _refuse_if_conspicuous(item, items.values(), settings)
+    if document := documents.get(row.get("document", "")):
+        item = replace(item, document=document, segment=document.segments.index(item.input))
     return item
+
+
+def _own_documents(
+    rows: Sequence[_Row], settings: Settings, items: Mapping[str, Item], media: "MediaFolder", role: Role
+) -> dict[str, Document]:
+    """Return the documents that the file's own items make up, in its order, by their names in the file."""
+    segments: dict[str, list[Content]] = {}
+    for row in rows:
+        if settings.page.uses_documents and row.get("document") and _study_item(row, items) is None:
+            segments.setdefault(row["document"], []).append(_own_input(row, media))
+    return {name: Document(f"{name} ({role})", tuple(dict.fromkeys(inputs))) for name, inputs in segments.items()}
 
 
 def _refuse_partial_documents(path: Path, checks: Iterable[GoldAnswer]) -> None:
@@ -191,8 +220,8 @@ def _refuse_if_conspicuous(item: Item, real: Collection[Item], settings: Setting
         raise AnswerError("a page holds one item, so a check on any other would stand out. Use the study's items")
     if item.reference is None and all(other.reference for other in real):
         raise AnswerError("this check would stand out for having no reference. Give it one, or use one of the items")
-    if all(other.document and len(other.document.segments) > 1 for other in real):
-        raise AnswerError("this check would stand out for being in no document. Use one of the study's items")
+    if item.document is None and all(other.document and len(other.document.segments) > 1 for other in real):
+        raise AnswerError("this check would stand out for being in no document. Name one in a column document")
 
 
 def _question_number(form: Form, name: str) -> int:

@@ -175,7 +175,7 @@ class SetScorer(Scorer):
         if _has(rows, "adjusted"):
             notes.append(
                 "Sets held different systems. Adjusted is the score that each would get against all the others "
-                "equally, by Bradley-Terry. Tests and ranks go by it."
+                "equally, in sets of the commonest size, by Bradley-Terry. Tests and ranks go by it."
             )
         if _has(rows, "strength"):
             notes.append("Bradley-Terry strengths are log-odds with mean 0, from the pairs within each answer.")
