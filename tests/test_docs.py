@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+import crowdjury
 from crowdjury.market import embedded
 
 ROOT = Path(__file__).parents[1]
@@ -36,6 +37,13 @@ def test_every_link_between_pages_leads_somewhere():
                 page.name,
                 anchor,
             )
+
+
+def test_the_readmes_finding_is_what_analyze_gives(shared):
+    printed = " ".join(str(crowdjury.analyze(shared / "data" / "judges" / "mtbench" / "votes.csv")).split())
+    quoted = re.search(r"^```text\n(.*?)^```", text_of(ROOT / "README.md"), re.MULTILINE | re.DOTALL)[1].splitlines()
+    assert len(quoted) == 9
+    assert [line for line in quoted if " ".join(line.split()) not in printed] == []
 
 
 @pytest.mark.guides
