@@ -76,7 +76,7 @@ def _create_study(folder: Path, outputs: pd.DataFrame, settings: Mapping[str, ob
     init(folder, outputs, per_system="all", settings=settings)
 
 
-def _study_verdicts(folder: Path) -> new_sets.Verdicts:
+def _study_verdicts(folder: Path) -> new_sets.ParaphraseVerdicts:
     run = record(folder / new_sets.STUDY)
     judged = evaluate_run(run).verdicts.dropna(subset="label")
-    return new_sets.Verdicts(run.origin, judged.set_index(["item", "text"])["label"].eq(1).to_dict())
+    return new_sets.ParaphraseVerdicts(run.origin, judged.set_index(["item", "text"])["label"].eq(1).to_dict())

@@ -47,7 +47,7 @@ class Span:
         if not isinstance(value, dict):
             raise SpanError("has an entry that is not a JSON object")
         given = {name: _typed(name, entry) for name, entry in value.items() if name in _TYPES and entry is not None}
-        span = cls(**given)
+        span = cls(**given)  # type: ignore[arg-type]  # `_typed` has checked each
         if ("start" in given or "end" in given) and not 0 <= span.start < span.end <= limits.CELL_CHARACTERS:
             raise SpanError(f"has a span from {span.start} to {span.end}, which is empty or outside any text")
         if span.missing and (span.end or span.text):

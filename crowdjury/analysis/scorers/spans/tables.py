@@ -77,7 +77,7 @@ def _count_columns(severities: Sequence[str]) -> dict[str, Column]:
 
 
 def _by_severity(rows: pd.DataFrame, severities: Sequence[str]) -> Table:
-    columns = {"System": itemgetter("system"), **_count_columns(severities)}
+    columns: dict[str, Column] = {"System": itemgetter("system"), **_count_columns(severities)}
     if rows["missing_per_output"].any():
         columns["Missing text"] = number("missing_per_output", 3)
     columns |= {"No errors %": number("percent_without_errors", 1), "n": number("n", 0)}
@@ -101,7 +101,11 @@ def _by_group(names: pd.DataFrame, by_category: pd.DataFrame, measure: str) -> T
 
 
 def _by_category(rows: pd.DataFrame, severities: Sequence[str]) -> Table:
-    columns = {"System": itemgetter("system"), "Category": itemgetter("category"), **_count_columns(severities)}
+    columns: dict[str, Column] = {
+        "System": itemgetter("system"),
+        "Category": itemgetter("category"),
+        **_count_columns(severities),
+    }
     if "penalty" in rows:
         columns["Penalty"] = number("penalty", 3)
     title = "Errors by system and category"
