@@ -57,8 +57,9 @@ def database(request, tmp_path):
 
 @pytest.fixture(scope="session")
 def chromium():
-    """A real browser, from CROWDJURY_TEST_CHROMIUM or the PATH."""
-    names = (os.environ.get("CROWDJURY_TEST_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    """A real browser, from CROWDJURY_TEST_CHROMIUM or the PATH. The headless build opens a page in half the time."""
+    chosen = os.environ.get("CROWDJURY_TEST_CHROMIUM", "chromium-headless-shell")
+    names = (chosen, "chromium", "chromium-browser", "google-chrome")
     path = next(filter(None, map(shutil.which, names)), None)
     if path is None:
         pytest.skip("no Chromium on the PATH; install it or set CROWDJURY_TEST_CHROMIUM")

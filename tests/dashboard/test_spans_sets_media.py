@@ -45,7 +45,7 @@ def settle(page, settled):
     page.wait_for_load_state()
 
 
-@pytest.mark.parametrize("task", ["mqm", pytest.param("esa", marks=pytest.mark.thorough)])
+@pytest.mark.parametrize("task", ["mqm", pytest.param("esa", marks=pytest.mark.slow)])
 def test_spans_that_differ_are_shown_in_their_document_and_settled(folder, browser, task):
     crowdjury.init(folder, TRANSLATIONS, task=task, lab=True)
     category = {"category": "Fluency/Grammar"} if task == "mqm" else {}

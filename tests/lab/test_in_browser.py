@@ -119,7 +119,7 @@ def test_a_colleague_changes_an_answer_and_flags_a_page_and_a_crash_loses_neithe
     assert record.notes[["flagged", "comment"]].to_numpy().tolist() == [[True, "=Is this <b>cut</b> off?"]]
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_the_table_equals_a_count_by_hand(browser, folder):
     new_lab(folder, 3, page__instructions="Judge eahc response.")
     links = crowdjury.lab(folder, "ann", "bob", "cat").links

@@ -161,7 +161,7 @@ def test_an_old_template_works_unchanged_and_the_next_hit_follows(site, page):
     assert fields(site.assignments(first)[0]) == {"comment": ["typed at once"], "pick": ["A|B"], "size": ["S"]}
 
 
-@pytest.mark.parametrize("hits", [1, pytest.param(10, marks=pytest.mark.thorough)])
+@pytest.mark.parametrize("hits", [1, pytest.param(10, marks=pytest.mark.slow)])
 def test_scrolling_reloading_and_cuts_never_make_the_stored_answer_differ_from_the_last_submitted(site, page, hits):
     rng = random.Random(0)
     for _ in range(hits):
@@ -455,7 +455,7 @@ def test_a_revoked_workers_hit_is_freed_and_they_are_told_why(site, page):
 
 
 @pytest.mark.parametrize(
-    "audited", [("Before you start", "Open work", "Earnings"), pytest.param(None, marks=pytest.mark.thorough)]
+    "audited", [("Before you start", "Open work", "Earnings"), pytest.param(None, marks=pytest.mark.slow)]
 )
 def test_every_page_fits_a_phone_and_has_no_serious_accessibility_fault(site, new_page, audited):
     """An audit takes a second, so the short form audits only a form, a list, a table and a task."""

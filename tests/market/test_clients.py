@@ -46,7 +46,7 @@ def test_the_aws_cli_creates_a_hit(site, aws):
     assert site.state(aws("create-hit", "--cli-input-json", json.dumps(HIT))["HIT"]) == ("Assignable", 2, 0, 0)
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_the_aws_cli_runs_a_whole_life_cycle(site, aws):
     hit_id = aws("create-hit", "--cli-input-json", json.dumps(HIT))["HIT"]["HITId"]
     site.worker().work(say="from a shell")

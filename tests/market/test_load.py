@@ -5,6 +5,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 
 def benchmark(name, *options):
     command = [sys.executable, "-m", f"benchmarks.{name}", *map(str, options)]

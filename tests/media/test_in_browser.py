@@ -100,7 +100,7 @@ def test_the_export_of_a_mushra_test_is_what_listeners_entered(browser, lab, fol
     assert exported_votes(folder).set_index(["item", "system"])["label"].to_dict() == entered
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_the_same_holds_for_a_published_mushra_test(browser, lab, folder, shared):
     entered = do_mushra(browser, lab, folder, shared / "data" / "speech" / "audio")
     assert len(entered) == 10

@@ -117,7 +117,7 @@ def rate_amid_mishaps(page, frame, rng):
 
 
 @pytest.mark.parametrize(
-    "workers", [WORKERS, pytest.param([*WORKERS, *MORE_WORKERS, ("phone", "mishaps")], marks=pytest.mark.thorough)]
+    "workers", [WORKERS, pytest.param([*WORKERS, *MORE_WORKERS, ("phone", "mishaps")], marks=pytest.mark.slow)]
 )
 def test_code_maths_two_turns_arabic_and_an_article_are_exported_as_rated(lab, arrive, tmp_path, workers):
     source, folder = tmp_path / "answers.jsonl", tmp_path / "study"
@@ -139,7 +139,7 @@ def test_code_maths_two_turns_arabic_and_an_article_are_exported_as_rated(lab, a
     assert sorted(sorted(ratings.items()) for ratings in stored) == sorted(sorted(r.items()) for r in entered)
 
 
-@pytest.mark.parametrize("screen", [pytest.param("laptop", marks=pytest.mark.thorough), "phone"])
+@pytest.mark.parametrize("screen", [pytest.param("laptop", marks=pytest.mark.slow), "phone"])
 def test_axe_finds_nothing_serious_in_any_kind_of_content(show, render, item, screen):
     rows = read_chats([EXAMPLE]).query("system in ('alder', 'cedar')")
     items = [

@@ -36,7 +36,7 @@ def rehearsed(folder):
         return prolific.status(market)
 
 
-@pytest.mark.parametrize("task", ["write", pytest.param("accept", marks=pytest.mark.thorough)])
+@pytest.mark.parametrize("task", ["write", pytest.param("accept", marks=pytest.mark.slow)])
 def test_both_studies_of_the_paper_complete_in_a_rehearsal(folder, api, task):
     new_study(folder, outputs(3), task, simulate__accuracy=[1, 1], simulate__dropout=0.1, **PROLIFIC)
     status = crowdjury.run(folder, simulate=True)
@@ -105,6 +105,7 @@ def recruit_command(*arguments):
     return result.stdout
 
 
+@pytest.mark.slow
 def test_a_live_run_in_chromium_is_stamped_as_a_rehearsal_and_its_totals_follow_a_settlement(folder, api, browser):
     api.state.clock, api.state.delay = Clock(), 0
     few = {"collect__votes": 2, "quality__min_seconds_per_answer": 0, "workers__test": False}

@@ -47,7 +47,7 @@ def enter(page, frame, way, ranks, ends):
     return frame
 
 
-@pytest.mark.parametrize("count", [2, pytest.param(3, marks=pytest.mark.thorough)])
+@pytest.mark.parametrize("count", [2, pytest.param(3, marks=pytest.mark.slow)])
 def test_what_workers_enter_on_a_laptop_and_a_phone_is_what_is_exported(browser, screens, lab, tmp_path, count):
     workers = [
         ("laptop", "keyboard", {"one": 2, "two": 1, "three": 4, "four": 3}, ("two", "three")),

@@ -132,7 +132,7 @@ def test_a_rehearsal_with_checks_grows_is_judged_and_is_read_back_from_its_expor
 
 
 @pytest.mark.parametrize(
-    ("task", "until"), [pytest.param("rank", "decided", marks=pytest.mark.thorough), ("best-worst", "best")]
+    ("task", "until"), [pytest.param("rank", "decided", marks=pytest.mark.slow), ("best-worst", "best")]
 )
 def test_a_clear_order_stops_a_study_early(tmp_path, task, until):
     chosen = {"collect__until": until, "collect__votes": 1, "collect__wave": 8, "simulate__truth": known(30)}

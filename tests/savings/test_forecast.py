@@ -75,7 +75,7 @@ def test_each_way_is_priced_against_the_smallest_fixed_design_that_is_right_as_o
     assert ways.loc["thrifty, until width", "items"] < 110
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_the_cost_of_a_race_is_near_that_of_replayed_ones():
     levels = np.r_[0, -0.6 * np.linspace(1, 2, 9)]
     pilot = votes_on(RATING, 99, levels, 300)

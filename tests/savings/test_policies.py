@@ -117,7 +117,7 @@ def test_adaptive_spends_where_any_question_of_a_form_is_in_doubt():
     assert held[:, 1].mean() > held[:, 0].mean() + 0.3
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_adaptive_scores_are_nearly_unbiased_and_covered():
     misses, covered = [], []
     for seed in range(10):

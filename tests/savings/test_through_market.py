@@ -23,7 +23,7 @@ def publish_with_a_crash(lab, folder):
 @pytest.mark.parametrize(
     ("collect", "items", "counts", "most_cents"),
     [
-        pytest.param({"collect__way": "thrifty"}, 2, {2, 3}, 55, marks=pytest.mark.thorough),
+        pytest.param({"collect__way": "thrifty"}, 2, {2, 3}, 55, marks=pytest.mark.slow),
         ({"collect__way": "adaptive", "collect__budget": 2.1}, 2, {1, 2, 3}, 42),
         ({"collect__way": "thrifty", "collect__until": "decided", "collect__wave": 8}, 20, {0, 2, 3}, 400),
     ],

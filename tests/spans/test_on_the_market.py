@@ -58,7 +58,7 @@ def in_order(spans):
     return sorted(spans, key=lambda span: ("in_input" in span, "missing" in span, span.get("start")))
 
 
-@pytest.mark.parametrize("screen", ["laptop", pytest.param("phone", marks=pytest.mark.thorough)])
+@pytest.mark.parametrize("screen", ["laptop", pytest.param("phone", marks=pytest.mark.slow)])
 def test_an_esa_document_from_wmt(browser, screens, lab, folder, shared, tmp_path, screen):
     (tmp_path / "wmt").mkdir()
     for name in ("source.txt", "GPT-4.txt", "en-cs.docs"):
@@ -90,7 +90,7 @@ def test_an_esa_document_from_wmt(browser, screens, lab, folder, shared, tmp_pat
     assert exported(folder, "score") == dict(zip(texts, scores, strict=True))
 
 
-@pytest.mark.parametrize("screen", [pytest.param("laptop", marks=pytest.mark.thorough), "phone"])
+@pytest.mark.parametrize("screen", [pytest.param("laptop", marks=pytest.mark.slow), "phone"])
 def test_an_mqm_page_in_arabic(browser, screens, lab, folder, screen):
     rows = [(str(n), "secret", source, target, "d") for n, (source, target) in enumerate(ARABIC)]
     frame = pd.DataFrame(rows, columns=["item", "system", "input", "output", "document"])

@@ -133,7 +133,7 @@ def test_an_unreadable_answer_is_kept_shown_paid_and_replaced(lab, folder):
     assert "perhaps" in shown.raw and "r0f0" in shown.problem
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_quiet_poll_costs_a_call_per_hundred_open_hits(lab, folder):
     lab.publish(new_study(folder, outputs(420, ["alpha"], each=1), collect__votes=1, quality__min_seconds_per_answer=0))
 

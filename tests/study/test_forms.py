@@ -214,7 +214,7 @@ def test_a_study_ends_whole_whatever_befalls_its_workers(tmp_path, task, names, 
     assert see_through(tmp_path, task, names, collect, holds, events, seed=6) == "ended whole"
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 @settings(max_examples=25, phases=[Phase.generate])
 @given(
     task=st.sampled_from(["accept", "write", "likert", "pairwise", "rank"]),

@@ -56,7 +56,7 @@ def test_built_votes_give_the_papers_percentages_through_the_whole_path(lab, tmp
         assert "95.64" in table and "SANDBOX" in table.upper()
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_demo_prints_both_tables_marked_simulated_and_leaves_no_process(cli, tmp_path):
     printed = cli("demo", cwd=tmp_path).stdout
     assert "Table 3" in printed and "Table 4" in printed and printed.count("SIMULATED") >= 2
@@ -82,7 +82,7 @@ def test_writing_and_judging_the_novel_compounds_is_planned_at_the_papers_prices
     assert (plan.hits, plan.assignments, str(plan.cost)) == (210, 630, "$69.30")
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_all_novel_compounds_are_written_then_judged_by_others(shared, folder):
     crowdjury.init(folder, shared / "data" / "compounds" / "NCC_set.csv", task="write")
     status = crowdjury.run(folder, simulate=True)
