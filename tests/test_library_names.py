@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 
 import crowdjury
 from crowdjury.cli.main import app
+from tests.study.lab import new_study, outputs
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -85,11 +86,12 @@ def test_help_lists_every_command_under_its_job(group):
     assert "Other commands" not in shown.output
 
 
-def test_the_command_line_and_status_import_no_large_library_that_they_do_not_use():
+def test_the_command_line_and_status_import_no_large_library_that_they_do_not_use(tmp_path):
+    crowdjury.run(new_study(tmp_path / "study", outputs(1)), simulate=True)
     script = (
-        "import sys, crowdjury.cli.main; print(*sys.modules); import crowdjury.api.study.status; print(*sys.modules)"
+        "import sys, crowdjury.cli.main; print(*sys.modules); str(crowdjury.status(sys.argv[1])); print(*sys.modules)"
     )
-    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    printed = subprocess.check_output([sys.executable, "-c", script, tmp_path / "study"], text=True)
     for_help, for_status = (set(line.split()) for line in printed.splitlines())
     assert not for_help & {"pydantic", "sqlalchemy", "babel"}
     assert not for_status & {"numpy", "pandas", "jinja2", "rich", "boto3", "httpx", "chardet"}

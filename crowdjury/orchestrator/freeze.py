@@ -13,10 +13,10 @@ from crowdjury.hits.changes.amendments import Edit, edits_between, settings_in_f
 from crowdjury.hits.design import WRITE
 from crowdjury.hits.study import Study
 from crowdjury.money import to_cents
-from crowdjury.orchestrator.mturk.qualifications import TEST
 from crowdjury.orchestrator.orders.ordering import withdraw_hits
 from crowdjury.orchestrator.pay.budget import room
 from crowdjury.orchestrator.store.database import Database
+from crowdjury.orchestrator.store.qualification_keys import TEST
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import Hit, Qualification, Run, StoredItem
 from crowdjury.orchestrator.store.units import digest, store_items, store_units

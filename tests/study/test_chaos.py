@@ -9,7 +9,9 @@ LONG = pytest.mark.thorough
 FAULTS = ("duplicate_hits", "extra_assignments", "double_payments", "lost_answers", "unexplained_cents")
 
 
-@pytest.mark.parametrize(("items", "kills"), [pytest.param(5, 1, marks=pytest.mark.slow), pytest.param(300, 6, marks=LONG)])
+@pytest.mark.parametrize(
+    ("items", "kills"), [pytest.param(5, 1, marks=pytest.mark.slow), pytest.param(300, 6, marks=LONG)]
+)
 def test_faults_and_kills_change_neither_the_money_nor_the_table(tmp_path, items, kills):
     clean = chaos(tmp_path / "clean", items=items, rate=0, kills=0)
     rough = chaos(tmp_path / "rough", items=items, rate=0.3, kills=kills)

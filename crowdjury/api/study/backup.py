@@ -3,7 +3,7 @@
 from os import PathLike
 from pathlib import Path
 
-from crowdjury.api.study.collection.connection import check_own_market
+from crowdjury.api.study.own_market import check_own_market
 from crowdjury.clock import Clock
 from crowdjury.judging.store import copy_judges
 from crowdjury.market import embedded

@@ -7,6 +7,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from crowdjury.api.study.collection.collecting import up_to_date
+from crowdjury.api.study.own_market import check_own_market
+from crowdjury.orchestrator.mturk.pairing import OutOfStepError
 from crowdjury.orchestrator.status import Status, run_command, status_of
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.targets import open_run
@@ -33,9 +35,6 @@ def status(
 
 def _out_of_step(store: Store) -> str | None:
     """Say how the study and its own market disagree, if they do."""
-    from crowdjury.api.study.collection.connection import check_own_market
-    from crowdjury.orchestrator.mturk.pairing import OutOfStepError
-
     try:
         check_own_market(store)
     except OutOfStepError as error:

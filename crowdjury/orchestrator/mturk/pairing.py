@@ -15,8 +15,8 @@ from sqlmodel import col
 
 from crowdjury.errors import ServiceError, StudyError
 from crowdjury.orchestrator.mturk.client import RefusedError, Requester
-from crowdjury.orchestrator.mturk.qualifications import BARRED, ROTATION, type_ids
 from crowdjury.orchestrator.store.database import Database
+from crowdjury.orchestrator.store.qualification_keys import BARRED, ROTATION, type_ids
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import (
     PUBLISHED,

@@ -2,8 +2,8 @@
 
 from crowdjury.orchestrator.gold_pages import practice_page
 from crowdjury.orchestrator.mturk.client import Requester
-from crowdjury.orchestrator.mturk.qualifications import BARRED, type_ids
 from crowdjury.orchestrator.mturk.uploading import upload_files
+from crowdjury.orchestrator.store.qualification_keys import BARRED, type_ids
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.templates.page import html_question
 

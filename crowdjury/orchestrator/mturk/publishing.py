@@ -10,8 +10,9 @@ from sqlmodel import col
 from crowdjury.money import from_cents
 from crowdjury.orchestrator.mturk.client import RefusedError, Requester
 from crowdjury.orchestrator.mturk.practice import send_practice
-from crowdjury.orchestrator.mturk.qualifications import BARRED, create_qualifications, requirements, type_ids
+from crowdjury.orchestrator.mturk.qualifications import create_qualifications, requirements
 from crowdjury.orchestrator.mturk.uploading import upload_files
+from crowdjury.orchestrator.store.qualification_keys import BARRED, type_ids
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import PUBLISHED, UNFILLED, Hit
 from crowdjury.orchestrator.store.units import load_units

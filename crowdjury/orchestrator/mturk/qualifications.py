@@ -12,19 +12,13 @@ from crowdjury.hits.pages.qualification import filters
 from crowdjury.orchestrator.gold_pages import test_documents
 from crowdjury.orchestrator.mturk.client import RefusedError, Requester
 from crowdjury.orchestrator.mturk.uploading import upload_files
+from crowdjury.orchestrator.store.qualification_keys import BARRED, ROTATION, TEST, type_ids
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import PUBLISHED, Assignment, Hit, Qualification, Worker
 from crowdjury.protocol import HTML_TESTS, TEST_TRIES, Json
 
-TEST, BARRED = "test", "barred"
-ROTATION = "Shares a study's work out among people."
 _LEAST_TEST_MINUTES = 60
 _LIST_LAG_SECONDS = 120
-
-
-def type_ids(store: Store) -> dict[str, str]:
-    """Return the market's id of each qualification that exists, by its key."""
-    return {row.key: row.type_id for row in store.rows(Qualification) if row.type_id}
 
 
 def requirements(store: Store, types: dict[str, str], keep_off: Sequence[str]) -> list[Json]:

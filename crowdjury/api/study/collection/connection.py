@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
+from crowdjury.api.study.own_market import check_own_market
 from crowdjury.clock import Clock, VirtualClock
 from crowdjury.errors import StudyError
 from crowdjury.files.state_folder import make_state_folder
@@ -99,15 +100,6 @@ def reconnect(store: Store, progress: Progress) -> Iterator[Connection]:
     with opening as connection:
         store.clock = connection.clock
         yield connection
-
-
-def check_own_market(store: Store) -> None:
-    """Refuse an embedded market that is missing or out of step, before it is started or made anew."""
-    if store.run.own_account:
-        folder = store.database.market_folder(store.run.target)
-        if lost := embedded.lost_work(folder):
-            raise pairing.OutOfStepError(lost)
-        pairing.check_description(store, lambda type_id: embedded.qualification_description(folder, type_id))
 
 
 def refuse_orphaned_market(database: Database, target: Target) -> None:

@@ -8,13 +8,13 @@ from crowdjury.api.study.collection.connection import (
     AS_BEFORE,
     Connection,
     Serving,
-    check_own_market,
     connect,
     discard_market,
     reconnect,
     refuse_orphaned_market,
 )
 from crowdjury.api.study.collection.recruiting import uses_prolific
+from crowdjury.api.study.own_market import check_own_market
 from crowdjury.api.study.planning import priced, priced_growth
 from crowdjury.api.study.team import Change, rehearsal_team
 from crowdjury.clock import Clock
