@@ -32,12 +32,12 @@ class Form:
             raise ValueError('The form needs a question that is not about the page. Use about = "item" or "output".')
         self.conditions  # noqa: B018  (checks each `when`)
 
-    @property
+    @cached_property
     def subjects(self) -> frozenset[Subject]:
         """The kinds of unit that the form asks about."""
         return frozenset(question.about for question in self.questions if question.about != "page")
 
-    @property
+    @cached_property
     def reads_units(self) -> bool:
         """Whether a submission can be read only with its page's units in hand."""
         return any(question.reads_unit for question in self.questions)

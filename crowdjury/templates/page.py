@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal
@@ -12,6 +12,7 @@ from jinja2.meta import find_referenced_templates
 from markupsafe import Markup
 
 from crowdjury.errors import CrowdjuryError, StudyError
+from crowdjury.hits.content import Content
 from crowdjury.hits.form import Form, field_name
 from crowdjury.hits.items import Document
 from crowdjury.hits.pages.gold import GoldAnswer
@@ -53,7 +54,9 @@ class Renderer:
             "consent": brief.consent,
             "fields": [views.template_field(question, brief.catalogue) for question in form.questions],
             "field_name": field_name,
+            "remembered": self._remembered,
         }
+        self._rendered_questions: dict[tuple[object, ...], Markup] = {}
 
     def html(self, units: Sequence[Unit], *, test: Sequence[int] | None = None) -> str:
         """Return the page. With `test` it is the qualification test, where row n asks question number `test[n]`."""
@@ -108,6 +111,17 @@ class Renderer:
         self._check_fields(page, [entry.name for entry in asked if not entry.optional])
         self._check_files(page, groups)
         return page
+
+    def _remembered(
+        self, macro: Callable[..., Markup], asked: views.AskedQuestion, outputs: Sequence[Content], *place: object
+    ) -> Markup:
+        """Render a question once for each place on a page, unless its markup may depend on the unit."""
+        if asked.question.reads_unit or asked.question.template_folder:
+            return macro(asked, outputs, *place)
+        key = (asked.name, asked.optional, asked.after, *place)
+        if key not in self._rendered_questions:
+            self._rendered_questions[key] = macro(asked, outputs, *place)
+        return self._rendered_questions[key]
 
     def _assets(self, parts: Iterable[str], suffix: str) -> Markup:
         return Markup("".join(asset(part + suffix, self._folders) for part in dict.fromkeys(parts)))
