@@ -155,9 +155,9 @@ class RatingScorer(Scorer):
     def _z_compares(self) -> bool:
         """Whether z-scores can tell systems apart. Those of a worker who saw only one system average 0 for it."""
         votes = self.votes
-        system, systems = pd.factorize(votes.units["system"])
-        if len(systems) < 2:
+        if "system" not in votes.units or votes.units["system"].nunique() < 2:
             return True
+        system, systems = pd.factorize(votes.units["system"])
         seen = pd.unique(votes.worker.astype(np.int64) * len(systems) + system[votes.unit]) // len(systems)
         saw_one = np.bincount(seen, minlength=len(votes.workers)) == 1
         return 2 * saw_one[votes.worker].sum() <= len(votes)
