@@ -94,6 +94,7 @@ def write_pictures(source):
     return source / "outputs.csv"
 
 
+@pytest.mark.slow
 def test_sets_of_pictures_are_settled_blind_and_files_need_the_secret(folder, tmp_path, browser):
     form = [{"kind": "rank", "name": "order", "prompt": "Rank."}, {"kind": "best_worst", "name": "ends", "prompt": "?"}]
     crowdjury.init(folder, write_pictures(tmp_path / "source"), lab=True, settings={"questions": form})

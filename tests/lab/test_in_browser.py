@@ -102,6 +102,7 @@ def settle_tie(page, key, left):
     page.get_by_role("link", name=f"No verdict {left - 1}").wait_for()
 
 
+@pytest.mark.slow
 def test_a_colleague_changes_an_answer_and_flags_a_page_and_a_crash_loses_neither(browser, folder):
     link = crowdjury.lab(new_lab(folder, 3), "ann").links["ann"]
     ann = Person(browser, link, lambda text: True, viewport={"width": 360, "height": 640})

@@ -161,6 +161,7 @@ def test_a_new_market_ignores_the_receipts_of_one_that_had_its_name(tmp_path):
     assert embedded.lost_work(tmp_path) is None
 
 
+@pytest.mark.slow
 def test_a_renamed_folder_is_not_served_until_it_is_started_and_keeps_its_links(tmp_path):
     before, after = tmp_path / "before", tmp_path / "after"
     try:
@@ -183,6 +184,7 @@ def test_a_renamed_folder_is_not_served_until_it_is_started_and_keeps_its_links(
         embedded.stop(after)
 
 
+@pytest.mark.slow
 def test_a_sandbox_whose_port_is_taken_says_that_it_moved(tmp_path, caplog):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]

@@ -141,6 +141,7 @@ def test_a_backup_taken_while_serving_restores_to_either_database(site, database
         back_up(site.market, database)
 
 
+@pytest.mark.slow
 def test_a_folder_has_one_market_on_a_remembered_port_until_it_is_stopped(tmp_path):
     try:
         with ThreadPoolExecutor() as pool:

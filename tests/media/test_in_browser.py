@@ -166,6 +166,7 @@ def test_images_are_compared_side_by_side_and_enlarged(browser, lab, folder, tmp
     assert [vote[f"system_{vote['label']}"] for vote in votes.sort_values("nth").to_dict("records")] == chosen
 
 
+@pytest.mark.slow
 def test_a_video_is_watched_before_it_is_rated_and_not_again_after_a_reload(browser, lab, folder, tmp_path):
     for system, name in (("codec_a", "tagged.mp4"), ("codec_b", "tagged.webm")):
         (tmp_path / "videos" / system).mkdir(parents=True)

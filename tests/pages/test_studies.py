@@ -180,6 +180,7 @@ def in_sight(element):
     return element.evaluate("element => element.getBoundingClientRect().bottom < innerHeight")
 
 
+@pytest.mark.slow
 def test_a_summary_study_and_its_test_are_answered_and_exported_as_entered(lab, arrive, tmp_path):
     chats = [chat["messages"] for chat in CHATS if chat["id"] == "article"]
     article, summaries = chats[0][0]["content"], [chat[1]["content"] for chat in chats]

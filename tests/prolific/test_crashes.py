@@ -134,6 +134,7 @@ def test_steps_taken_at_once_do_nothing_twice(scene_on_each_database):
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.slow
 def test_a_real_kill_at_each_call_that_changes_something_does_nothing_twice(scene):
     stepping, killed = False, []
 

@@ -26,6 +26,7 @@ def test_faults_and_kills_change_neither_the_money_nor_the_table(tmp_path, items
 
 
 @pytest.mark.parametrize(("sabotage", "rate", "kills"), [("tokens", 0.4, 0), ("recovery", 0, 1)])
+@pytest.mark.slow
 def test_the_fault_run_fails_without_its_safeguards(tmp_path, sabotage, rate, kills):
     assert chaos(tmp_path, items=30, rate=rate, kills=kills, sabotage=sabotage)["duplicate_hits"] > 0
 

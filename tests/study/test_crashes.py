@@ -12,6 +12,7 @@ DAY = 25 * 3600
 
 
 @pytest.mark.parametrize(("lost", "failed"), [("drop_after", "throttle"), ("error_after", "error")])
+@pytest.mark.slow
 def test_a_lost_reply_to_any_call_changes_nothing(lab, folder, lost, failed):
     new_study(folder, workers__test=TEST, pay__reward="0.05", pay__cap="5.00", quality__pay_excluded=False)
     lab.proxy.rule = lambda operation, _: {0: lost, 1: failed, 3: lost}.get(lab.proxy.calls[operation])

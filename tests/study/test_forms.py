@@ -236,6 +236,8 @@ def see_through(root, task, names, collect, holds, events, seed):
         for name, value in lab.env.items():
             environment.setenv(name, value)
         lab.fund(100_000)
+        if collect.get("way") == "adaptive":  # it gives up on a vote that nobody is left to cast, by the real clock
+            collect = collect | {"stall_minutes": 0.001}
         chosen = {"questions": form(*names), "collect": collect, "seed": seed, "pay__cap": "500", "write__writers": 2}
         try:
             folder = new_study(root / "study", frame, task, page__holds=holds, **chosen)

@@ -195,6 +195,7 @@ def test_a_seventh_mt_bench_model_is_read_as_the_other_six_were(lab, folder, sha
     assert grown == whole
 
 
+@pytest.mark.slow
 def test_a_form_grows_twice_and_is_reported_by_domain_and_without_a_worker(folder):
     frame = outputs(4, (*SYSTEMS, "delta"), each=1).drop(columns="label")
     questions = [
