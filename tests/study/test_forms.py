@@ -237,7 +237,7 @@ def see_through(root, task, names, collect, holds, events, seed):
             environment.setenv(name, value)
         lab.fund(100_000)
         if collect.get("way") == "adaptive":  # it gives up on a vote that nobody is left to cast, by the real clock
-            collect = collect | {"stall_minutes": 0.001}
+            collect = collect | {"stall_minutes": 1e-9}
         chosen = {"questions": form(*names), "collect": collect, "seed": seed, "pay__cap": "500", "write__writers": 2}
         try:
             folder = new_study(root / "study", frame, task, page__holds=holds, **chosen)
