@@ -10,7 +10,7 @@ from sqlmodel import col, select
 
 from crowdjury.errors import InputError
 from crowdjury.market.prolific.work.audience import answer_keys_for, audience_of
-from crowdjury.market.prolific.work.pricing import Price, Workload
+from crowdjury.market.prolific.work.pricing import Price, Workload, weight
 from crowdjury.market.statements import total
 from crowdjury.market.store import Tx
 from crowdjury.market.tables import HIT
@@ -60,7 +60,10 @@ def people_needed(work: Sequence[OpenWork], price: Price, room: Sequence[int]) -
     """
     if not work:
         return 0
-    sittings = sum(part.hits * part.people / price.holds(part.terms.reward) for part in work)
+    # A sitting mixes HITs of different rewards, so a cheap one can fill what the dear ones leave.
+    worth = sum(part.hits * part.people * min(weight(part.terms.reward), price.worth) for part in work)
+    most_hits = max(price.holds(part.terms.reward) for part in work)
+    sittings = max(worth / price.worth, sum(part.hits * part.people for part in work) / most_hits)
     by_amount = math.ceil(round(sittings - sum(room) / price.worth, 6))
     return max(0, by_amount, max(part.people for part in work) - len(room))  # nobody does a HIT twice
 
