@@ -23,9 +23,8 @@ from crowdjury.hits.units import Subject, Unit
 from crowdjury.language.catalogue import untranslated
 from crowdjury.money import Money, hourly_wage, pay_for, to_cents
 from crowdjury.orchestrator.gold_pages import practice_page, test_documents
-from crowdjury.orchestrator.measures import policy_of
-from crowdjury.orchestrator.mturk.client import Features
-from crowdjury.orchestrator.mturk.uploading import NO_FILES
+from crowdjury.orchestrator.measures import measures_of, policy_of
+from crowdjury.orchestrator.mturk.features import NO_FILES, Features
 from crowdjury.orchestrator.pay.fees import CAP_MARGIN, amazon_fee
 from crowdjury.protocol import EXTENSIONS, FILES, HTML_TESTS, MAX_QUESTION_BYTES, PRACTICE, WORKER_LIMITS
 from crowdjury.templates.page import Renderer, html_question
@@ -45,18 +44,21 @@ _INTRODUCTION = re.compile(rf" by (?:{_MAKERS})\b")
 
 @dataclass(frozen=True)
 class Round:
-    """One stage's full pages. `assignments` is the most that its way of collecting can ask for. Money is in cents."""
+    """One stage's full pages, with the most `assignments` and `votes` that it can ask for. Money is in cents."""
 
     writing: bool
     hits: int
     entries: int  # units of all kinds
     assignments: int
+    votes: int  # as `status` and the report count them, without answers to optional and conditional questions
     reward: int  # for the average page
     seconds: float  # expected for the average page
     units: dict[Subject, int]
     rewards: int
     amazon_fees: int
     longest_seconds: float
+    votes_per_pass: int  # when one person does every page
+    rewards_per_pass: int
     capped_people: int = 0  # the fewest who can do it under `workers.max_share`, if that is set
 
 
@@ -69,6 +71,7 @@ class Plan:
     systems: list[str]
     hits: int
     assignments: int
+    votes: int
     people: int  # the fewest who can finish it
     rewards: Money
     fees: Money
@@ -83,12 +86,21 @@ class Plan:
     lab: bool = False
     practice_pages: int = 0
     practice_seconds: float = 0
+    may_spend_less: bool = False  # its way of collecting stops buying votes that it does not need
 
     def __str__(self) -> str:
-        if not self.practice_pages:
-            return self._summary()
-        practice = f"{counted(self.practice_pages, 'page')}, about {_duration(self.practice_seconds)}"
-        return f"{self._summary()}\nPractice comes first: {practice}{'' if self.lab else ', with no reward'}."
+        lines = [self._summary()]
+        if self.may_spend_less:
+            lines.append(
+                "That is if every vote is bought, on full pages. The study buys only those that it needs, some of them "
+                "on smaller pages."
+            )
+        if len(self.rounds) > 1:
+            lines.append("The judging is reckoned for written texts of a few words. Longer ones take more time.")
+        if self.practice_pages:
+            practice = f"{counted(self.practice_pages, 'page')}, about {_duration(self.practice_seconds)}"
+            lines.append(f"Practice comes first: {practice}{'' if self.lab else ', with no reward'}.")
+        return "\n".join(lines)
 
     def _summary(self) -> str:
         if self.lab:
@@ -102,9 +114,11 @@ class Plan:
         pages = ", then ".join(
             f"{Money(stage.reward, self.currency)} for {_duration(stage.seconds)}" for stage in self.rounds
         )
+        counts = [counted(self.items, "item"), counted(self.hits, "HIT"), counted(self.assignments, "assignment")]
+        if self.votes:
+            counts.append(counted(self.votes, "vote"))
         return (
-            f"{counted(self.items, 'item')}, {counted(self.hits, 'HIT')}, {counted(self.assignments, 'assignment')}; "
-            f"needs at least {counted(self.people, 'person', 'people')}.\n"
+            f"{', '.join(counts)}; needs at least {counted(self.people, 'person', 'people')}.\n"
             f"Cost: {self.cost}{fees}. With refills and bonuses, never more than the cap of {self.cap}.\n"
             f"Expected pay: {self.hourly_wage} an hour (target {self.target_hourly_wage}). "
             f"The average page pays {pages}."
@@ -124,7 +138,11 @@ def first_pages(study: Study, stage: Stage) -> Iterator[Sequence[Unit]]:
 def estimate(study: Study) -> list[Round]:
     """Size each stage. A form that the way of collecting cannot work with is refused."""
     policy_of(study.design, study.design.judging).check_systems(len(study.systems) + study.settings.preset.writing)
-    return [round_of(study.design, stage, first_pages(study, stage)) for stage in study.design.stages]
+    rounds: list[Round] = []
+    for stage in study.design.stages:
+        earlier_hits = sum(round_.hits for round_ in rounds)
+        rounds.append(round_of(study.design, stage, first_pages(study, stage), first_hit=earlier_hits))
+    return rounds
 
 
 def check_pages(study: Study, features: Features) -> None:
@@ -187,6 +205,7 @@ def plan_of(study: Study, target: str, rounds: list[Round], fees: int) -> Plan:
         systems=study.systems,
         hits=sum(round_.hits for round_ in rounds),
         assignments=sum(round_.assignments for round_ in rounds),
+        votes=sum(round_.votes for round_ in rounds),
         people=max(sum(stage.collect.votes for stage in stages), *(round_.capped_people for round_ in rounds)),
         rewards=money(rewards),
         fees=money(fees),
@@ -200,6 +219,7 @@ def plan_of(study: Study, target: str, rounds: list[Round], fees: int) -> Plan:
         lab=settings.is_lab,
         practice_pages=count_practice_pages(study.design),
         practice_seconds=practice_seconds(study.design),
+        may_spend_less=settings.collect.way != "fixed" or settings.collect.until != "all",
     )
     return replace(plan, warnings=[*_pay_warnings(study, plan), *_design_warnings(study)])
 
@@ -215,25 +235,34 @@ def size_of(study: Study, plan: Plan) -> StudySize | None:
         all_items=len(study.items) + len(study.unseen),
         systems=len(study.systems) + len(earlier),
         units={str(subject): count for subject, count in judging.units.items()},
-        cents_per_round=markup * judging.rewards * judging.hits / judging.assignments,
+        votes_per_round=judging.votes_per_pass,
+        cents_per_round=markup * judging.rewards_per_pass,
         writing_cents=markup * sum(round_.rewards for round_ in earlier),
         currency=plan.currency,
     )
 
 
-def round_of(design: Design, stage: Stage, pages: Iterable[Sequence[Unit]], full_size: float | None = None) -> Round:
-    """Size and price these pages. Each is a full page, unless one of those has `full_size` units."""
+def round_of(
+    design: Design, stage: Stage, pages: Iterable[Sequence[Unit]], full_size: float | None = None, *, first_hit: int
+) -> Round:
+    """Size and price these pages. Each is a full page, unless one of those has `full_size` units.
+
+    `first_hit` is the number of HITs before them, which decides the checks that each page gets.
+    """
     layout = Layout(design, stage)
     units = Counter[Subject]()
     rewards: Counter[int] = Counter()
     times = []
-    for number, page in enumerate(pages):
+    votes = 0
+    scored = Counter(each.about for each in measures_of(design, stage) if each.required and each.scale != "text")
+    for number, page in enumerate(pages, first_hit):
         units.update(unit.subject for unit in page)
+        votes += scored["page"] + sum(scored[unit.subject] * _times_counted(unit) for unit in page)
         times.append(page_seconds(stage, layout.with_checks(page, number) if stage.checks else page))
         rewards[page_reward(stage, times[-1], len(page) / (full_size or len(page)))] += 1
     hits = len(times)
-    votes = policy_of(design, stage).most_votes(units.total()) / units.total()
-    assignments = math.ceil(round(votes * hits, 6))
+    people_per_page = policy_of(design, stage).most_votes(units.total()) / units.total()
+    assignments = math.ceil(round(people_per_page * hits, 6))
 
     most = design.settings.workers.most_pages(assignments)
 
@@ -245,14 +274,22 @@ def round_of(design: Design, stage: Stage, pages: Iterable[Sequence[Unit]], full
         hits=hits,
         entries=units.total(),
         assignments=assignments,
+        votes=round(votes * people_per_page),
         reward=round(sum(rewards.elements()) / hits),
         seconds=sum(times) / hits,
         units=dict(units),
         rewards=in_all(rewards.elements()),
         amazon_fees=in_all(amazon_fee(reward, assignments // hits) for reward in rewards.elements()),
         longest_seconds=max(times),
+        votes_per_pass=votes,
+        rewards_per_pass=sum(rewards.elements()),
         capped_people=math.ceil(assignments / most) if most else 0,
     )
+
+
+def _times_counted(unit: Unit) -> int:
+    """Return how many votes one answer on a unit is: one for each output that shares its text."""
+    return len(unit.credits[0]) if unit.subject == "output" and unit.credits else 1
 
 
 def _wage(round_: Round) -> int:

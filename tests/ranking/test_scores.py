@@ -144,7 +144,15 @@ def test_a_lean_toward_the_outputs_shown_earlier_is_found(scale):
 def test_plan_foresees_the_width_from_assumptions_and_from_a_pilot(scale, systems):
     sets = list(combinations(range(systems), 4)) * (60 if systems == 4 else 4)
     votes = votes_on(sets, np.arange(systems) / 8, scale)
-    size = StudySize(items=60, all_items=60, systems=systems, units={"set": 60}, cents_per_round=60, currency="USD")
+    size = StudySize(
+        items=60,
+        all_items=60,
+        systems=systems,
+        units={"set": 60},
+        votes_per_round=60,
+        cents_per_round=60,
+        currency="USD",
+    )
     policy = Policy(Collect(), (Measure(scale=scale, about="set", settings={"size": 4}),))
     results = evaluate(votes, scale)
     width = (results.systems["high"] - results.systems["low"]).max()

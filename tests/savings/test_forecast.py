@@ -24,8 +24,15 @@ COLUMNS = ["item", "system", "output", "worker", "label"]
 def size(items=110, systems=2, **units):
     """Each vote costs a cent. The default is the paper's job."""
     units = units or {"output": 1100}
+    votes = sum(units.values())
     return StudySize(
-        items=items, all_items=items, systems=systems, units=units, cents_per_round=sum(units.values()), currency="USD"
+        items=items,
+        all_items=items,
+        systems=systems,
+        units=units,
+        votes_per_round=votes,
+        cents_per_round=votes,
+        currency="USD",
     )
 
 

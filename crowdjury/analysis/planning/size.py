@@ -14,13 +14,14 @@ class StudySize:
     all_items: int  # with those outside the sample
     systems: int
     units: Mapping[str, int]  # by what they are about: "output", "pair", "set" or "item"
-    cents_per_round: float  # one vote on every unit
+    votes_per_round: int  # when one person answers every question on every unit
+    cents_per_round: float  # for that
     writing_cents: float = 0.0  # the whole writing stage, where there is one
     currency: str
 
     def votes(self, items: float, each: float) -> int:
-        """Return the votes bought for this many items, with `each` on the average unit."""
-        return round(sum(self.units.values()) * each * items / self.items)
+        """Return the votes bought for this many items, with `each` people on the average unit."""
+        return round(self.votes_per_round * each * items / self.items)
 
     def cost(self, items: float, each: float, written: float | None = None) -> Money:
         """Return what those votes cost. Texts are `written` for all the items, unless a smaller number is given."""

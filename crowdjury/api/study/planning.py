@@ -13,7 +13,7 @@ from crowdjury.hits import study_file
 from crowdjury.hits.study import Study, load_study
 from crowdjury.orchestrator.growth.adding import Growth, Quote, quote_growth
 from crowdjury.orchestrator.measures import policy_of
-from crowdjury.orchestrator.mturk.client import Features
+from crowdjury.orchestrator.mturk.features import Features
 from crowdjury.orchestrator.plan import OWN_MARKET, Plan, Round, check_pages, estimate, plan_of, size_of
 from crowdjury.orchestrator.preview import write_preview
 from crowdjury.orchestrator.store.run import Store

@@ -92,7 +92,9 @@ def plan_growth(store: Store, study: Study) -> Growth | None:
     earlier = earlier_outputs(store)
     units, shared = _new_units(store, study, items, newcomers, earlier, first_new=len(ranks))
     pages = _pages(store, study, units, earlier)
-    sized = round_of(store.design, store.stage, pages, _usual_size(store)) if pages else None
+    sized = None
+    if pages:
+        sized = round_of(store.design, store.stage, pages, _usual_size(store), first_hit=store.count(Hit))
     systems = sorted({system for item in changed.values() for system in newcomers[item.name]})
     return Growth(len(study.additions), systems, changed, new_items, pages, shared, sized)
 

@@ -5,7 +5,6 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, TypeVar
@@ -14,9 +13,10 @@ from urllib.parse import urlsplit
 import botocore.exceptions
 
 from crowdjury.errors import InputError, ServiceError
+from crowdjury.orchestrator.mturk.features import Features
 from crowdjury.orchestrator.mturk.pacing import Backoff, Pace
 from crowdjury.progress import Progress, silent
-from crowdjury.protocol import BRIEF_REPLIES, MTURK_MAX_QUESTION_BYTES, Json, add_extensions
+from crowdjury.protocol import BRIEF_REPLIES, Json, add_extensions
 
 if TYPE_CHECKING:
     from botocore.client import BaseClient
@@ -53,14 +53,6 @@ class RefusedError(ServiceError):
 
 class OutOfFundsError(ServiceError):
     """The requester account cannot cover a call."""
-
-
-@dataclass(frozen=True)
-class Features:
-    """What a market offers beyond MTurk's API."""
-
-    extensions: frozenset[str] = frozenset()
-    most_bytes: int = MTURK_MAX_QUESTION_BYTES  # in one page
 
 
 def is_amazon(endpoint: str) -> bool:

@@ -10,11 +10,11 @@ from pathlib import Path
 from crowdjury.errors import StudyError
 from crowdjury.hits.media.served import served_path
 from crowdjury.orchestrator.mturk.client import RefusedError, Requester
+from crowdjury.orchestrator.mturk.features import NO_FILES
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.protocol import FILES
 from crowdjury.protocol.files import IDS_PER_CALL, PART_BYTES, count_parts, files_named
 
-NO_FILES = "This market cannot store the study's images, audio or video. Use crowdjury's own."
 _THREADS = 4  # each holds a part several times over, as it is encoded and signed
 
 
