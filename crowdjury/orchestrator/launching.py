@@ -9,6 +9,7 @@ from crowdjury.orchestrator.freeze import accept_amendments, refuse_changes, sta
 from crowdjury.orchestrator.growth.adding import Growth, grow
 from crowdjury.orchestrator.mturk import pairing
 from crowdjury.orchestrator.mturk.client import RefusedError, Requester
+from crowdjury.orchestrator.mturk.collecting import stalled
 from crowdjury.orchestrator.pay.paying import account_spending
 from crowdjury.orchestrator.plan import Plan, check_pages
 from crowdjury.orchestrator.status import status_of
@@ -82,8 +83,13 @@ def set_running(
     clock: Clock,
     cap: int,
     growth: Growth | None = None,
+    *,
+    was_on_offer: bool = False,
 ) -> Store:
-    """Start the run, or take up the one that there is. A market that cannot be reached freezes nothing."""
+    """Start the run, or take up the one that there is. A market that cannot be reached freezes nothing.
+
+    If its work `was_on_offer` until now, the time since its last answer goes on counting toward a stall.
+    """
     with database.turn(target.name):
         # Another command may have started the run meanwhile.
         if store := existing_run(database, target, clock):
@@ -92,6 +98,8 @@ def set_running(
                 steps.fetch(store, requester)  # the report says how many votes came before each amendment
                 if target.endpoint:
                     check_pages(study, requester.features)
+            elif was_on_offer and stalled(store):
+                steps.fetch(store, requester)  # answers may have come since the last poll
         else:
             if target.endpoint:
                 check_pages(study, requester.features)
@@ -105,7 +113,8 @@ def set_running(
         run = store.run
         run.state = "running"
         run.note = ""
-        run.active_at = clock.now()
+        if not was_on_offer:
+            run.active_at = clock.now()
         run.used_at = Clock().now()
         run.closed = False
         store.save_run()

@@ -109,6 +109,21 @@ def test_adaptive_bars_at_most_a_quarter():
     assert len(done.barred) == 2 and done.barred < {0, 1, 2}
 
 
+@pytest.mark.parametrize("accuracy", [[0.8] * 6, [0.5] + [0.95] * 5], ids=["in doubt", "with a guesser"])
+def test_adaptive_orders_no_vote_that_only_an_items_writers_could_cast(accuracy):
+    authors = {item: frozenset((item + n) % 6 for n in range(3)) for item in range(40)}
+
+    class WrittenAndJudged(Replay):
+        def ask(self):
+            units = pd.DataFrame({"item": self.item, "held": self.held, "ordered": self.ordered, "full": self.full})
+            return decide(self.policy, units, self.credits, self.votes, self.barred, authors)
+
+    queue = accept_votes(5, rates=(0.7, 0.5), items=40, accuracy=accuracy)
+    judges = queue[[worker not in authors[item] for item, worker in queue[["item", "worker"]].to_numpy()]]
+    done = WrittenAndJudged(ADAPTIVE, judges).run()
+    assert not done.full.any() and done.held.max() == 3
+
+
 def test_adaptive_spends_where_any_question_of_a_form_is_in_doubt():
     plain = accept_votes(6, items=40, accuracy=[0.99] * 8).assign(criterion="a")
     noise = np.random.default_rng(0).random(len(plain)) < 0.3

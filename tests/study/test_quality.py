@@ -1,5 +1,6 @@
 import random
 from collections import Counter
+from datetime import timedelta
 
 import pytest
 from hypothesis import given
@@ -8,8 +9,10 @@ from hypothesis import strategies as st
 import crowdjury
 from crowdjury import CrowdjuryError
 from crowdjury.hits.study import load_study
+from crowdjury.orchestrator.mturk.collecting import stalled
 from crowdjury.orchestrator.orders.packing import Need, pack
 from crowdjury.orchestrator.quality.rules import PageDone, weigh
+from crowdjury.orchestrator.targets import open_run
 from crowdjury.rehearsal.person import Person
 from tests.study.lab import checks, new_study, outputs, pages_of, scores, votes_per_output
 
@@ -107,6 +110,23 @@ def test_run_says_why_the_people_at_hand_cannot_finish_and_expired_hits_are_reop
     (folder / "study.toml").write_text((folder / "study.toml").read_text().replace("workers = 2", "workers = 3"))
     assert crowdjury.run(folder, simulate=True).hits == 4
     assert votes_per_output(folder) == {3}
+
+
+def test_publishing_again_does_not_put_off_a_stall_but_an_answer_or_a_stop_does(lab, folder):
+    def stalled_after_an_hour_and_a_publish():
+        with open_run(folder) as store:
+            store.run.active_at -= timedelta(hours=1)
+            store.save_run()
+        lab.publish(folder)
+        with open_run(folder) as store:
+            return stalled(store)
+
+    lab.publish(new_study(folder, outputs(1, each=1)))
+    assert stalled_after_an_hour_and_a_publish()
+    lab.work(lab.hire(folder, "ann"))
+    assert not stalled_after_an_hour_and_a_publish()
+    crowdjury.stop(folder)
+    assert not stalled_after_an_hour_and_a_publish()
 
 
 def test_an_overrule_changes_the_tables_and_is_on_the_record(lab, folder):

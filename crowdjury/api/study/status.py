@@ -25,12 +25,12 @@ def status(
     """
     with up_to_date(Path(folder), run=run, live=live, endpoint=endpoint) as store:
         if not _out_of_step(store):
-            return _checked_status(store)
+            return checked_status(store)
     # A command that is at work may have moved on between the reading of the study and that of its market.
     with open_run(Path(folder), run=store.run.target, read_only=True) as store:
         if why := _out_of_step(store):
             return replace(status_of(store).halted(why, ""), reconciled=False)
-        return _checked_status(store)
+        return checked_status(store)
 
 
 def _out_of_step(store: Store) -> str | None:
@@ -42,7 +42,8 @@ def _out_of_step(store: Store) -> str | None:
     return None
 
 
-def _checked_status(store: Store) -> Status:
+def checked_status(store: Store) -> Status:
+    """Return the status of a run, halted if its market cannot be reached."""
     found = current_status(store)
     if found.can_work and (why := _unreachable(store)):
         return found.halted(why, run_command(store))

@@ -88,7 +88,8 @@ def _decision(store: Store, counted: Tally, state: pd.DataFrame, barred: frozens
         credits = credits_of(store, counted)
         if documents := _documents(store):
             state = state.assign(document=state["item"].map(documents))
-    return decide(policy_of(store.design, counted.stage, store.run.stopping_rule), state, credits, votes, barred)
+    policy = policy_of(store.design, counted.stage, store.run.stopping_rule)
+    return decide(policy, state, credits, votes, barred, _authors(store) if collect.way == "adaptive" else None)
 
 
 def _untaken(store: Store, hits: Sequence[Hit]) -> list[int]:

@@ -4,6 +4,8 @@ Votes are bought in rounds. Each of the first few publishes more items with one 
 found while most of the money is unspent. Every round also adds a vote to the most doubtful units so far.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
@@ -20,7 +22,13 @@ _USELESS = 0.4  # of the information in the average vote
 _MOST_BARRED = 0.25
 
 
-def adaptive(policy: Policy, units: pd.DataFrame, votes: pd.DataFrame, barred: frozenset[int]) -> Decision:
+def adaptive(
+    policy: Policy,
+    units: pd.DataFrame,
+    votes: pd.DataFrame,
+    barred: frozenset[int],
+    authors: Mapping[int, frozenset[int]],
+) -> Decision:
     """Start a round once the last is in. Until then, ask only for what is on order and for missing first votes."""
     collect = policy.collect
     item = item_places(units)
@@ -52,13 +60,24 @@ def adaptive(policy: Policy, units: pd.DataFrame, votes: pd.DataFrame, barred: f
     unit = assignments["unit"].to_numpy(int)
     worker = assignments["worker"].to_numpy(int)
     present = np.setdiff1d(worker[-max(len(worker) // 4, 1) :], list(barred))
-    bar = _useless(information, np.bincount(worker), np.bincount(worker, held[unit] > 1), len(present), barred)
+    # Every item must keep a panel of people who did not write for it.
+    spare_workers = len(present) - _count_authors(present, authors, units).max() - _PANEL
+    bar = _workers_to_bar(information, np.bincount(worker), np.bincount(worker, held[unit] > 1), spare_workers, barred)
     present = np.setdiff1d(present, list(bar))
-    # Nobody is asked twice, and the pool is unseen, so go past the panel only while someone at work could answer.
-    fresh = np.bincount(unit, np.isin(worker, present), len(item)) < len(present)
+    # Nobody votes twice, or on an item that they wrote for. The pool is unseen, so go past the panel only while
+    # someone at work could answer.
+    ineligible = np.bincount(unit, np.isin(worker, present), len(item)) + _count_authors(present, authors, units)
+    fresh = ineligible < len(present)
     open_ = np.flatnonzero(out & ~full & (held < collect.max_votes) & (fresh | (held < _PANEL)) & (doubt > _SURE))
     wanted[open_[np.argsort(-doubt[open_], kind="stable")[: max(min(spend, spare), 0)]]] += 1
     return Decision(wanted, bar if (wanted > held).any() else frozenset())
+
+
+def _count_authors(workers: np.ndarray, authors: Mapping[int, frozenset[int]], units: pd.DataFrame) -> np.ndarray:
+    """Return how many of these workers wrote for each unit's item."""
+    among = set(workers.tolist())
+    counts = {item: len(among & theirs) for item, theirs in authors.items()}
+    return units["item"].map(counts).fillna(0).to_numpy(int)
 
 
 def _doubt_and_information(policy: Policy, votes: pd.DataFrame, units: int) -> tuple[np.ndarray, np.ndarray]:
@@ -83,13 +102,13 @@ def _doubt_and_information(policy: Policy, votes: pd.DataFrame, units: int) -> t
     )
 
 
-def _useless(
-    information: np.ndarray, cast: np.ndarray, checked: np.ndarray, present: int, barred: frozenset[int]
+def _workers_to_bar(
+    information: np.ndarray, cast: np.ndarray, checked: np.ndarray, spare_workers: int, barred: frozenset[int]
 ) -> frozenset[int]:
-    """Pick those whose votes say little, the most costly first. Never bar so many that no panel is left."""
+    """Return the workers to bar: those whose votes say little, the most costly first, and at most `spare_workers`."""
     usual = np.average(information, weights=cast)
     poor = (checked >= _EVIDENCE) & (information < _USELESS * usual)
     worst = np.argsort(cast * (information - usual), kind="stable")
     known = len(barred | set(np.flatnonzero(cast).tolist()))
-    room = min(int(_MOST_BARRED * known) - len(barred), present - _PANEL)
+    room = min(int(_MOST_BARRED * known) - len(barred), spare_workers)
     return frozenset([worker for worker in worst[poor[worst]].tolist() if worker not in barred][: max(room, 0)])

@@ -1,5 +1,7 @@
 """How many votes to buy next. No database, no network, no memory: the same votes give the same decision."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
@@ -10,7 +12,12 @@ __all__ = ["Decision", "Policy", "decide"]
 
 
 def decide(
-    policy: Policy, units: pd.DataFrame, credits: pd.DataFrame, votes: pd.DataFrame, barred: frozenset[int]
+    policy: Policy,
+    units: pd.DataFrame,
+    credits: pd.DataFrame,
+    votes: pd.DataFrame,
+    barred: frozenset[int],
+    authors: Mapping[int, frozenset[int]] | None = None,
 ) -> Decision:
     """Say how many valid votes each unit should have for now. It may be asked at any moment, and again.
 
@@ -23,6 +30,7 @@ def decide(
     - `votes` has the valid votes in order of arrival: `unit`, `worker` (from 0), `criterion` (the question's name)
       and `label`, as in `Record.votes`. It is not read for fixed votes on every item.
     - `barred` holds the workers who get no more work.
+    - `authors` has the workers who wrote for each item, by its place. They may not vote on it.
     """
     collect = policy.collect
     if units.empty:
@@ -30,7 +38,7 @@ def decide(
     if collect.way == "adaptive":
         from crowdjury.orchestrator.policies.adaptive import adaptive  # SciPy is slow to import
 
-        return adaptive(policy, units, votes, barred)
+        return adaptive(policy, units, votes, barred, authors or {})
     wanted = thrifty(policy, units, votes) if collect.way == "thrifty" else np.full(len(units), collect.votes)
     if collect.until == "all":
         return Decision(wanted)

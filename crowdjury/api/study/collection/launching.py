@@ -16,6 +16,7 @@ from crowdjury.api.study.collection.connection import (
 from crowdjury.api.study.collection.recruiting import uses_prolific
 from crowdjury.api.study.own_market import check_own_market
 from crowdjury.api.study.planning import priced, priced_growth
+from crowdjury.api.study.status import checked_status
 from crowdjury.api.study.team import Change, rehearsal_team
 from crowdjury.clock import Clock
 from crowdjury.confirmation import Confirm, require_agreement
@@ -73,12 +74,22 @@ def launch(
             require_agreement(confirm, quote)
         if restart:
             _discard(database, target, progress)
+        was_on_offer = resumed is not None and checked_status(resumed).can_work  # connecting may start its market
         with connect(database, target, study.settings, progress, serving) as connection:
             if connection.market:
                 accounts.fund_to(connection.market, plan.cap.cents)
                 if recruits:
                     _recruit(study, plan, connection.market, resumed, confirm, quote)
-            store = set_running(database, study, target, connection.requester, connection.clock, plan.cap.cents, growth)
+            store = set_running(
+                database,
+                study,
+                target,
+                connection.requester,
+                connection.clock,
+                plan.cap.cents,
+                growth,
+                was_on_offer=was_on_offer,
+            )
             if change:
                 change.apply(store, connection)
             study = replace(study, items=tuple(replace(item, outputs=()) for item in study.items))
