@@ -12,9 +12,9 @@ from urllib.parse import urlencode, urlsplit
 
 from crowdjury.market import people
 from crowdjury.market.pay import accounts
-from crowdjury.market.questions.question import wrap_html
 from crowdjury.market.requester.endpoint import perform
 from crowdjury.market.store import Market
+from crowdjury.protocol.questions import wrap_html
 
 QUESTIONS = [f"q{n}" for n in range(10)]
 _ROWS = "".join(

@@ -13,7 +13,21 @@ from crowdjury.language.syntax import TAG, as_format
 _PLAIN_CALL = ("variable_begin", "name:_", "lparen", "string", "rparen", "variable_end")
 
 
-def install_catalogue(environment: jinja2.Environment, catalogue: Catalogue) -> None:
+def new_environment(loader: jinja2.BaseLoader, catalogue: Catalogue) -> jinja2.Environment:
+    """Return an environment for pages in the catalogue's language, which escapes and fails on undefined names."""
+    environment = jinja2.Environment(
+        loader=loader,
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    _install_catalogue(environment, catalogue)
+    return environment
+
+
+def _install_catalogue(environment: jinja2.Environment, catalogue: Catalogue) -> None:
     """Give an environment `_()`, `ngettext()`, `{% trans %}`, the filter `translated`, and `language`.
 
     `language.tag` and `language.direction` are for the attributes `lang` and `dir`.

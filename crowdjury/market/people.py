@@ -10,7 +10,6 @@ from sqlmodel import col, select
 
 from crowdjury.database import scrub
 from crowdjury.errors import InputError
-from crowdjury.market.questions.question import wrap_html
 from crowdjury.market.refusals import Refusal
 from crowdjury.market.screening.locales import read_locale
 from crowdjury.market.store import Market, Tx, new_id
@@ -27,6 +26,7 @@ from crowdjury.market.tables import (
     Worker,
 )
 from crowdjury.market.work import assignments
+from crowdjury.protocol.questions import wrap_html
 
 _WITH_TOKEN = select(Worker).where(Worker.token == bindparam("token"))
 

@@ -14,6 +14,7 @@ Json = dict[str, Any]
 
 ACCOUNT_STATEMENT = "account-statement"
 BRIEF_REPLIES = "brief-replies"
+BULK_REVIEW = "bulk-review"
 FILES = "files"
 HTML_TESTS = "html-tests"
 LAB_SITE = "lab-site"
@@ -26,6 +27,7 @@ WORKER_LIMITS = "worker-limits"
 EXTENSIONS = (
     ACCOUNT_STATEMENT,
     BRIEF_REPLIES,
+    BULK_REVIEW,
     FILES,
     HTML_TESTS,
     LAB_SITE,
@@ -40,6 +42,8 @@ EXTENSIONS = (
 MAX_QUESTION_BYTES = 16 * 2**20
 """The most UTF-8 bytes in a Question or Test under `large-pages`."""
 MTURK_MAX_QUESTION_BYTES = 65_535
+MAX_BULK_IDS = 100
+"""The most HITs or assignments that one call of `bulk-review` may name."""
 
 MODEL_PATH = Path(__file__).parent / "data"
 """The folder for botocore's data path. In the environment variable AWS_DATA_PATH it also serves the AWS CLI."""

@@ -20,8 +20,9 @@ from crowdjury.hits.pages.practice import practice_rows
 from crowdjury.hits.units import Unit
 from crowdjury.hits.wording import Brief
 from crowdjury.language.catalogue import ENGLISH, Catalogue
-from crowdjury.language.templating import install_catalogue
+from crowdjury.language.templating import new_environment
 from crowdjury.protocol.files import files_named
+from crowdjury.protocol.questions import wrap_html
 from crowdjury.templates import views
 from crowdjury.templates.markup import direction
 from crowdjury.templates.markup.markdown import markdown_html
@@ -29,7 +30,6 @@ from crowdjury.templates.markup.markdown import markdown_html
 _Purpose = Literal["task", "test", "practice"]
 _FOLDER = Path(__file__).parent
 _OUR_PAGE = "hit.html"
-_SCHEMA = "http://mechanicalturk.amazonaws.com/AWSMechanicalTurkDataSchemas/2011-11-11/HTMLQuestion.xsd"
 # XML forbids most controls and MTurk refuses four-byte characters, but HTML can name both by number.
 _BY_REFERENCE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe-\U0010ffff]")
 _COMMENT_OR_INDENT = re.compile(r"^[ \t]*(?://.*\n|/\*.*\*/\n|\n)?", re.MULTILINE)
@@ -167,11 +167,7 @@ def _parts(
 
 def html_question(html: str) -> str:
     """Return a page as MTurk's HTMLQuestion."""
-    content = _BY_REFERENCE.sub(lambda match: f"&#{ord(match[0])};", html).replace("]]>", "]]]]><![CDATA[>")
-    return (
-        f'<HTMLQuestion xmlns="{_SCHEMA}">'
-        f"<HTMLContent><![CDATA[{content}]]></HTMLContent><FrameHeight>0</FrameHeight></HTMLQuestion>"
-    )
+    return wrap_html(_BY_REFERENCE.sub(lambda match: f"&#{ord(match[0])};", html))
 
 
 @lru_cache(maxsize=16)
@@ -180,15 +176,7 @@ def jinja_environment(question_folders: tuple[Path, ...], catalogue: Catalogue =
         jinja2.PrefixLoader({"questions": jinja2.FileSystemLoader(question_folders)}),
         jinja2.FileSystemLoader([_FOLDER / "layout", _FOLDER]),
     ]
-    environment = jinja2.Environment(
-        loader=jinja2.ChoiceLoader(loaders),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
-    install_catalogue(environment, catalogue)
+    environment = new_environment(jinja2.ChoiceLoader(loaders), catalogue)
     environment.filters.update(
         markdown=markdown_html, plain=direction.plain_text, code=direction.code_text, direction=direction.text_direction
     )

@@ -1,8 +1,10 @@
 """What a template is told of a page: only what workers may see, so never a system, an item's id or a unit's role."""
 
 import itertools
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 from crowdjury.hits.content import Content, Image, PlainText, Video
@@ -88,12 +90,16 @@ class PageGroup:
     def prompt(self) -> str:
         return _text_shown(self.input)
 
-    @property
+    @cached_property
+    def rows_about(self) -> Counter[Subject]:
+        return Counter(row.subject for row in self.rows)
+
+    @cached_property
     def contents(self) -> list[Content]:
         given = [self.input] if self.reference is None else [self.input, self.reference]
         return [*given, *(output for row in self.rows for output in row.outputs)]
 
-    @property
+    @cached_property
     def layout(self) -> Literal["compact", "above", "aside"]:
         """Short texts make a list under a heading. Otherwise the input is above the outputs, or beside them if long."""
         given = self.prompt + (_text_shown(self.reference) if self.reference else "")

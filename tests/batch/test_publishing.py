@@ -13,8 +13,8 @@ from crowdjury.api import market as operate
 from crowdjury.errors import CrowdjuryError, InputError
 from crowdjury.files.tables import read_table
 from crowdjury.market.pay import accounts
-from crowdjury.market.questions.question import wrap_html
 from crowdjury.market.tables import Batch, BatchRow
+from crowdjury.protocol.questions import wrap_html
 from tests.market.in_process import command
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "mturk"

@@ -16,9 +16,9 @@ from lxml import etree, html
 from crowdjury.market import people
 from crowdjury.market.pay import accounts
 from crowdjury.market.questions.documents import namespace
-from crowdjury.market.questions.question import wrap_html
 from crowdjury.market.store import Market
 from crowdjury.protocol import add_extensions
+from crowdjury.protocol.questions import wrap_html
 
 PAGE = """<!DOCTYPE html><html><head><title>Task</title></head><body>
 <form method="post" action="/mturk/externalSubmit">

@@ -13,10 +13,10 @@ from botocore.credentials import Credentials
 
 from crowdjury.market import server
 from crowdjury.market.pay import accounts
-from crowdjury.market.questions.question import wrap_html
 from crowdjury.market.requester import endpoint
 from crowdjury.market.screening.requirements import LOCALE, PERCENT_APPROVED
 from crowdjury.market.serving import gateway
+from crowdjury.protocol.questions import wrap_html
 from tests.market.stage import PAGE, TERMS, client, document, refusal, requires
 
 TARGET = "MTurkRequesterServiceV20170117."

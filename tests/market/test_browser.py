@@ -10,8 +10,8 @@ from playwright.sync_api import expect
 
 from crowdjury.api.market import batch, batch_results
 from crowdjury.market import overview, people
-from crowdjury.market.questions.question import wrap_html
 from crowdjury.market.screening.requirements import ADULT, LOCALE
+from crowdjury.protocol.questions import wrap_html
 from tests.market.browsing import SUBMIT, serious_violations, settle, task_frame, wander
 from tests.market.stage import document, fields, requires, selection_question
 

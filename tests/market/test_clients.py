@@ -14,7 +14,7 @@ import httpx
 import pytest
 
 from crowdjury.market import people
-from crowdjury.market.questions.question import wrap_html
+from crowdjury.protocol.questions import wrap_html
 from tests.market.stage import PAGE, TERMS, client, fields
 
 HERE = Path(__file__).parent

@@ -6,9 +6,9 @@ import pytest
 
 from crowdjury import protocol
 from crowdjury.market.pay import accounts, ledger
-from crowdjury.market.questions.question import wrap_html
 from crowdjury.market.requester.call import FULL_REPLY
 from crowdjury.market.serving.gateway import MAX_BODY_BYTES
+from crowdjury.protocol.questions import wrap_html
 from tests.market.stage import KEY, PAGE, client, document, fields, key_question, refusal, requires
 
 
@@ -17,6 +17,7 @@ def test_the_market_announces_the_extensions_that_its_guide_lists(site):
     assert features["Extensions"] == [
         "account-statement",
         "brief-replies",
+        "bulk-review",
         "files",
         "html-tests",
         "lab-site",
@@ -30,6 +31,29 @@ def test_the_market_announces_the_extensions_that_its_guide_lists(site):
     assert features["MaxQuestionBytes"] == 16_777_216
     guide = (Path(__file__).parents[2] / "docs" / "run-a-market.md").read_text(encoding="utf-8")
     assert all(f"| `{name}` |" in guide for name in features["Extensions"])
+
+
+def test_work_on_many_hits_is_listed_together_and_approved_whole_or_not_at_all(stage):
+    hits, worker = [stage.hit(), stage.hit(), stage.hit()], stage.worker()
+    for _ in hits:
+        worker.work(answer="yes")
+    named = [hit["HITId"] for hit in hits[:2]]
+    listed = stage.mturk.list_assignments_for_hits(HITIds=named)["Assignments"]
+    assert listed == stage.assignments(hits[0]) + stage.assignments(hits[1])
+    ids = [work["AssignmentId"] for work in listed]
+    before = accounts.balance(stage.market, "lab").spent.cents
+
+    assert "InvalidAssignmentState" in refusal(stage.mturk.approve_assignments, AssignmentIds=[*ids, ids[0]])
+    assert "AssignmentDoesNotExist" in refusal(stage.mturk.approve_assignments, AssignmentIds=[*ids, "MISSING"])
+    assert "from 1 to 100" in refusal(stage.mturk.approve_assignments, AssignmentIds=ids * 51)[1]
+    stranger = client(stage.url, accounts.create_key(stage.market, "another requester"))
+    assert "AssignmentDoesNotExist" in refusal(stranger.approve_assignments, AssignmentIds=ids)
+    assert "HITDoesNotExist" in refusal(stranger.list_assignments_for_hits, HITIds=named)
+    assert accounts.balance(stage.market, "lab").spent.cents == before
+
+    stage.mturk.approve_assignments(AssignmentIds=ids)
+    assert [stage.assignments(hit)[0]["AssignmentStatus"] for hit in hits] == ["Approved", "Approved", "Submitted"]
+    assert accounts.balance(stage.market, "lab").spent.cents == before + 20
 
 
 def test_each_try_at_a_test_is_listed_on_request(stage):

@@ -12,9 +12,9 @@ import pytest
 from crowdjury.market import people, server
 from crowdjury.market.backup import back_up
 from crowdjury.market.pay import accounts
-from crowdjury.market.questions.question import wrap_html
 from crowdjury.market.store import open_market
 from crowdjury.protocol.files import MAX_FILE_BYTES, PART_BYTES, file_link
+from crowdjury.protocol.questions import wrap_html
 from tests.market.stage import PAGE, client, refusal, requires
 
 CLIP = b"RIFF" + bytes(range(256))

@@ -2,7 +2,7 @@
 
 from crowdjury.market import people
 from crowdjury.market.pay import accounts
-from crowdjury.market.questions.question import wrap_html
+from crowdjury.protocol.questions import wrap_html
 from tests.market.stage import PAGE, fields, refusal, requires
 
 

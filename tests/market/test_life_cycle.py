@@ -7,7 +7,7 @@ from datetime import timedelta
 from botocore.exceptions import ClientError
 
 from crowdjury.market.pay import accounts, ledger
-from crowdjury.market.questions.question import wrap_html
+from crowdjury.protocol.questions import wrap_html
 from tests.market.stage import PAGE, TERMS, fields, refusal
 
 DAY = 86_400

@@ -10,6 +10,7 @@ from lxml import etree
 from crowdjury.errors import CrowdjuryError
 from crowdjury.market.questions import answer_key, answers, form, question
 from crowdjury.market.questions.answers import Answer
+from crowdjury.protocol.questions import wrap_html
 from tests.market.stage import KEY, PAGE, document, key_question, selection_question
 
 BINARY = "<MimeType><Type>image</Type></MimeType><DataURL>https://example.org/a.png</DataURL><AltText>A</AltText>"
@@ -48,7 +49,7 @@ def mutations(xml):
     [
         ("QuestionForm", FORM, form.read),
         ("AnswerKey", KEY, answer_key.read),
-        ("HTMLQuestion", question.wrap_html(PAGE), question.read),
+        ("HTMLQuestion", wrap_html(PAGE), question.read),
     ],
     ids=["form", "key", "html"],
 )
@@ -78,7 +79,7 @@ def test_any_answer_survives_the_xml(posted):
 
 @given(XML_TEXT)
 def test_any_page_survives_being_wrapped(page):
-    assert question.read(question.wrap_html(page + "]]>")).html == page + "]]>"
+    assert question.read(wrap_html(page + "]]>")).html == page + "]]>"
 
 
 @given(st.integers(0, len(FORM)), st.integers(0, 30), XML_TEXT)

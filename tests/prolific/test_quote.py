@@ -16,9 +16,9 @@ from crowdjury.market.prolific.studies.orders import ProlificOptions, open_order
 from crowdjury.market.prolific.work import pricing
 from crowdjury.market.prolific.work.audience import audience_of
 from crowdjury.market.prolific.work.pricing import Price, Workload
-from crowdjury.market.questions.question import wrap_html
 from crowdjury.market.screening.requirements import ADULT, LOCALE, NUMBER_APPROVED, PERCENT_APPROVED, Requirement
 from crowdjury.market.store import open_market
+from crowdjury.protocol.questions import wrap_html
 from crowdjury.rehearsal.prolific import state as prolific_state
 from tests.market.stage import PAGE, requires
 

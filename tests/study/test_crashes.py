@@ -104,6 +104,17 @@ def test_work_that_someone_else_decided_is_read_back(lab, folder):
     assert (status.assignments, status.spent.cents, votes_per_output(folder)) == (4, 30, {3})
 
 
+@pytest.mark.parametrize("fault", [None, "drop_after"])
+def test_many_answers_are_collected_and_paid_in_bulk_and_once(lab, folder, fault):
+    lab.publish(new_study(folder, outputs(35, each=1), pay__reward="0.05"))
+    lab.work(*(lab.hire(folder, name) for name in "abc"))
+    lab.proxy.fail("ApproveAssignments", fault)
+    status = crowdjury.poll(folder)
+    assert (status.state, status.assignments, status.spent.cents, lab.spent().cents) == ("done", 105, 525, 525)
+    assert lab.proxy.calls["ListAssignmentsForHIT"] == 0
+    assert (lab.proxy.calls["ApproveAssignment"] > 0) == (fault is not None)
+
+
 def test_answers_that_a_lagging_list_hides_are_fetched_later(lab, folder):
     lab.publish(new_study(folder))
     lab.work(*(lab.hire(folder, name) for name in "abc"))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from sqlalchemy import func, update
 from sqlmodel import col, select
 
+from crowdjury.batches import batched
 from crowdjury.errors import InputError
 from crowdjury.market.batch import planning
 from crowdjury.market.batch.planning import BatchOrder, BatchPlan
@@ -24,7 +25,6 @@ from crowdjury.wording import counted
 # What one transaction takes on, so that workers are never kept waiting for the database.
 _ROWS_AT_ONCE = 200
 _CHARACTERS_AT_ONCE = 4_000_000
-_LOCK_ORDER = (col(HIT.group_id), col(HIT.type_seq), col(HIT.seq))
 
 
 def publish(
@@ -80,7 +80,7 @@ def cancel(market: Market, number: int) -> int:
         running = select(HIT).where(
             ~col(HIT.expired), HIT.status != "Disposed", col(HIT.id).in_(select(BatchRow.hit_id).where(in_batch))
         )
-        withdrawn = tx.rows(locking(running.order_by(*_LOCK_ORDER)))
+        withdrawn = tx.rows(locking(running.order_by(*hits.LOCK_ORDER)))
         for hit in withdrawn:
             hits.set_expiry(tx, hit, tx.now)
         tx.execute(update(BatchRow).where(in_batch).values(cancelled=True))
@@ -113,11 +113,9 @@ def _quote(order: BatchOrder, plan: BatchPlan, closed: Sequence[HIT], cost: Mone
 
 def _reopen(market: Market, closed: Sequence[HIT], lifetime: int) -> int:
     reopened = 0
-    for start in range(0, len(closed), _ROWS_AT_ONCE):
-        ids = [hit.id for hit in closed[start : start + _ROWS_AT_ONCE]]
+    for ids in batched((hit.id for hit in closed), _ROWS_AT_ONCE):
         with market.transaction() as tx:
-            locked = tx.rows(locking(select(HIT).where(col(HIT.id).in_(ids)).order_by(*_LOCK_ORDER)))
-            for hit in filter(_can_reopen, locked):
+            for hit in filter(_can_reopen, hits.lock_all(tx, ids)):
                 hits.set_expiry(tx, hit, tx.now + lifetime)
                 reopened += 1
             tx.execute(update(BatchRow).where(col(BatchRow.hit_id).in_(ids)).values(cancelled=False))

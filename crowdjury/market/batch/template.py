@@ -10,7 +10,7 @@ from difflib import get_close_matches
 from crowdjury.errors import InputError
 from crowdjury.market.batch import escaping
 from crowdjury.market.questions.documents import legible
-from crowdjury.market.questions.question import wrap_html
+from crowdjury.protocol.questions import wrap_html
 
 Inputs = Mapping[str, str]
 """One row of the input file."""

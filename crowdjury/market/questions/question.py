@@ -58,10 +58,3 @@ def _check_elements(html: str) -> None:
     for name in _CROWD_TAG_OR_COMMENT.findall(html):
         if name and not _CROWD_PROVIDED.fullmatch(name.lower()):
             raise unsupported(f"The element <crowd-{name[:40]}>", "Replace it with plain HTML.")
-
-
-def wrap_html(html: str) -> str:
-    """Return an HTMLQuestion that shows `html`."""
-    content = "<![CDATA[" + html.replace("]]>", "]]]]><![CDATA[>") + "]]>"
-    root = f'<HTMLQuestion xmlns="{documents.namespace("HTMLQuestion")}">'
-    return f"{root}<HTMLContent>{content}</HTMLContent><FrameHeight>0</FrameHeight></HTMLQuestion>"

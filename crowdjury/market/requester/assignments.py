@@ -13,7 +13,7 @@ from crowdjury.market.requester.call import Call, present
 from crowdjury.market.requester.hits import need_state, own_hit, show_hit
 from crowdjury.market.store import Tx
 from crowdjury.market.tables import HIT, Assignment, Entry
-from crowdjury.market.work import assignments, hit_types
+from crowdjury.market.work import assignments, hit_types, hits
 from crowdjury.market.work.assignments import DONE
 from crowdjury.money import from_cents
 from crowdjury.protocol import Json
@@ -35,6 +35,20 @@ def list_assignments_for_hit(call: Call) -> Json:
 def _of_hit(statuses: frozenset[str]) -> Select[int, str]:
     in_state = col(Assignment.status).in_(statuses)
     return select(Assignment.seq, Assignment.id).where(Assignment.hit_id == bindparam("hit"), in_state)
+
+
+def list_assignments_for_hits(call: Call) -> Json:
+    hit_ids = [own_hit(call, hit_id).id for hit_id in call.given["HITIds"]]
+    submitted = (col(Assignment.hit_id).in_(hit_ids), col(Assignment.status).in_(DONE))
+    query = select(Assignment.seq, Assignment.id).where(*submitted)
+    return call.page("Assignments", query, lambda id: _show(call.tx, call.tx.need(Assignment, id)))
+
+
+def approve_assignments(call: Call) -> None:
+    named = [_own(call, assignment_id, lock=False)[1] for assignment_id in call.given["AssignmentIds"]]
+    hits.lock_all(call.tx, [work.hit_id for work in named])
+    for work in sorted(named, key=lambda work: work.worker_id):  # so that two requesters lock workers in one order
+        assignments.approve(call.tx, *assignments.locked(call.tx, work.id))
 
 
 def approve_assignment(call: Call) -> None:
@@ -89,9 +103,9 @@ def _feedback(call: Call) -> str | None:
     return feedback if feedback.strip() else None
 
 
-def _own(call: Call, *, lock: bool = True) -> tuple[HIT, Assignment]:
-    """Return the named assignment after its HIT. For the requester, it exists only once it is submitted."""
-    assignment_id = call.given["AssignmentId"]
+def _own(call: Call, assignment_id: str | None = None, *, lock: bool = True) -> tuple[HIT, Assignment]:
+    """Return an assignment, by default the call's, after its HIT. For the requester, it exists once it is submitted."""
+    assignment_id = assignment_id or call.given["AssignmentId"]
     if found := assignments.lookup(call.tx, assignment_id, lock=lock):
         hit, assignment = found
         if hit.requester_id == call.requester_id and assignment.status in DONE:

@@ -17,9 +17,9 @@ from crowdjury.protocol import Json
 TOKEN_SECONDS = 24 * 3600
 
 
-def own_hit(call: Call, *, lock: bool = False) -> HIT:
-    """Return the HIT that the call names. Another requester's does not exist."""
-    hit_id = call.given["HITId"]
+def own_hit(call: Call, hit_id: str | None = None, *, lock: bool = False) -> HIT:
+    """Return a HIT, by default the one that the call names. Another requester's does not exist."""
+    hit_id = hit_id or call.given["HITId"]
     hit = call.tx.get(HIT, hit_id, lock=lock)
     if hit is None or hit.requester_id != call.requester_id:
         raise Refusal("HITDoesNotExist", f"Hit {hit_id} does not exist.")

@@ -4,7 +4,7 @@ from crowdjury.errors import InputError
 from crowdjury.market.refusals import Invalid, unsupported
 from crowdjury.market.requester.model import check_range
 from crowdjury.money import to_cents
-from crowdjury.protocol import Json
+from crowdjury.protocol import MAX_BULK_IDS, Json
 from crowdjury.protocol.files import IDS_PER_CALL, MAX_FILE_BYTES, count_parts
 
 YEAR = 31_536_000
@@ -33,6 +33,8 @@ _LENGTHS = {
     "MessageText": (1, 4096),
     "QualificationRequirements": (0, 10),
     "WorkerIds": (1, 100),
+    "HITIds": (1, MAX_BULK_IDS),
+    "AssignmentIds": (1, MAX_BULK_IDS),
     "FileIds": (0, IDS_PER_CALL),
 }
 _MAX_CENTS = 10**9  # times MAX_ASSIGNMENTS, this still fits the database's integers

@@ -9,7 +9,7 @@ from starlette.responses import HTMLResponse, Response
 
 from crowdjury.language import formats
 from crowdjury.language.catalogue import Catalogue
-from crowdjury.language.templating import install_catalogue
+from crowdjury.language.templating import new_environment
 
 _HERE = Path(__file__).parent
 STATIC = {path.name: path.read_text(encoding="utf-8") for path in sorted((_HERE / "static").iterdir())}
@@ -41,15 +41,8 @@ def render(catalogue: Catalogue, template: str, status: int = 200, /, **context:
 
 @lru_cache(maxsize=16)
 def _environment(catalogue: Catalogue) -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader([_HERE / "templates", _HERE.parent / "prolific" / "templates"]),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
-    install_catalogue(environment, catalogue)
+    loader = jinja2.FileSystemLoader([_HERE / "templates", _HERE.parent / "prolific" / "templates"])
+    environment = new_environment(loader, catalogue)
     environment.filters.update(
         money=partial(formats.money, catalogue),
         number=partial(formats.number, catalogue),

@@ -3,7 +3,6 @@
 from sqlalchemy import bindparam
 from sqlmodel import col, select
 
-from crowdjury.market.statements import locking
 from crowdjury.market.store import Market, Tx
 from crowdjury.market.tables import HIT, Assignment
 from crowdjury.market.work import assignments, hits
@@ -31,9 +30,7 @@ def sweep(market: Market) -> None:
 
 
 def _catch_up(tx: Tx, hit_ids: list[str]) -> None:
-    # All are locked before any money moves, and in the order in which workers lock them.
-    in_order = select(HIT).where(col(HIT.id).in_(hit_ids)).order_by(HIT.group_id, col(HIT.type_seq), col(HIT.seq))
-    for hit in tx.rows(locking(in_order)):
+    for hit in hits.lock_all(tx, hit_ids):
         hits.set_expiry(tx, hit, hit.expires)
     for assignment_id in tx.rows(select(Assignment.id).where(col(Assignment.hit_id).in_(hit_ids), _IS_DUE), now=tx.now):
         hit, assignment = assignments.locked(tx, assignment_id)

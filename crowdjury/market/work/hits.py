@@ -1,16 +1,18 @@
 """A HIT's life cycle. Its status and the money held for it follow from its counts, here and nowhere else."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from sqlalchemy import bindparam
-from sqlmodel import select
+from sqlmodel import col, select
 
 from crowdjury.market.pay import ledger
+from crowdjury.market.statements import locking
 from crowdjury.market.store import Tx
 from crowdjury.market.tables import HIT, StoredHITType, StoredQuestion
 from crowdjury.market.work import hit_types
 
+LOCK_ORDER = (col(HIT.group_id), col(HIT.type_seq), col(HIT.seq))  # that in which workers lock HITs
 _QUESTION = select(StoredQuestion.xml).where(StoredQuestion.id == bindparam("id"))
 
 
@@ -49,6 +51,11 @@ def create(
 def lock(tx: Tx, hit_id: str) -> HIT | None:
     """Return a HIT. Until the transaction ends, nobody else can change it or its assignments."""
     return tx.get(HIT, hit_id, lock=True)
+
+
+def lock_all(tx: Tx, hit_ids: Sequence[str]) -> list[HIT]:
+    """Lock several HITs before any money moves."""
+    return tx.rows(locking(select(HIT).where(col(HIT.id).in_(hit_ids)).order_by(*LOCK_ORDER)))
 
 
 def question(tx: Tx, hit_id: str) -> str:

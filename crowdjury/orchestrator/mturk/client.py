@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, TypeVar
@@ -12,11 +13,12 @@ from urllib.parse import urlsplit
 
 import botocore.exceptions
 
+from crowdjury.batches import batched
 from crowdjury.errors import InputError, ServiceError
 from crowdjury.orchestrator.mturk.features import Features
 from crowdjury.orchestrator.mturk.pacing import Backoff, Pace
 from crowdjury.progress import Progress, silent
-from crowdjury.protocol import BRIEF_REPLIES, Json, add_extensions
+from crowdjury.protocol import BRIEF_REPLIES, BULK_REVIEW, MAX_BULK_IDS, Json, add_extensions
 
 if TYPE_CHECKING:
     from botocore.client import BaseClient
@@ -175,36 +177,47 @@ class Requester:
         jobs: Sequence[Job],
         do: Callable[[Job], Result],
         before: Callable[[Sequence[Job]], None] | None = None,
+        in_bulk: Callable[[Sequence[Job]], list[Result]] | None = None,
         threads: int = _THREADS,
     ) -> Iterator[list[tuple[Job, Result]]]:
         """Run `do` on every job, and yield the results a batch at a time for the caller to commit.
 
         `before` is given each batch first. A failure is raised after its batch's successes have been yielded.
+
+        `in_bulk` does several jobs through the extension `bulk-review`. It is used where there are more jobs than can
+        be sent at once. Jobs for which it is refused are done singly, since `do` knows what each refusal means.
         """
         failures: list[Exception] = []
         halt = threading.Event()
 
-        def attempt(job: Job) -> tuple[Job, Result] | None:
+        def attempt(group: Sequence[Job]) -> list[tuple[Job, Result]]:
+            done = []
             try:
-                return None if halt.is_set() else (job, do(job))
+                if in_bulk and len(group) > 1 and not halt.is_set():
+                    with suppress(RefusedError):
+                        return list(zip(group, in_bulk(group), strict=True))
+                for job in group:
+                    if not halt.is_set():
+                        done.append((job, do(job)))
             except Exception as error:
                 failures.append(error)
                 halt.set()
-                return None
+            return done
 
+        grouped = in_bulk and len(jobs) > _THREADS and BULK_REVIEW in self.features.extensions
         threads = min(threads, self._threads)
         with ThreadPoolExecutor(threads) as pool:
-            map_jobs = pool.map if threads > 1 else map
+            map_groups = pool.map if threads > 1 else map
             try:
-                for start in range(0, len(jobs), _BATCH):
-                    batch = jobs[start : start + _BATCH]
+                for number, batch in enumerate(batched(jobs, _BATCH)):
                     if before:
                         before(batch)
-                    yield [done for done in map_jobs(attempt, batch) if done]
+                    groups = batched(batch, MAX_BULK_IDS if grouped else 1)
+                    yield [pair for done in map_groups(attempt, groups) for pair in done]
                     if failures:
                         raise failures[0]
                     if len(jobs) > _BATCH:
-                        self.progress(what, start + len(batch), len(jobs))
+                        self.progress(what, number * _BATCH + len(batch), len(jobs))
             finally:
                 halt.set()
 

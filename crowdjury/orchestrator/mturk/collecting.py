@@ -49,8 +49,14 @@ def collect(store: Store, requester: Requester) -> bool:
         enough = seen[hit.id].submitted
         return list(requester.listing("list_assignments_for_hit", "Assignments", enough=enough, HITId=hit.hit_id))
 
+    def fetch_many(group: Sequence[Hit]) -> list[list[Json]]:
+        found: dict[str | None, list[Json]] = {hit.hit_id: [] for hit in group}
+        for work in requester.listing("list_assignments_for_hits", "Assignments", HITIds=list(found)):
+            found[work["HITId"]].append(work)
+        return list(found.values())
+
     news = [hit for hit in hits if hit.id in seen and seen[hit.id].submitted > hit.taken]
-    for done in requester.each("Collecting answers", news, fetch):
+    for done in requester.each("Collecting answers", news, fetch, in_bulk=fetch_many):
         store_raw(store, done)
     _store_counters(store, hits, seen)
     return bool(news)

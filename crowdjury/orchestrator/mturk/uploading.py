@@ -7,6 +7,7 @@ file's id is its digest, so sending one again changes nothing, and a killed uplo
 from collections.abc import Iterable
 from pathlib import Path
 
+from crowdjury.batches import batched
 from crowdjury.errors import StudyError
 from crowdjury.hits.media.served import served_path
 from crowdjury.orchestrator.mturk.client import RefusedError, Requester
@@ -24,8 +25,8 @@ def upload_files(store: Store, requester: Requester, pages: Iterable[str]) -> No
     if named and FILES not in requester.features.extensions:
         raise StudyError(NO_FILES)
     missing: list[str] = []
-    for start in range(0, len(named), IDS_PER_CALL):
-        missing += requester.call("list_missing_files", FileIds=named[start : start + IDS_PER_CALL])["FileIds"]
+    for file_ids in batched(named, IDS_PER_CALL):
+        missing += requester.call("list_missing_files", FileIds=file_ids)["FileIds"]
     paths = [served_path(store.database.study_folder, file_id) for file_id in missing]
     for _ in requester.each("Uploading files", paths, lambda path: _upload(requester, path), threads=_THREADS):
         pass

@@ -11,6 +11,7 @@ import pandas as pd
 import sqlalchemy as sa
 from sqlmodel import col
 
+from crowdjury.batches import batched
 from crowdjury.hits.pages.layout import Layout, split_evenly
 from crowdjury.hits.pages.pay import minutes_allowed, page_reward, page_seconds, playing_seconds
 from crowdjury.hits.units import Unit
@@ -189,8 +190,7 @@ class _HitMaker:
 
     def add(self, pages: Sequence[Packed]) -> None:
         unit_ids = self._demand.counted.units.index.to_numpy()
-        for start in range(0, len(pages), _CHUNK):
-            chunk = pages[start : start + _CHUNK]
+        for chunk in batched(pages, _CHUNK):
             units = load_units(self._store, unit_ids[[place for page in chunk for place in page.units]].tolist())
             row_ids = self._check_ids | {unit.id: row_id for row_id, unit in units.items()}
             hits = [

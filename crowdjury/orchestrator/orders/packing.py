@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from crowdjury.batches import batched
+
 _PAGES_TRIED = 50  # bounds the search for a page to share, so that packing takes linear time
 
 
@@ -40,8 +42,7 @@ def pack(needs: Iterable[Need], *, size: int, active: frozenset[int]) -> list[Pa
     pages: list[Packed] = []
     shareable: list[Packed] = []
     for (votes, seen_by, alone), units in sorted(alike.items(), key=lambda group: -len(group[1])):
-        for start in range(0, len(units), size):
-            part = units[start : start + size]
+        for part in batched(units, size):
             hosts = [
                 page
                 for page in shareable[-_PAGES_TRIED:]

@@ -1,6 +1,7 @@
 """Approving, rejecting and paying bonuses, each exactly once, and checking the account against them."""
 
 import re
+from collections.abc import Sequence
 
 import sqlalchemy as sa
 from sqlmodel import col
@@ -17,11 +18,9 @@ from crowdjury.protocol import ACCOUNT_STATEMENT
 def settle_assignments(store: Store, requester: Requester) -> None:
     """Decide every parsed assignment, then tell the market. Only an excluded worker's work is ever rejected."""
     grounds = {} if store.design.settings.quality.pay_excluded else _grounds(store)
-    undecided = (Assignment.status == "Submitted", col(Assignment.decision).is_(None), col(Assignment.parsed))
-    for batch in store.batches(Assignment, *undecided):
-        for work in batch:
-            work.decision = "Rejected" if work.worker in grounds else "Approved"
-        store.save(batch)
+    undecided = (col(Assignment.status) == "Submitted", col(Assignment.decision).is_(None), col(Assignment.parsed))
+    decision = sa.case((col(Assignment.worker).in_(grounds), "Rejected"), else_="Approved")
+    store.update(Assignment, *undecided, decision=decision)
 
     def settle(work: Assignment) -> Review:
         try:
@@ -39,11 +38,17 @@ def settle_assignments(store: Store, requester: Requester) -> None:
                 raise
             return status
 
-    for batch in store.batches(Assignment, Assignment.decision != Assignment.status, size=10_000):
-        for done in requester.each("Paying for answers", batch, settle):
-            for work, status in done:
-                work.status = work.decision = status
-            store.save(work for work, _ in done)
+    def approve_many(group: Sequence[Assignment]) -> list[Review]:
+        requester.call("approve_assignments", AssignmentIds=[work.assignment_id for work in group])
+        return ["Approved"] * len(group)
+
+    approvals = (col(Assignment.decision) == "Approved") & (col(Assignment.status) == "Submitted")
+    for waiting, in_bulk in ((approvals, approve_many), (col(Assignment.decision) != Assignment.status, None)):
+        for batch in store.batches(Assignment, waiting, size=10_000):
+            for done in requester.each("Paying for answers", batch, settle, in_bulk=in_bulk):
+                for work, status in done:
+                    work.status = work.decision = status
+                store.save(work for work, _ in done)
 
 
 def send_bonuses(store: Store, requester: Requester) -> None:

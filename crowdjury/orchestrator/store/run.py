@@ -19,6 +19,7 @@ from crowdjury.orchestrator.store.tables import Amendment, Assignment, OfRun, Ro
 RowOfRun = TypeVar("RowOfRun", bound=OfRun)
 Columns = TypeVarTuple("Columns")
 Condition = sa.ColumnExpressionArgument[bool] | bool
+_ROWS_PER_FETCH = 2000
 
 
 class Store:
@@ -103,7 +104,8 @@ class Store:
     def select(self, query: sa.Select[*Columns]) -> Iterator[tuple[*Columns]]:
         """Yield the rows of any query. It must itself keep to this run."""
         with self._reading() as connection:
-            yield from connection.execute(query)
+            for rows in connection.execute(query).partitions(_ROWS_PER_FETCH):
+                yield from rows
 
     def count(self, model: type[OfRun], *where: Condition) -> int:
         return self.total(model, 1, *where)
@@ -123,6 +125,11 @@ class Store:
 
     def save_run(self) -> None:
         self.save([self.run])
+
+    def update(self, model: type[OfRun], *where: sa.ColumnExpressionArgument[bool], **values: object) -> None:
+        """Change this run's rows without reading them."""
+        with self.transaction() as connection:
+            connection.execute(sa.update(model).where(col(model.run_id) == self.run.id, *where).values(values))
 
     def insert_many(self, model: type[OfRun], rows: Sequence[Mapping[str, Any]]) -> None:
         """Add rows that are too many to make an object of each."""

@@ -1,14 +1,13 @@
 """Storing a run's items and units, and reading them back."""
 
 import hashlib
-import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 import sqlalchemy as sa
 from sqlmodel import col
 
+from crowdjury.batches import batched
 from crowdjury.hits.comparisons.designs import with_comparisons
 from crowdjury.hits.content import content_of
 from crowdjury.hits.design import Stage
@@ -18,7 +17,6 @@ from crowdjury.hits.units import Credit, Unit
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import StoredDocument, StoredItem, StoredUnit
 
-T = TypeVar("T")
 _CHUNK = 2000
 
 
@@ -44,7 +42,7 @@ def store_items(store: Store, items: Sequence[Item], *, first_rank: int = 0) -> 
         ],
     )
     later = store.design.after(store.stage) is not None
-    for chunk in _chunks(enumerate(items, first_rank)):
+    for chunk in batched(enumerate(items, first_rank), _CHUNK):
         rows = [
             {
                 "rank": rank,
@@ -79,7 +77,7 @@ def store_pages(
 ) -> None:
     """Store the units of these full pages, each with its page's number. Their items must be stored already."""
     ranks = item_ranks(store)
-    for chunk in _chunks(enumerate(pages, first_page)):
+    for chunk in batched(enumerate(pages, first_page), _CHUNK):
         rows = [_unit_row(stage, unit, ranks[unit.item.name], number) for number, page in chunk for unit in page]
         store.insert_many(StoredUnit, [row | {"addition": addition} for row in rows])
 
@@ -139,7 +137,7 @@ def load_units(store: Store, ids: Iterable[int]) -> dict[int, Unit]:
         sa.case((col(StoredUnit.repeats).is_(None), 0), else_=col(StoredUnit.addition)),
     )
     units = {}
-    for chunk in _chunks(sorted(set(ids))):
+    for chunk in batched(sorted(set(ids)), _CHUNK):
         rows = list(store.select(query.where(col(StoredUnit.id).in_(chunk))))
         ranks = {rank for _, _, rank, *_ in rows if rank is not None}
         loaded = load_items(store, store.rows(StoredItem, col(StoredItem.rank).in_(ranks)))
@@ -171,9 +169,3 @@ def _unit_row(stage: Stage, unit: Unit, rank: int | None, first_page: int | None
         "credits": stored.credits,
         "repeats": replace(unit, repeat=0).id if unit.repeat else None,
     }
-
-
-def _chunks(rows: Iterable[T]) -> Iterator[list[T]]:
-    rest = iter(rows)
-    while chunk := list(itertools.islice(rest, _CHUNK)):
-        yield chunk
