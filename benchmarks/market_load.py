@@ -20,7 +20,7 @@ from benchmarks.market_crowd import QUESTIONS, Browser, do_one, join, market_pro
 from crowdjury.market.pay import accounts
 from crowdjury.market.questions.answers import read_page
 from crowdjury.market.store import open_market
-from crowdjury.market.tables import Assignment
+from crowdjury.market.tables import StoredAssignment
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def drain(db: str, folder: Path, *, hits: int, workers: int, processes: int, kil
         for worker in crowd:
             worker.result()
         with market.transaction(write=False) as tx:
-            stored = tx.rows(select(Assignment).filter_by(status="Submitted"))
+            stored = tx.rows(select(StoredAssignment).filter_by(status="Submitted"))
         held = str(accounts.balance(market).held)
     whole = {row.id for row in stored if read_page(row.answer) == dict.fromkeys(QUESTIONS, "yes")}
     per_hit = Counter(hit for hit, _ in {(row.hit_id, row.worker_id) for row in stored})

@@ -36,10 +36,10 @@ def _copy(market: Market, destination: str | Path) -> int:
         copy.transaction() as tx,
         market.engine.execution_options(**snapshot).begin() as source,
     ):
-        if tx.rows(select(tables.Requester.id).limit(1)) or tx.rows(select(tables.Worker.id).limit(1)):
+        if tx.rows(select(tables.RequesterAccount.id).limit(1)) or tx.rows(select(tables.WorkerAccount.id).limit(1)):
             raise InputError("The destination already holds a market. Give an empty database.")
-        tx.execute(sa.delete(tables.Settings))
-        for table in tables.Table.metadata.sorted_tables:
+        tx.execute(sa.delete(tables.MarketSettings))
+        for table in tables.MarketTable.metadata.sorted_tables:
             at_once = 8 if table.name == tables.FilePart.__tablename__ else 50
             for rows in source.execute(table.select().execution_options(yield_per=at_once)).mappings().partitions():
                 tx.connection.execute(table.insert(), [dict(row) for row in rows])

@@ -26,7 +26,7 @@ from crowdjury.market.pay import accounts, rollback
 from crowdjury.market.prolific import hooks
 from crowdjury.market.serving.reach import Reach, cloudflared, network_address, tunnel
 from crowdjury.market.store import Market, open_market
-from crowdjury.market.tables import HIT, GroupInvite, HistoryEntry, QualificationType, Worker
+from crowdjury.market.tables import HIT, GroupInvite, HistoryEntry, QualificationType, WorkerAccount
 
 log = logging.getLogger("crowdjury.market")
 REQUESTER = "study"
@@ -212,7 +212,7 @@ def _choose_port(folder: Path, market: Market) -> int:
     if _is_free(port):
         return port
     with market.transaction(write=False) as tx:
-        has_links = any(tx.rows(select(table.seq).limit(1)) for table in (Worker, GroupInvite))
+        has_links = any(tx.rows(select(table.seq).limit(1)) for table in (WorkerAccount, GroupInvite))
     if market.settings.public_url or (has_links and not market.settings.sandbox):
         live = "" if market.settings.sandbox else " --live"
         raise ServiceError(

@@ -11,10 +11,15 @@ from crowdjury.market.pay.accounts import Balance
 from crowdjury.market.people import Invite, group_invites
 from crowdjury.market.statements import total
 from crowdjury.market.store import Market, Tx
-from crowdjury.market.tables import HIT, Assignment, Requester, StoredHITType, Worker
+from crowdjury.market.tables import HIT, RequesterAccount, StoredAssignment, StoredHITType, WorkerAccount
 from crowdjury.money import Money
 
-_GROUP = (col(Requester.name), col(StoredHITType.title), col(StoredHITType.reward), col(Requester.currency))
+_GROUP = (
+    col(RequesterAccount.name),
+    col(StoredHITType.title),
+    col(StoredHITType.reward),
+    col(RequesterAccount.currency),
+)
 _SUBMITTED = HIT.max_assignments - HIT.available - HIT.pending
 _WORK = (
     sa.select(
@@ -28,12 +33,14 @@ _WORK = (
     )
     .select_from(HIT)
     .join(StoredHITType)
-    .join(Requester, col(Requester.id) == HIT.requester_id)
+    .join(RequesterAccount, col(RequesterAccount.id) == HIT.requester_id)
     .group_by(HIT.group_id, *_GROUP)
     .order_by(sa.func.max(HIT.seq).desc())
 )
-_SUBMITTED_BY_WORKER = select(sa.func.count(col(Assignment.submitted))).where(Assignment.worker_id == Worker.id)
-_PEOPLE = select(Worker, _SUBMITTED_BY_WORKER.scalar_subquery()).order_by(col(Worker.seq))
+_SUBMITTED_BY_WORKER = select(sa.func.count(col(StoredAssignment.submitted))).where(
+    StoredAssignment.worker_id == WorkerAccount.id
+)
+_PEOPLE = select(WorkerAccount, _SUBMITTED_BY_WORKER.scalar_subquery()).order_by(col(WorkerAccount.seq))
 
 
 @dataclass(frozen=True)
@@ -91,7 +98,7 @@ def read(tx: Tx) -> MarketOverview:
         WorkerSummary(w.id, w.name, w.country, _state(w), submitted, w.approved, w.rejected, tuple(owed[w.id]))
         for w, submitted in tx.rows(_PEOPLE)
     ]
-    accounts = [Balance.of(account) for account in tx.rows(select(Requester).order_by(Requester.name))]
+    accounts = [Balance.of(account) for account in tx.rows(select(RequesterAccount).order_by(RequesterAccount.name))]
     market = tx.market
     totals = tuple(Money(cents, currency) for currency, cents in sorted(in_all.items()) if cents)
     sandbox = bool(market.settings.sandbox)
@@ -106,7 +113,7 @@ def _work(name: str, title: str, reward: int, currency: str, **counts: int) -> W
     return Work(name, title, Money(reward, currency), **counts)
 
 
-def _state(worker: Worker) -> str:
+def _state(worker: WorkerAccount) -> str:
     if worker.erased:
         return "erased"
     if not worker.token:

@@ -14,21 +14,21 @@ from crowdjury.market.refusals import Refusal
 from crowdjury.market.screening.locales import read_locale
 from crowdjury.market.store import Market, Tx, new_id
 from crowdjury.market.tables import (
-    Assignment,
     Block,
     Entry,
     GroupInvite,
     HistoryEntry,
+    MarketSettings,
     Message,
     QualificationRequest,
-    Settings,
+    StoredAssignment,
     StoredQuestion,
-    Worker,
+    WorkerAccount,
 )
 from crowdjury.market.work import assignments
 from crowdjury.protocol.questions import wrap_html
 
-_WITH_TOKEN = select(Worker).where(Worker.token == bindparam("token"))
+_WITH_TOKEN = select(WorkerAccount).where(WorkerAccount.token == bindparam("token"))
 
 
 @dataclass(frozen=True)
@@ -46,20 +46,20 @@ class Invite:
 
 def add_worker(
     tx: Tx, country: str = "", *, name: str = "", recruiter: str | None = None, token: str | None = None
-) -> Worker:
+) -> WorkerAccount:
     token = token or _new_token()
     return tx.add(
-        Worker(id=f"A{new_id(13)}", token=token, name=name, country=country, recruiter=recruiter, created=tx.now)
+        WorkerAccount(id=f"A{new_id(13)}", token=token, name=name, country=country, recruiter=recruiter, created=tx.now)
     )
 
 
-def with_token(tx: Tx, token: str) -> Worker | None:
+def with_token(tx: Tx, token: str) -> WorkerAccount | None:
     """Return the worker whose personal link, or cookie, holds this token."""
     return tx.first(_WITH_TOKEN, token=token) if token.isalnum() else None
 
 
-def find(tx: Tx, worker_id: str) -> Worker:
-    worker = tx.get(Worker, worker_id)
+def find(tx: Tx, worker_id: str) -> WorkerAccount:
+    worker = tx.get(WorkerAccount, worker_id)
     if worker is None:
         raise Refusal("WorkerDoesNotExist", f"Worker {worker_id} does not exist on this market.")
     return worker
@@ -74,13 +74,17 @@ def name_key(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def named_workers(tx: Tx) -> dict[str, Worker]:
+def named_workers(tx: Tx) -> dict[str, WorkerAccount]:
     """Return workers by `name_key`. Of several with one name, it is the first whose link still works.
 
     No other transaction gets past this call until the caller's ends, so two cannot both add a name.
     """
-    tx.need(Settings, tx.market.settings.id, lock=True)
-    named = select(Worker).where(Worker.name != "").order_by(col(Worker.token).is_(None), col(Worker.seq))
+    tx.need(MarketSettings, tx.market.settings.id, lock=True)
+    named = (
+        select(WorkerAccount)
+        .where(WorkerAccount.name != "")
+        .order_by(col(WorkerAccount.token).is_(None), col(WorkerAccount.seq))
+    )
     return {name_key(worker.name): worker for worker in reversed(tx.rows(named)) if worker.name.strip()}
 
 
@@ -91,7 +95,7 @@ def invite(market: Market, country: str, *, name: str = "", history: tuple[int, 
     [made] = invite_each(market, country, [name])
     if history and made.worker_id:
         with market.transaction() as tx:
-            tx.update(Worker, made.worker_id, approved=history[0], rejected=history[1])
+            tx.update(WorkerAccount, made.worker_id, approved=history[0], rejected=history[1])
     return made
 
 
@@ -128,7 +132,7 @@ def invite_group(market: Market, country: str, *, name: str = "", places: int = 
     """Return a link for up to `places` people. A group of the same name and country keeps its link, and only grows."""
     country = read_locale(country)
     with market.transaction() as tx:
-        tx.need(Settings, market.settings.id, lock=True)
+        tx.need(MarketSettings, market.settings.id, lock=True)
         for group in tx.rows(select(GroupInvite).where(GroupInvite.country == country).order_by(col(GroupInvite.seq))):
             if name.strip() and name_key(group.name) == name_key(name):
                 group.places = max(group.places, places)
@@ -141,16 +145,16 @@ def invite_group(market: Market, country: str, *, name: str = "", places: int = 
 
 def invites(market: Market) -> list[Invite]:
     """Return the personal links that still work, oldest first, and then the group links."""
-    invited = select(Worker).where(col(Worker.token).is_not(None), col(Worker.recruiter).is_(None))
+    invited = select(WorkerAccount).where(col(WorkerAccount.token).is_not(None), col(WorkerAccount.recruiter).is_(None))
     with market.transaction(write=False) as tx:
-        workers = tx.rows(invited.order_by(col(Worker.seq)))
+        workers = tx.rows(invited.order_by(col(WorkerAccount.seq)))
         return [*(_personal(market, worker) for worker in workers), *group_invites(tx)]
 
 
 def names(market: Market) -> list[tuple[str, str]]:
     """Return the id and the name of each worker who has a name."""
     with market.transaction(write=False) as tx:
-        return tx.rows(select(Worker.id, Worker.name).where(Worker.name != ""))
+        return tx.rows(select(WorkerAccount.id, WorkerAccount.name).where(WorkerAccount.name != ""))
 
 
 def group_invites(tx: Tx) -> list[Invite]:
@@ -162,7 +166,7 @@ def reinvite(market: Market, worker_id: str) -> Invite:
     with market.transaction() as tx:
         if find(tx, worker_id).erased:
             raise InputError(f"Worker {worker_id} has been erased. Make a new invite instead.")
-        tx.update(Worker, worker_id, token=_new_token())
+        tx.update(WorkerAccount, worker_id, token=_new_token())
         return _personal(market, find(tx, worker_id))
 
 
@@ -174,15 +178,15 @@ def revoke(market: Market, link_or_worker: str) -> bool:
     token = link_or_worker.rpartition("/")[2]
     with market.transaction() as tx:
         groups = tx.execute(delete(GroupInvite).where(col(GroupInvite.token) == token))
-        theirs = or_(col(Worker.token) == token, col(Worker.id) == token)
-        workers = tx.rows(select(Worker.id).where(theirs))
+        theirs = or_(col(WorkerAccount.token) == token, col(WorkerAccount.id) == token)
+        workers = tx.rows(select(WorkerAccount.id).where(theirs))
         for worker_id in workers:
             assignments.release_all(tx, worker_id)
-            tx.update(Worker, worker_id, token=None)
+            tx.update(WorkerAccount, worker_id, token=None)
     return bool(groups or workers)
 
 
-def join_group(tx: Tx, group: GroupInvite, name: str, token: str | None = None) -> Worker | None:
+def join_group(tx: Tx, group: GroupInvite, name: str, token: str | None = None) -> WorkerAccount | None:
     """Take a place in a group and return the new worker, or None if no place is left."""
     with_room = update(GroupInvite).where(
         col(GroupInvite.seq) == group.seq, col(GroupInvite.joined) < GroupInvite.places
@@ -205,8 +209,12 @@ def erase(market: Market, worker_id: str, *, hits: Sequence[str] = ()) -> None:
     with market.transaction() as tx:
         find(tx, worker_id)
         assignments.release_all(tx, worker_id)
-        tx.update(Worker, worker_id, token=None, name="", country="", erased=tx.now)
-        tx.execute(update(Assignment).where(col(Assignment.worker_id) == worker_id).values(answer="", feedback=None))
+        tx.update(WorkerAccount, worker_id, token=None, name="", country="", erased=tx.now)
+        tx.execute(
+            update(StoredAssignment)
+            .where(col(StoredAssignment.worker_id) == worker_id)
+            .values(answer="", feedback=None)
+        )
         blank = {"answer": "", "fields": "", "comment": "", "flagged": False}
         tx.execute(update(HistoryEntry).where(col(HistoryEntry.worker_id) == worker_id).values(blank))
         tx.execute(update(Entry).where(col(Entry.worker_id) == worker_id).values(note=""))
@@ -222,7 +230,7 @@ def _new_token() -> str:
     return secrets.token_hex(16)
 
 
-def _personal(market: Market, worker: Worker, *, repeated: bool = False) -> Invite:
+def _personal(market: Market, worker: WorkerAccount, *, repeated: bool = False) -> Invite:
     joined = int(worker.consented is not None)
     return Invite(link(market, worker.token), worker.country, worker.name, worker.id, 1, joined, repeated)
 

@@ -20,10 +20,10 @@ from sqlmodel.sql.expression import Select, SelectOfScalar
 
 from crowdjury.database import run_on_sqlite
 from crowdjury.market import compiled
-from crowdjury.market.tables import Table
+from crowdjury.market.tables import MarketTable
 
 T = TypeVar("T")
-RowT = TypeVar("RowT", bound=Table)
+RowT = TypeVar("RowT", bound=MarketTable)
 SelectT = TypeVar("SelectT", bound=sa.Select)
 Ts = TypeVarTuple("Ts")
 
@@ -42,7 +42,7 @@ def total(amount: Any) -> sa.ColumnElement[int]:
     return sa.cast(sa.func.coalesce(sa.func.sum(amount), 0), sa.BigInteger)
 
 
-def insert(table: type[Table], dialect: str) -> sqlite.Insert | postgresql.Insert:
+def insert(table: type[MarketTable], dialect: str) -> sqlite.Insert | postgresql.Insert:
     """Return an INSERT that can be told what to do on a conflict."""
     return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
 
@@ -119,7 +119,7 @@ class Transaction:
         keys, _ = compiled.run(self.connection, _insert_if_new(type(row), self.dialect), _values(row))
         return _stored(row, keys[0]) if keys else None
 
-    def update(self, table: type[Table], id: str, /, **values: object) -> None:
+    def update(self, table: type[MarketTable], id: str, /, **values: object) -> None:
         compiled.run(self.connection, _update(table), {"row_id": id, **values})
 
     @contextmanager
@@ -136,12 +136,12 @@ class Transaction:
 
 
 @cache
-def _columns(table: type[Table]) -> sa.ColumnCollection[str, sa.Column[Any]]:
-    return Table.metadata.tables[str(table.__tablename__)].columns
+def _columns(table: type[MarketTable]) -> sa.ColumnCollection[str, sa.Column[Any]]:
+    return MarketTable.metadata.tables[str(table.__tablename__)].columns
 
 
 @cache
-def _names(table: type[Table]) -> tuple[str, ...]:
+def _names(table: type[MarketTable]) -> tuple[str, ...]:
     return tuple(_columns(table).keys())
 
 
@@ -158,7 +158,7 @@ def _instance(table: type[RowT], values: Iterable[tuple[str, Any]]) -> RowT:
     return row
 
 
-def _values(row: Table) -> dict[str, Any]:
+def _values(row: MarketTable) -> dict[str, Any]:
     """Return a row's columns, less a `seq` that the database has yet to give it."""
     known = vars(row)
     values = {name: known[name] for name in _names(type(row))}
@@ -180,17 +180,17 @@ def _by_id(table: type[RowT], lock: bool) -> SelectOfScalar[RowT]:
 
 
 @cache
-def _insert(table: type[Table]) -> sa.Insert:
+def _insert(table: type[MarketTable]) -> sa.Insert:
     return sa.insert(table).returning(*sa.orm.class_mapper(table).primary_key)
 
 
 @cache
-def _insert_if_new(table: type[Table], dialect: str) -> sa.Insert:
+def _insert_if_new(table: type[MarketTable], dialect: str) -> sa.Insert:
     return insert(table, dialect).on_conflict_do_nothing().returning(*sa.orm.class_mapper(table).primary_key)
 
 
 @cache
-def _update(table: type[Table]) -> sa.Update:
+def _update(table: type[MarketTable]) -> sa.Update:
     return sa.update(table).where(_columns(table)["id"] == sa.bindparam("row_id"))
 
 

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 DEFAULT_PORT = 8000
 _SETTINGS_ID = "market"
-SCHEMA = Schema("market", Path(__file__).parent / "migrations", tables.Table.metadata)
+SCHEMA = Schema("market", Path(__file__).parent / "migrations", tables.MarketTable.metadata)
 
 
 class SettingChanges(TypedDict, total=False):
@@ -80,7 +80,7 @@ class Tx(Transaction):
 class Market:
     """A market's database, clock and settings. Threads may share it, and processes may share its database."""
 
-    settings: tables.Settings
+    settings: tables.MarketSettings
 
     def __init__(self, engine: sa.Engine, clock: Clock, *, read_only: bool = False) -> None:
         self.engine = engine
@@ -146,7 +146,7 @@ class Market:
     def refresh(self) -> None:
         """Read the settings again, as another process may have changed them."""
         with self.transaction(write=False) as tx:
-            self.settings = tx.need(tables.Settings, _SETTINGS_ID)
+            self.settings = tx.need(tables.MarketSettings, _SETTINGS_ID)
 
     def configure(self, **settings: Unpack[SettingChanges]) -> None:
         """Store settings for every process. None leaves one as it is; an empty `public_url` removes it."""
@@ -155,13 +155,13 @@ class Market:
             changes["public_url"] = _origin(public_url) if public_url else None
         if changes:
             with self.transaction() as tx:
-                tx.update(tables.Settings, self.settings.id, **changes)
+                tx.update(tables.MarketSettings, self.settings.id, **changes)
             self.refresh()
 
     def request_stop(self) -> None:
         """Tell every process that serves this market to end."""
         with self.transaction() as tx:
-            tx.execute(sa.update(tables.Settings).values(stops=tables.Settings.stops + 1))
+            tx.execute(sa.update(tables.MarketSettings).values(stops=tables.MarketSettings.stops + 1))
 
     def close(self) -> None:
         while self._spare:
@@ -201,10 +201,10 @@ def open_market(
         Path(location).touch(mode=0o600)  # it will hold keys and workers' links
     market = Market(open_database(location, SCHEMA, durable=durable, pool_size=12), clock or Clock())
     with market.transaction(write=False) as tx:
-        is_new = tx.get(tables.Settings, _SETTINGS_ID) is None
+        is_new = tx.get(tables.MarketSettings, _SETTINGS_ID) is None
     if is_new:
         with market.transaction() as tx:
-            tx.add(tables.Settings(id=_SETTINGS_ID, secret=secrets.token_hex(32), sandbox=bool(sandbox)))
+            tx.add(tables.MarketSettings(id=_SETTINGS_ID, secret=secrets.token_hex(32), sandbox=bool(sandbox)))
     market.refresh()
     if sandbox is not None and sandbox != market.settings.sandbox:
         with market.transaction(write=False) as tx:

@@ -33,7 +33,7 @@ def _defaults(table: type[SQLModel]) -> dict[str, object]:
     return {name: field.default for name, field in table.model_fields.items() if not field.is_required()}
 
 
-class Table(SQLModel):
+class MarketTable(SQLModel):
     """The base of the market's tables. Their rows are plain records, which no ORM session tracks."""
 
     metadata = sa.MetaData()
@@ -51,7 +51,7 @@ class Table(SQLModel):
             super().__setattr__(name, value)
 
 
-class Settings(Table, table=True):
+class MarketSettings(MarketTable, table=True):
     """One row, which every process of the market shares."""
 
     __tablename__ = "market_settings"
@@ -71,7 +71,7 @@ class Settings(Table, table=True):
     requested_languages: str = "{}"  # JSON: the requester's languages, latest last, each with its .po text or null
 
 
-class Requester(Table, table=True):
+class RequesterAccount(MarketTable, table=True):
     __tablename__ = "market_requester"
     id: str = Field(primary_key=True)
     name: str = Field(unique=True)
@@ -81,7 +81,7 @@ class Requester(Table, table=True):
     held: Big = 0
 
 
-class AccessKey(Table, table=True):
+class AccessKey(MarketTable, table=True):
     __tablename__ = "market_key"
     id: str = Field(primary_key=True)
     requester_id: RequesterId
@@ -90,7 +90,7 @@ class AccessKey(Table, table=True):
     revoked: Time = None
 
 
-class RequestToken(Table, table=True):
+class RequestToken(MarketTable, table=True):
     __tablename__ = "market_request_token"
     requester_id: str = Field(primary_key=True)
     kind: str = Field(primary_key=True)
@@ -99,7 +99,7 @@ class RequestToken(Table, table=True):
     expires: Time = None
 
 
-class GroupInvite(Table, table=True):
+class GroupInvite(MarketTable, table=True):
     __tablename__ = "market_invite"
     seq: int = sequence()
     token: str = Field(unique=True)
@@ -110,7 +110,7 @@ class GroupInvite(Table, table=True):
     created: Big
 
 
-class Worker(Table, table=True):
+class WorkerAccount(MarketTable, table=True):
     __tablename__ = "market_worker"
     seq: int = sequence()
     id: Id
@@ -126,7 +126,7 @@ class Worker(Table, table=True):
     rejected: int = 0
 
 
-class StoredHITType(Table, table=True):
+class StoredHITType(MarketTable, table=True):
     __tablename__ = "market_hit_type"
     seq: int = sequence()
     id: Id
@@ -142,13 +142,13 @@ class StoredHITType(Table, table=True):
     deleted: bool = False
 
 
-class TypeRequirement(Table, table=True):
+class TypeRequirement(MarketTable, table=True):
     __tablename__ = "market_requirement"
     qualification_type_id: str = Field(primary_key=True)
     type_id: str = Field(primary_key=True, foreign_key="market_hit_type.id")
 
 
-class HIT(Table, table=True):
+class HIT(MarketTable, table=True):
     __tablename__ = "market_hit"
     __table_args__ = (
         _index(
@@ -177,7 +177,7 @@ class HIT(Table, table=True):
     status: str = "Assignable"
 
 
-class StoredQuestion(Table, table=True):
+class StoredQuestion(MarketTable, table=True):
     """A HIT's page. It is kept apart from the HIT, whose row is rewritten at every step."""
 
     __tablename__ = "market_question"
@@ -185,7 +185,7 @@ class StoredQuestion(Table, table=True):
     xml: str
 
 
-class StoredFile(Table, table=True):
+class StoredFile(MarketTable, table=True):
     """A file whose parts are all stored, and match its id."""
 
     __tablename__ = "market_file"
@@ -194,7 +194,7 @@ class StoredFile(Table, table=True):
     size: Big
 
 
-class FilePart(Table, table=True):
+class FilePart(MarketTable, table=True):
     __tablename__ = "market_file_part"
     requester_id: str = Field(primary_key=True, foreign_key="market_requester.id")
     file_id: str = Field(primary_key=True)
@@ -202,7 +202,7 @@ class FilePart(Table, table=True):
     data: bytes
 
 
-class Assignment(Table, table=True):
+class StoredAssignment(MarketTable, table=True):
     __tablename__ = "market_assignment"
     __table_args__ = (
         _index("assignment_once", "hit_id", "worker_id", where="status NOT IN ('Returned', 'Abandoned')", unique=True),
@@ -228,7 +228,7 @@ class Assignment(Table, table=True):
     feedback: str | None = None
 
 
-class Assignee(Table, table=True):
+class Assignee(MarketTable, table=True):
     """On a lab site, a worker whom a HIT is for."""
 
     __tablename__ = "market_assignee"
@@ -237,7 +237,7 @@ class Assignee(Table, table=True):
     worker_id: str = Field(primary_key=True, foreign_key="market_worker.id")
 
 
-class HistoryEntry(Table, table=True):
+class HistoryEntry(MarketTable, table=True):
     """On a lab site, something that a worker sent about an assignment. Rows are only added, and blanked by erasure."""
 
     __tablename__ = "market_history"
@@ -255,7 +255,7 @@ class HistoryEntry(Table, table=True):
     flagged: bool = False
 
 
-class Entry(Table, table=True):
+class Entry(MarketTable, table=True):
     """The ledger. Amounts are only ever added."""
 
     __tablename__ = "market_entry"
@@ -276,7 +276,7 @@ class Entry(Table, table=True):
     created: Big
 
 
-class QualificationType(Table, table=True):
+class QualificationType(MarketTable, table=True):
     __tablename__ = "market_qualification_type"
     __table_args__ = (
         _index("qualification_name", "requester_id", "name", where="NOT deleted", unique=True),
@@ -301,7 +301,7 @@ class QualificationType(Table, table=True):
     deleted: bool = False
 
 
-class Qualification(Table, table=True):
+class HeldQualification(MarketTable, table=True):
     __tablename__ = "market_qualification"
     __table_args__ = (
         _index("qualification_once", "worker_id", "type_id", unique=True),
@@ -315,7 +315,7 @@ class Qualification(Table, table=True):
     granted: Big
 
 
-class QualificationRequest(Table, table=True):
+class QualificationRequest(MarketTable, table=True):
     """One try at a qualification."""
 
     __tablename__ = "market_qualification_request"
@@ -335,7 +335,7 @@ class QualificationRequest(Table, table=True):
     submitted: Time = None
 
 
-class Practice(Table, table=True):
+class Practice(MarketTable, table=True):
     """The page that workers go through once, before any work whose requirements name the qualification type `id`."""
 
     __tablename__ = "market_practice"
@@ -343,14 +343,14 @@ class Practice(Table, table=True):
     xml: str
 
 
-class PracticeDone(Table, table=True):
+class PracticeDone(MarketTable, table=True):
     __tablename__ = "market_practice_done"
     practice_id: str = Field(primary_key=True, foreign_key="market_practice.id")
     worker_id: str = Field(primary_key=True, foreign_key="market_worker.id")
     finished: Big
 
 
-class Block(Table, table=True):
+class Block(MarketTable, table=True):
     __tablename__ = "market_block"
     __table_args__ = (_index("block_once", "worker_id", "requester_id", unique=True),)
     seq: int = sequence()
@@ -359,7 +359,7 @@ class Block(Table, table=True):
     reason: str
 
 
-class Message(Table, table=True):
+class Message(MarketTable, table=True):
     __tablename__ = "market_message"
     __table_args__ = (_index("message_of_worker", "worker_id"),)
     seq: int = sequence()
@@ -370,7 +370,7 @@ class Message(Table, table=True):
     seen: bool = False
 
 
-class Batch(Table, table=True):
+class Batch(MarketTable, table=True):
     """A template filled from a file. Its id is a digest of both and of the terms, and `seq` is its number."""
 
     __tablename__ = "market_batch"
@@ -379,7 +379,7 @@ class Batch(Table, table=True):
     requester_id: RequesterId
 
 
-class BatchRow(Table, table=True):
+class BatchRow(MarketTable, table=True):
     __tablename__ = "market_batch_row"
     batch_id: str = Field(primary_key=True, foreign_key="market_batch.id")
     position: int = Field(primary_key=True)

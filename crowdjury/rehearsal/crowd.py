@@ -11,7 +11,7 @@ from crowdjury.errors import ServiceError
 from crowdjury.market import people as invitations
 from crowdjury.market.serving.direct import DirectSite
 from crowdjury.market.store import Market
-from crowdjury.market.tables import Assignment
+from crowdjury.market.tables import StoredAssignment
 from crowdjury.rehearsal.browser import Browser, SiteReply
 from crowdjury.rehearsal.person import Fields, Person
 
@@ -67,7 +67,7 @@ class Visitor:
 
     def _hit_of(self, assignment_id: str) -> str:
         with self.browser.site.market.transaction(write=False) as tx:
-            return tx.need(Assignment, assignment_id).hit_id
+            return tx.need(StoredAssignment, assignment_id).hit_id
 
     def _start(self, path: str) -> str:
         """Start on work or a test, after any practice that comes first. Return where the site then sends them."""

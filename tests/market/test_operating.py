@@ -28,7 +28,7 @@ def test_the_migrations_make_exactly_the_tables_of_the_models(database):
     open_database(database, replace(SCHEMA, tables=None)).dispose()
     with open_market(database) as market, market.engine.connect() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": "market_version"})
-        assert compare_metadata(context, tables.Table.metadata) == []
+        assert compare_metadata(context, tables.MarketTable.metadata) == []
 
 
 def test_each_unnamed_key_is_a_new_requester_and_funds_need_an_unambiguous_one(tmp_path):

@@ -8,7 +8,7 @@ from sqlmodel import select
 
 import crowdjury
 from crowdjury.market import people
-from crowdjury.market.tables import Qualification
+from crowdjury.market.tables import HeldQualification
 from tests.market.browsing import task_frame
 from tests.market.stage import Worker
 from tests.media.samples import clip_folders, write_clip
@@ -53,7 +53,7 @@ def test_in_german_a_worker_practises_marking_errors_and_then_passes_a_test_of_i
         task_frame(page).locator("#submit").click()
         expect(page.locator("#task")).to_have_count(0)
     with lab.market.transaction(write=False) as tx:
-        assert tx.rows(select(Qualification.value)) == [100]
+        assert tx.rows(select(HeldQualification.value)) == [100]
 
 
 def test_a_practice_clip_is_served_and_must_be_heard(browser, screens, lab, folder, tmp_path):

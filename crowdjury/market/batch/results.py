@@ -21,7 +21,7 @@ from crowdjury.market.questions import answers, documents
 from crowdjury.market.requester.endpoint import perform
 from crowdjury.market.statements import total
 from crowdjury.market.store import Market, Tx
-from crowdjury.market.tables import HIT, Assignment, BatchRow
+from crowdjury.market.tables import HIT, BatchRow, StoredAssignment
 from crowdjury.market.work import deadlines, hit_types
 from crowdjury.money import Money
 from crowdjury.progress import Progress
@@ -79,12 +79,12 @@ def read(market: Market, number: int | None) -> BatchResults:
         rates = _approval_rates(tx, batch.requester_id)
         in_batch = BatchRow.batch_id == batch.id
         submitted = (
-            select(Assignment, HIT, BatchRow.inputs)
+            select(StoredAssignment, HIT, BatchRow.inputs)
             .select_from(BatchRow)
             .join(HIT)
-            .join(Assignment)
-            .where(in_batch, col(Assignment.submitted).is_not(None))
-            .order_by(col(BatchRow.position), col(Assignment.seq))
+            .join(StoredAssignment)
+            .where(in_batch, col(StoredAssignment.submitted).is_not(None))
+            .order_by(col(BatchRow.position), col(StoredAssignment.seq))
         )
         rows = [_row(tx, work, hit, inputs) | rates[work.worker_id] for work, hit, inputs in tx.rows(submitted)]
         first = json.loads(tx.only(select(BatchRow.inputs).where(in_batch, BatchRow.position == 0)))
@@ -137,7 +137,7 @@ def review(market: Market, marked: Table) -> dict[str, int]:
                 continue
             if approve and (reason or approve.lower() != "x"):
                 raise marked.error(line, "put either an X under Approve or a reason under Reject.")
-            work = tx.get(Assignment, assignment_id)
+            work = tx.get(StoredAssignment, assignment_id)
             if work is None:
                 raise marked.error(line, f"this market has no assignment {assignment_id!r}.")
             outcome = "approved" if approve else "rejected"
@@ -162,7 +162,7 @@ def _count(tx: Tx, batch_id: str) -> BatchCounts:
     return BatchCounts(*tx.only(query.select_from(BatchRow).join(HIT).where(BatchRow.batch_id == batch_id)))
 
 
-def _row(tx: Tx, work: Assignment, hit: HIT, inputs: str) -> dict[str, object]:
+def _row(tx: Tx, work: StoredAssignment, hit: HIT, inputs: str) -> dict[str, object]:
     terms = hit_types.load(tx, work.type_id)
     submitted = work.submitted or work.accepted
     row: dict[str, object] = {
@@ -221,9 +221,15 @@ def _approval_rates(tx: Tx, requester_id: str) -> dict[str, dict[str, str]]:
     rates: dict[str, dict[str, str]] = defaultdict(lambda: dict.fromkeys(_RATE_DAYS, "0% (0/0)"))
     for column, days in _RATE_DAYS.items():
         query = (
-            select(Assignment.worker_id, func.count(col(Assignment.approved)), func.count(col(Assignment.rejected)))
-            .where(Assignment.requester_id == requester_id, col(Assignment.submitted) >= tx.now - days * 86_400)
-            .group_by(Assignment.worker_id)
+            select(
+                StoredAssignment.worker_id,
+                func.count(col(StoredAssignment.approved)),
+                func.count(col(StoredAssignment.rejected)),
+            )
+            .where(
+                StoredAssignment.requester_id == requester_id, col(StoredAssignment.submitted) >= tx.now - days * 86_400
+            )
+            .group_by(StoredAssignment.worker_id)
         )
         for worker_id, approved, rejected in tx.rows(query):
             if decided := approved + rejected:

@@ -12,7 +12,7 @@ from sqlmodel import col, select
 from crowdjury.errors import InputError
 from crowdjury.market.pay import ledger
 from crowdjury.market.store import Market, Tx, new_id
-from crowdjury.market.tables import AccessKey, Requester, Settings, StoredHITType
+from crowdjury.market.tables import AccessKey, MarketSettings, RequesterAccount, StoredHITType
 from crowdjury.market.work import deadlines
 from crowdjury.money import Money
 
@@ -41,7 +41,7 @@ class Balance:
     spent: Money
 
     @classmethod
-    def of(cls, account: Requester) -> "Balance":
+    def of(cls, account: RequesterAccount) -> "Balance":
         amounts = (account.funded, account.available, account.held, account.funded - account.available - account.held)
         return cls(account.name, *(Money(cents, account.currency) for cents in amounts))
 
@@ -52,11 +52,11 @@ def create_key(market: Market, requester: str | None = None, currency: str | Non
     if currency and not re.fullmatch("[A-Z]{3}", currency):
         raise InputError(f"{currency!r} is not a currency. Give its three-letter code, such as USD or GBP.")
     with market.transaction() as tx:
-        taken = set(tx.rows(select(Requester.name)))
+        taken = set(tx.rows(select(RequesterAccount.name)))
         name = requester or _unused_name(taken)
-        tx.add_if_new(Requester(id=f"A{new_id(13)}", name=name, currency=currency or "USD"))
+        tx.add_if_new(RequesterAccount(id=f"A{new_id(13)}", name=name, currency=currency or "USD"))
         if taken and name not in taken:  # one requester must not word the site for another's workers
-            tx.update(Settings, market.settings.id, requested_languages="{}")
+            tx.update(MarketSettings, market.settings.id, requested_languages="{}")
         account = find(tx, name)
         if currency and currency != account.currency:
             a_type = tx.first(select(StoredHITType.id).filter_by(requester_id=account.id).limit(1))
@@ -64,7 +64,7 @@ def create_key(market: Market, requester: str | None = None, currency: str | Non
                 raise InputError(
                     f"The account {name!r} is in use in {account.currency}, so it cannot be in {currency}."
                 )
-            tx.update(Requester, account.id, currency=currency)
+            tx.update(RequesterAccount, account.id, currency=currency)
         key = Key(name, f"CJ{new_id(18)}", secrets.token_hex(20))
         tx.add(AccessKey(id=key.access_key_id, requester_id=account.id, secret=key.secret_access_key, created=tx.now))
     market.refresh()
@@ -78,9 +78,13 @@ def _unused_name(taken: set[str]) -> str:
 
 def current_key(market: Market, requester: str, currency: str | None = None) -> Key:
     """Return a key that works for the named requester, making one only if there is none."""
-    working = select(AccessKey).join(Requester).where(Requester.name == requester, col(AccessKey.revoked).is_(None))
+    working = (
+        select(AccessKey)
+        .join(RequesterAccount)
+        .where(RequesterAccount.name == requester, col(AccessKey.revoked).is_(None))
+    )
     if currency:
-        working = working.where(Requester.currency == currency)
+        working = working.where(RequesterAccount.currency == currency)
     with market.transaction(write=False) as tx:
         key = tx.first(working.order_by(col(AccessKey.created), AccessKey.id))
     if key:
@@ -90,7 +94,7 @@ def current_key(market: Market, requester: str, currency: str | None = None) -> 
 
 def keys(market: Market) -> list[KeyStatus]:
     with market.transaction(write=False) as tx:
-        rows = tx.rows(select(Requester.name, AccessKey).join(AccessKey).order_by(col(AccessKey.created)))
+        rows = tx.rows(select(RequesterAccount.name, AccessKey).join(AccessKey).order_by(col(AccessKey.created)))
     return [
         KeyStatus(name, key.id, datetime.fromtimestamp(key.created, UTC), key.revoked is not None) for name, key in rows
     ]
@@ -102,9 +106,9 @@ def revoke_key(market: Market, access_key_id: str) -> bool:
         return bool(tx.execute(update(AccessKey).filter_by(id=access_key_id).values(revoked=tx.now)))
 
 
-def find(tx: Tx, requester: str | None) -> Requester:
+def find(tx: Tx, requester: str | None) -> RequesterAccount:
     """Return the named account, or the only one."""
-    everyone = tx.rows(select(Requester).order_by(Requester.name))
+    everyone = tx.rows(select(RequesterAccount).order_by(RequesterAccount.name))
     matches = [account for account in everyone if requester in (None, account.name)]
     if len(matches) == 1:
         return matches[0]
@@ -130,7 +134,7 @@ def fund_to(market: Market, total_cents: int, requester: str | None = None) -> B
     """Set all that a requester has ever been given to `total_cents`. Repeating it changes nothing."""
     deadlines.sweep(market)
     with market.transaction() as tx:
-        account = tx.need(Requester, find(tx, requester).id, lock=True)
+        account = tx.need(RequesterAccount, find(tx, requester).id, lock=True)
         used = account.funded - account.available
         if total_cents < min(used, account.funded):
             total, least = Money(total_cents, account.currency), Money(used, account.currency)
@@ -138,7 +142,7 @@ def fund_to(market: Market, total_cents: int, requester: str | None = None) -> B
         return _add(tx, account, total_cents - account.funded)
 
 
-def _add(tx: Tx, account: Requester, cents: int) -> Balance:
+def _add(tx: Tx, account: RequesterAccount, cents: int) -> Balance:
     if cents:
         ledger.fund(tx, account, cents)
     return Balance.of(find(tx, account.name))

@@ -8,27 +8,27 @@ from sqlmodel import col
 from crowdjury.market.pay.receipts import Receipt
 from crowdjury.market.refusals import Refusal
 from crowdjury.market.store import Tx, new_id
-from crowdjury.market.tables import Assignment, Entry, Requester
+from crowdjury.market.tables import Entry, RequesterAccount, StoredAssignment
 from crowdjury.market.work import hit_types
 from crowdjury.money import Money
 
 _MOVE = (
-    update(Requester)
-    .where(col(Requester.id) == bindparam("requester"))
+    update(RequesterAccount)
+    .where(col(RequesterAccount.id) == bindparam("requester"))
     .values(
-        available=Requester.available + bindparam("more_available"),
-        held=Requester.held + bindparam("more_held"),
-        funded=Requester.funded + bindparam("more_funded"),
+        available=RequesterAccount.available + bindparam("more_available"),
+        held=RequesterAccount.held + bindparam("more_held"),
+        funded=RequesterAccount.funded + bindparam("more_funded"),
     )
 )
-_MOVE_IF_AFFORDED = _MOVE.where(col(Requester.available) + bindparam("more_available") >= 0)
+_MOVE_IF_AFFORDED = _MOVE.where(col(RequesterAccount.available) + bindparam("more_available") >= 0)
 
 
 def move(tx: Tx, requester_id: str, *, available: int = 0, held: int = 0, funded: int = 0, force: bool = False) -> None:
     """Change a requester's balance. Only `force` can take more than is available."""
     statement = _MOVE if force or available >= 0 else _MOVE_IF_AFFORDED
     if not tx.execute(statement, requester=requester_id, more_available=available, more_held=held, more_funded=funded):
-        account = tx.need(Requester, requester_id)
+        account = tx.need(RequesterAccount, requester_id)
         raise Refusal(
             "InsufficientFunds",
             "This Requester has insufficient funds in their account to complete this transaction. It needs "
@@ -46,7 +46,7 @@ def hold(tx: Tx, requester_id: str, cents: int) -> None:
 def pay(
     tx: Tx,
     kind: Literal["reward", "bonus"],
-    assignment: Assignment,
+    assignment: StoredAssignment,
     cents: int,
     *,
     from_hold: bool = False,
@@ -75,7 +75,7 @@ def pay(
     tx.add(entry)
 
 
-def promise(tx: Tx, assignment: Assignment) -> None:
+def promise(tx: Tx, assignment: StoredAssignment) -> None:
     """Issue the receipt for work that has just been submitted. No money moves until it is decided."""
     currency = hit_types.load(tx, assignment.type_id).currency
     tx.receipts.append(
@@ -83,7 +83,7 @@ def promise(tx: Tx, assignment: Assignment) -> None:
     )
 
 
-def fund(tx: Tx, account: Requester, cents: int) -> None:
+def fund(tx: Tx, account: RequesterAccount, cents: int) -> None:
     """Let a requester spend `cents` more, or less if it is negative."""
     move(tx, account.id, available=cents, funded=cents)
     tx.add(Entry(kind="funding", cents=cents, currency=account.currency, requester_id=account.id, created=tx.now))
@@ -94,7 +94,7 @@ def charge(tx: Tx, requester_id: str, cents: int, note: str, key: str, *, force:
 
     `force` is for a debt that is already real, and may overdraw the account.
     """
-    currency = tx.need(Requester, requester_id, lock=True).currency
+    currency = tx.need(RequesterAccount, requester_id, lock=True).currency
     entry = Entry(
         key=key, kind="fee", cents=cents, currency=currency, requester_id=requester_id, note=note, created=tx.now
     )
@@ -119,7 +119,7 @@ def pay_out(tx: Tx, worker_id: str, amount: Money, note: str) -> None:
     tx.receipts.append(receipt)
 
 
-def book_lost(tx: Tx, receipt: Receipt, account: Requester | None) -> None:
+def book_lost(tx: Tx, receipt: Receipt, account: RequesterAccount | None) -> None:
     """Book once what the database lost. The debt is real, so it may overdraw the requester's `account`."""
     if tx.add_if_new(_entry_for(tx, receipt, "Booked from a receipt, after the market lost its record.")) and account:
         move(tx, account.id, available=-receipt.cents, force=True)

@@ -14,7 +14,7 @@ from crowdjury.market.pay import ledger
 from crowdjury.market.pay.receipts import Receipt
 from crowdjury.market.statements import total
 from crowdjury.market.store import Tx
-from crowdjury.market.tables import Assignment, Entry, Requester, Worker
+from crowdjury.market.tables import Entry, RequesterAccount, StoredAssignment, WorkerAccount
 from crowdjury.money import Money, to_cents
 
 if TYPE_CHECKING:
@@ -22,16 +22,16 @@ if TYPE_CHECKING:
 
 COLUMNS = ("worker_id", "name", "currency", "earned", "paid", "owed")
 _EARNED = col(Entry.kind).in_(("reward", "bonus"))
-_WHOSE = (col(Worker.id), col(Worker.name), col(Entry.currency))
+_WHOSE = (col(WorkerAccount.id), col(WorkerAccount.name), col(Entry.currency))
 _EARNINGS = (
     sa.select(
         *_WHOSE,
         total(sa.case((_EARNED, Entry.cents), else_=0)).label("earned"),
         total(sa.case((_EARNED, 0), else_=Entry.cents)).label("paid"),
     )
-    .join_from(Entry, Worker, col(Worker.id) == Entry.worker_id)
-    .group_by(col(Worker.seq), *_WHOSE)
-    .order_by(col(Worker.seq), Entry.currency)
+    .join_from(Entry, WorkerAccount, col(WorkerAccount.id) == Entry.worker_id)
+    .group_by(col(WorkerAccount.seq), *_WHOSE)
+    .order_by(col(WorkerAccount.seq), Entry.currency)
 )
 
 
@@ -47,7 +47,7 @@ class WorkerBalance:
 
 def earnings(tx: Tx, worker_id: str | None = None) -> list[WorkerBalance]:
     """Return one worker's earnings in each currency, or those of everyone whom no recruiter pays."""
-    whose = col(Worker.id) == worker_id if worker_id else col(Worker.recruiter).is_(None)
+    whose = col(WorkerAccount.id) == worker_id if worker_id else col(WorkerAccount.recruiter).is_(None)
     return tx.records(_earnings, _EARNINGS.where(whose))
 
 
@@ -59,10 +59,10 @@ def owed_to(tx: Tx, worker_id: str) -> list[Money]:
 def awaiting_review(tx: Tx, worker_id: str) -> list[Money]:
     """Return the rewards of a worker's submitted work that is not yet approved or rejected, in each currency."""
     query = (
-        select(total(Assignment.reward), Requester.currency)
-        .join_from(Assignment, Requester, col(Requester.id) == Assignment.requester_id)
-        .where(Assignment.worker_id == worker_id, Assignment.status == "Submitted")
-        .group_by(Requester.currency)
+        select(total(StoredAssignment.reward), RequesterAccount.currency)
+        .join_from(StoredAssignment, RequesterAccount, col(RequesterAccount.id) == StoredAssignment.requester_id)
+        .where(StoredAssignment.worker_id == worker_id, StoredAssignment.status == "Submitted")
+        .group_by(RequesterAccount.currency)
     )
     return [Money(cents, currency) for cents, currency in tx.rows(query) if cents]
 
@@ -84,7 +84,7 @@ def earnings_with_lost(tx: Tx, lost: Iterable[Receipt]) -> list[WorkerBalance]:
     """Return everyone's `earnings` as they will be once these receipts are booked."""
     sums = {(each.worker_id, each.currency): each for each in earnings(tx)}
     for receipt in lost:
-        worker = tx.get(Worker, receipt.worker_id)
+        worker = tx.get(WorkerAccount, receipt.worker_id)
         if worker and worker.recruiter:
             continue
         earned, paid = (0, receipt.cents) if receipt.kind == "payout" else (receipt.cents, 0)
@@ -123,7 +123,7 @@ def record(
 
     `paid_before` is the total that the payer had seen, which keeps one payment from being recorded twice.
     """
-    tx.get(Worker, worker_id, lock=True)
+    tx.get(WorkerAccount, worker_id, lock=True)
     if recruiter := people.find(tx, worker_id).recruiter:
         raise InputError(f"Worker {worker_id} is paid through {recruiter.title()}, not by you.")
     debts = [debt for debt in earnings(tx, worker_id) if debt.owed.cents and currency in (None, debt.currency)]

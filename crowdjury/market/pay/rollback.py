@@ -11,7 +11,7 @@ from crowdjury.errors import InputError
 from crowdjury.market.pay import ledger, receipts
 from crowdjury.market.pay.receipts import Receipt
 from crowdjury.market.store import Market
-from crowdjury.market.tables import Assignment, Entry, Requester, Worker
+from crowdjury.market.tables import Entry, RequesterAccount, StoredAssignment, WorkerAccount
 from crowdjury.market.work import assignments
 from crowdjury.wording import counted
 
@@ -39,7 +39,7 @@ def lost_receipts(market: Market, claims: Claims | None = None) -> list[Receipt]
     if not issued:
         return []
     with market.transaction(write=False) as tx:
-        submitted = tx.rows(select(Assignment.id).where(col(Assignment.submitted).is_not(None)))
+        submitted = tx.rows(select(StoredAssignment.id).where(col(StoredAssignment.submitted).is_not(None)))
         booked = tx.rows(select(Entry.key).where(col(Entry.key).is_not(None)))
     known = {*submitted, *booked}
     return list({receipt.id: receipt for receipt in issued if receipt.id not in known}.values())
@@ -52,7 +52,7 @@ def describe(market: Market, claims: Claims | None = None) -> str | None:
         return None
     pages = Counter(receipt.worker_id for receipt in lost if receipt.kind == "reward")
     with market.transaction(write=False) as tx:
-        names = dict(tx.rows(select(Worker.id, Worker.name)))
+        names = dict(tx.rows(select(WorkerAccount.id, WorkerAccount.name)))
     losses = [f"{counted(n, 'page')} by {names.get(worker) or worker}" for worker, n in pages.most_common(_NAMED)]
     if others := pages.most_common()[_NAMED:]:
         losses.append(f"{counted(sum(n for _, n in others), 'page')} by {len(others):,} more")
@@ -82,17 +82,17 @@ def accept_loss(market: Market, claims: Claims | None = None) -> list[Receipt]:
     with market.transaction() as tx:
         for receipt in lost:
             # Someone who joined after the copy was made comes back as an id without a name or a link.
-            tx.add_if_new(Worker(id=receipt.worker_id, token=None, name="", country="", created=tx.now))
+            tx.add_if_new(WorkerAccount(id=receipt.worker_id, token=None, name="", country="", created=tx.now))
             if unfinished := assignments.lookup(tx, receipt.id):  # or sending it again would be paid again
                 assignments.release(tx, *unfinished, "Returned")
-            account = tx.get(Requester, receipt.requester_id) if receipt.requester_id else None
+            account = tx.get(RequesterAccount, receipt.requester_id) if receipt.requester_id else None
             ledger.book_lost(tx, receipt, account)
     return lost
 
 
 def _as_receipts(market: Market, claims: Claims) -> Iterable[Receipt]:
     with market.transaction(write=False) as tx:
-        account = tx.first(select(Requester).where(Requester.name == claims.requester))
+        account = tx.first(select(RequesterAccount).where(RequesterAccount.name == claims.requester))
     if account is None:
         return []
     return [Receipt("reward", id, worker, account.id, cents, account.currency) for id, worker, cents in claims.rewards]

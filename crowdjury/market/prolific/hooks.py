@@ -11,7 +11,7 @@ from crowdjury.language.catalogue import Catalogue
 from crowdjury.market.prolific.tables import Campaign
 from crowdjury.market.screening.eligibility import Scope
 from crowdjury.market.store import Market, Tx
-from crowdjury.market.tables import Worker
+from crowdjury.market.tables import WorkerAccount
 
 if TYPE_CHECKING:
     from starlette.routing import BaseRoute
@@ -26,7 +26,7 @@ def routes(market: Market) -> list["BaseRoute"]:
     return list(ROUTES)
 
 
-def scope(tx: Tx, worker: Worker, catalogue: Catalogue) -> Scope:
+def scope(tx: Tx, worker: WorkerAccount, catalogue: Catalogue) -> Scope:
     from crowdjury.market.prolific.site.pages import confine
 
     return confine(tx, worker, catalogue)

@@ -2,10 +2,10 @@
 
 from sqlmodel import Field
 
-from crowdjury.market.tables import Big, RequesterId, Table, Time
+from crowdjury.market.tables import Big, MarketTable, RequesterId, Time
 
 
-class Campaign(Table, table=True):
+class Campaign(MarketTable, table=True):
     """One study on Prolific: sittings at one price, for the HITs of one requester that ask for one audience."""
 
     __tablename__ = "market_prolific_campaign"
@@ -42,7 +42,7 @@ class Campaign(Table, table=True):
     other_pay: Big = 0  # what participants received on Prolific's site, without our knowing
 
 
-class StoredSitting(Table, table=True):
+class StoredSitting(MarketTable, table=True):
     """One submission on Prolific. Its assignments are its worker's with `after_seq` < seq <= `last_seq`."""
 
     __tablename__ = "market_prolific_sitting"
@@ -66,7 +66,7 @@ class StoredSitting(Table, table=True):
     to_reject: bool = False  # the operator said not to pay
 
 
-class BonusPayment(Table, table=True):
+class BonusPayment(MarketTable, table=True):
     """A bonus. It is committed before the call that pays it, and that call is never repeated."""
 
     __tablename__ = "market_prolific_bonus"

@@ -8,7 +8,7 @@ from crowdjury.market.refusals import Refusal
 from crowdjury.market.requester.call import Call
 from crowdjury.market.site import languages
 from crowdjury.market.statements import total
-from crowdjury.market.tables import Entry, Requester
+from crowdjury.market.tables import Entry, RequesterAccount
 from crowdjury.money import from_cents
 from crowdjury.protocol import Json
 from crowdjury.protocol.files import MAX_FILE_BYTES
@@ -29,13 +29,17 @@ def update_site_language(call: Call) -> None:
 
 
 def get_account_balance(call: Call) -> Json:
-    return _show_balance(call.tx.need(Requester, call.requester_id))
+    return _show_balance(call.tx.need(RequesterAccount, call.requester_id))
 
 
 def get_account_statement(call: Call) -> Json:
     # One query, since on PostgreSQL a second could see a later moment.
-    fees = select(total(Entry.cents)).where(Entry.kind == "fee", Entry.requester_id == Requester.id).scalar_subquery()
-    account, charges = call.tx.only(select(Requester, fees).where(Requester.id == call.requester_id))
+    fees = (
+        select(total(Entry.cents))
+        .where(Entry.kind == "fee", Entry.requester_id == RequesterAccount.id)
+        .scalar_subquery()
+    )
+    account, charges = call.tx.only(select(RequesterAccount, fees).where(RequesterAccount.id == call.requester_id))
     return _show_balance(account) | {
         "Currency": account.currency,
         "Funded": from_cents(account.funded),
@@ -44,5 +48,5 @@ def get_account_statement(call: Call) -> Json:
     }
 
 
-def _show_balance(account: Requester) -> Json:
+def _show_balance(account: RequesterAccount) -> Json:
     return {"AvailableBalance": from_cents(account.available), "OnHoldBalance": from_cents(account.held)}

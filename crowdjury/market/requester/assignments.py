@@ -12,7 +12,7 @@ from crowdjury.market.requester import limits
 from crowdjury.market.requester.call import Call, present
 from crowdjury.market.requester.hits import need_state, own_hit, show_hit
 from crowdjury.market.store import Tx
-from crowdjury.market.tables import HIT, Assignment, Entry
+from crowdjury.market.tables import HIT, Entry, StoredAssignment
 from crowdjury.market.work import assignments, hit_types, hits
 from crowdjury.market.work.assignments import DONE
 from crowdjury.money import from_cents
@@ -27,21 +27,23 @@ def get_assignment(call: Call) -> Json:
 def list_assignments_for_hit(call: Call) -> Json:
     query = _of_hit(frozenset(call.given.get("AssignmentStatuses") or DONE))
     return call.page(
-        "Assignments", query, lambda id: _show(call.tx, call.tx.need(Assignment, id)), hit=own_hit(call).id
+        "Assignments", query, lambda id: _show(call.tx, call.tx.need(StoredAssignment, id)), hit=own_hit(call).id
     )
 
 
 @cache
 def _of_hit(statuses: frozenset[str]) -> Select[int, str]:
-    in_state = col(Assignment.status).in_(statuses)
-    return select(Assignment.seq, Assignment.id).where(Assignment.hit_id == bindparam("hit"), in_state)
+    in_state = col(StoredAssignment.status).in_(statuses)
+    return select(StoredAssignment.seq, StoredAssignment.id).where(
+        StoredAssignment.hit_id == bindparam("hit"), in_state
+    )
 
 
 def list_assignments_for_hits(call: Call) -> Json:
     hit_ids = [own_hit(call, hit_id).id for hit_id in call.given["HITIds"]]
-    submitted = (col(Assignment.hit_id).in_(hit_ids), col(Assignment.status).in_(DONE))
-    query = select(Assignment.seq, Assignment.id).where(*submitted)
-    return call.page("Assignments", query, lambda id: _show(call.tx, call.tx.need(Assignment, id)))
+    submitted = (col(StoredAssignment.hit_id).in_(hit_ids), col(StoredAssignment.status).in_(DONE))
+    query = select(StoredAssignment.seq, StoredAssignment.id).where(*submitted)
+    return call.page("Assignments", query, lambda id: _show(call.tx, call.tx.need(StoredAssignment, id)))
 
 
 def approve_assignments(call: Call) -> None:
@@ -76,13 +78,13 @@ def list_bonus_payments(call: Call) -> Json:
     if ("HITId" in call.given) == ("AssignmentId" in call.given):
         raise Invalid("Give either HITId or AssignmentId.")
     if "HITId" in call.given:
-        whose = Assignment.hit_id == own_hit(call).id
+        whose = StoredAssignment.hit_id == own_hit(call).id
     else:
-        whose = Assignment.id == _own(call, lock=False)[1].id
+        whose = StoredAssignment.id == _own(call, lock=False)[1].id
     return call.page(
         "BonusPayments",
         select(Entry.seq, Entry).where(
-            col(Entry.assignment_id).in_(select(Assignment.id).where(whose)), Entry.kind == "bonus"
+            col(Entry.assignment_id).in_(select(StoredAssignment.id).where(whose)), Entry.kind == "bonus"
         ),
         lambda bonus: {
             "WorkerId": bonus.worker_id,
@@ -103,7 +105,7 @@ def _feedback(call: Call) -> str | None:
     return feedback if feedback.strip() else None
 
 
-def _own(call: Call, assignment_id: str | None = None, *, lock: bool = True) -> tuple[HIT, Assignment]:
+def _own(call: Call, assignment_id: str | None = None, *, lock: bool = True) -> tuple[HIT, StoredAssignment]:
     """Return an assignment, by default the call's, after its HIT. For the requester, it exists once it is submitted."""
     assignment_id = assignment_id or call.given["AssignmentId"]
     if found := assignments.lookup(call.tx, assignment_id, lock=lock):
@@ -113,7 +115,7 @@ def _own(call: Call, assignment_id: str | None = None, *, lock: bool = True) -> 
     raise Refusal("AssignmentDoesNotExist", f"Assignment {assignment_id} does not exist.")
 
 
-def _show(tx: Tx, assignment: Assignment) -> Json:
+def _show(tx: Tx, assignment: StoredAssignment) -> Json:
     return present(
         AssignmentId=assignment.id,
         WorkerId=assignment.worker_id,

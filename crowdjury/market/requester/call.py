@@ -13,7 +13,7 @@ from sqlmodel.sql.expression import Select
 from crowdjury.market.questions import question
 from crowdjury.market.refusals import Invalid, Refusal
 from crowdjury.market.store import Tx, new_id
-from crowdjury.market.tables import Requester, RequestToken
+from crowdjury.market.tables import RequesterAccount, RequestToken
 from crowdjury.market.work import files
 from crowdjury.protocol import Json
 
@@ -52,7 +52,10 @@ class Call:
 
     def shares_market(self) -> bool:
         """Whether the market has another requester."""
-        return self.tx.first(select(Requester.id).where(Requester.id != self.requester_id).limit(1)) is not None
+        return (
+            self.tx.first(select(RequesterAccount.id).where(RequesterAccount.id != self.requester_id).limit(1))
+            is not None
+        )
 
     def checked_page(self, parameter: str) -> question.ParsedQuestion:
         """Read the call's Question or Test, and refuse one that workers could not answer or whose files are missing."""

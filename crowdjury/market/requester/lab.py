@@ -9,10 +9,10 @@ from crowdjury.market.requester.hits import need_state, own_hit
 from crowdjury.market.requester.qualifications import own_type
 from crowdjury.market.store import Tx
 from crowdjury.market.tables import (
-    Assignment,
     HistoryEntry,
+    MarketSettings,
     QualificationType,
-    Settings,
+    StoredAssignment,
     StoredHITType,
     StoredQuestion,
 )
@@ -28,8 +28,8 @@ def update_lab_site(call: Call) -> None:
     if tx.first(select(StoredHITType.id).where(StoredHITType.reward > 0).limit(1)):
         raise Refusal("NotALabMarket", "A market that has offered rewards cannot be a lab site.")
     chosen = present(closed=call.given.get("Closed"), consent=call.given.get("ConsentText"))
-    tx.update(Settings, tx.market.settings.id, lab=True, **chosen)
-    tx.market.settings = tx.need(Settings, tx.market.settings.id)
+    tx.update(MarketSettings, tx.market.settings.id, lab=True, **chosen)
+    tx.market.settings = tx.need(MarketSettings, tx.market.settings.id)
 
 
 def assign_hit(call: Call) -> None:
@@ -51,7 +51,7 @@ def list_answer_history(call: Call) -> Json:
             "AssignmentId": entry.assignment_id,
             "HITId": entry.hit_id,
             "WorkerId": entry.worker_id,
-            "AcceptTime": call.tx.need(Assignment, entry.assignment_id).accepted,
+            "AcceptTime": call.tx.need(StoredAssignment, entry.assignment_id).accepted,
             "SubmitTime": entry.created,
         }
         if entry.kind == "Note":
@@ -69,5 +69,5 @@ def limit_assignments_per_worker(call: Call) -> None:
 
 
 def _need_lab_site(tx: Tx) -> None:
-    if not tx.need(Settings, tx.market.settings.id).lab:
+    if not tx.need(MarketSettings, tx.market.settings.id).lab:
         raise Refusal("NotALabMarket", "This operation is for a lab site. Call UpdateLabSite first.")

@@ -12,7 +12,7 @@ from crowdjury.market.screening.requirements import SYSTEM_TYPES
 from crowdjury.market.statements import locking
 from crowdjury.market.store import new_id
 from crowdjury.market.tables import (
-    Qualification,
+    HeldQualification,
     QualificationRequest,
     QualificationType,
     StoredHITType,
@@ -133,7 +133,7 @@ def associate_qualification_with_worker(call: Call) -> None:
 
 def disassociate_qualification_from_worker(call: Call) -> None:
     held = _held(call)
-    call.tx.execute(update(Qualification).filter_by(seq=held.seq).values(status="Revoked"))
+    call.tx.execute(update(HeldQualification).filter_by(seq=held.seq).values(status="Revoked"))
     if reason := call.given.get("Reason"):
         people.tell(call.tx, held.worker_id, f"Qualification revoked: {own_type(call).name}", reason)
 
@@ -144,7 +144,7 @@ def get_qualification_score(call: Call) -> Json:
 
 def list_workers_with_qualification_type(call: Call) -> Json:
     status = call.given.get("Status", "Granted")
-    query = select(Qualification.seq, Qualification).filter_by(type_id=own_type(call).id, status=status)
+    query = select(HeldQualification.seq, HeldQualification).filter_by(type_id=own_type(call).id, status=status)
     if call.given.get("IncludeTries"):
         return call.page("Qualifications", query, lambda held: _show_qualification(held) | _show_tries(call, held))
     return call.page("Qualifications", query, _show_qualification)
@@ -188,8 +188,10 @@ def _decide(call: Call, status: str) -> tuple[QualificationRequest, str]:
     return request, call.tx.only(select(QualificationType.name).filter_by(id=request.type_id))
 
 
-def _held(call: Call) -> Qualification:
-    held = call.tx.first(select(Qualification).filter_by(type_id=own_type(call).id, worker_id=call.given["WorkerId"]))
+def _held(call: Call) -> HeldQualification:
+    held = call.tx.first(
+        select(HeldQualification).filter_by(type_id=own_type(call).id, worker_id=call.given["WorkerId"])
+    )
     if held is None:
         raise Refusal("QualificationDoesNotExist", "You requested a Qualification that does not exist.")
     if held.status != "Granted":
@@ -215,7 +217,7 @@ def _show_request(call: Call, request: QualificationRequest) -> Json:
     )
 
 
-def _show_qualification(held: Qualification) -> Json:
+def _show_qualification(held: HeldQualification) -> Json:
     return {
         "QualificationTypeId": held.type_id,
         "WorkerId": held.worker_id,
@@ -225,7 +227,7 @@ def _show_qualification(held: Qualification) -> Json:
     }
 
 
-def _show_tries(call: Call, held: Qualification) -> Json:
+def _show_tries(call: Call, held: HeldQualification) -> Json:
     tries = select(QualificationRequest.attempt, QualificationRequest.score).order_by(col(QualificationRequest.attempt))
     scores = call.tx.rows(tries.filter_by(worker_id=held.worker_id, type_id=held.type_id))
     return {"Tries": [present(IntegerValue=score) for _, score in scores]}

@@ -5,7 +5,7 @@ from sqlmodel import col, select
 
 from crowdjury.market import people
 from crowdjury.market.requester.call import Call
-from crowdjury.market.tables import Assignment, Block, Worker
+from crowdjury.market.tables import Block, StoredAssignment, WorkerAccount
 from crowdjury.protocol import Json
 
 
@@ -29,12 +29,12 @@ def list_worker_blocks(call: Call) -> Json:
 def notify_workers(call: Call) -> Json:
     """As on MTurk, a requester can write only to people whose work they have approved or rejected."""
     decided = (
-        select(Assignment.id)
-        .join(Worker)
+        select(StoredAssignment.id)
+        .join(WorkerAccount)
         .where(
-            col(Worker.erased).is_(None),
-            Assignment.requester_id == call.requester_id,
-            col(Assignment.status).in_(("Approved", "Rejected")),
+            col(WorkerAccount.erased).is_(None),
+            StoredAssignment.requester_id == call.requester_id,
+            col(StoredAssignment.status).in_(("Approved", "Rejected")),
         )
         .limit(1)
     )
@@ -44,7 +44,7 @@ def notify_workers(call: Call) -> Json:
     }
     failures = []
     for worker_id in dict.fromkeys(call.given["WorkerIds"]):
-        if call.tx.first(decided.where(Assignment.worker_id == worker_id)):
+        if call.tx.first(decided.where(StoredAssignment.worker_id == worker_id)):
             people.tell(call.tx, worker_id, call.given["Subject"], call.given["MessageText"])
         else:
             failures.append(failure | {"WorkerId": worker_id})

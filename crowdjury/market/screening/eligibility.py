@@ -8,22 +8,29 @@ from sqlmodel import col, select
 
 from crowdjury.market.screening.requirements import ADULT, LOCALE, NUMBER_APPROVED, PERCENT_APPROVED, Requirement
 from crowdjury.market.store import Tx
-from crowdjury.market.tables import Assignment, Block, Qualification, QualificationType, TypeRequirement, Worker
+from crowdjury.market.tables import (
+    Block,
+    HeldQualification,
+    QualificationType,
+    StoredAssignment,
+    TypeRequirement,
+    WorkerAccount,
+)
 from crowdjury.market.work.hit_types import HITType
 
 NEWCOMER_ASSIGNMENTS = 100  # below this many, MTurk read a worker's approval rate as 100
-_GRANTED = select(Qualification.type_id, Qualification.value).where(
-    Qualification.worker_id == bindparam("worker"), Qualification.status == "Granted"
+_GRANTED = select(HeldQualification.type_id, HeldQualification.value).where(
+    HeldQualification.worker_id == bindparam("worker"), HeldQualification.status == "Granted"
 )
 _TAKEN_UNDER_LIMIT = (
     select(func.count())
-    .select_from(Assignment)
-    .join(TypeRequirement, col(TypeRequirement.type_id) == Assignment.type_id)
+    .select_from(StoredAssignment)
+    .join(TypeRequirement, col(TypeRequirement.type_id) == StoredAssignment.type_id)
     .where(
         TypeRequirement.qualification_type_id == QualificationType.id,
-        Assignment.worker_id == bindparam("worker"),
-        Assignment.accepted > QualificationType.limit_after,
-        col(Assignment.status).not_in(("Returned", "Abandoned")),
+        StoredAssignment.worker_id == bindparam("worker"),
+        StoredAssignment.accepted > QualificationType.limit_after,
+        col(StoredAssignment.status).not_in(("Returned", "Abandoned")),
     )
     .scalar_subquery()
 )
@@ -80,13 +87,13 @@ class Profile:
         return self.admitted(terms) and all(requirement.guards == "Accept" for requirement in self.unmet(terms))
 
 
-def approval_rate(worker: Worker) -> int:
+def approval_rate(worker: WorkerAccount) -> int:
     """Return the percentage that requirements compare: truncated, so 98.9 fails a bar of 99."""
     decided = worker.approved + worker.rejected
     return 100 if decided < NEWCOMER_ASSIGNMENTS else 100 * worker.approved // decided
 
 
-def system_values(worker: Worker) -> dict[str, int | str | None]:
+def system_values(worker: WorkerAccount) -> dict[str, int | str | None]:
     return {
         LOCALE: worker.country or None,
         PERCENT_APPROVED: approval_rate(worker),
@@ -95,7 +102,7 @@ def system_values(worker: Worker) -> dict[str, int | str | None]:
     }
 
 
-def profile(tx: Tx, worker: Worker, scope: Scope) -> Profile:
+def profile(tx: Tx, worker: WorkerAccount, scope: Scope) -> Profile:
     at_limit = dict.fromkeys(tx.rows(_AT_LIMIT, worker=worker.id), 1)
     values = at_limit | dict(tx.rows(_GRANTED, worker=worker.id)) | system_values(worker)
     return Profile(worker.id, values, frozenset(tx.rows(_BLOCKED_BY, worker=worker.id)), scope)

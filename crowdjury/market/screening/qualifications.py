@@ -13,7 +13,7 @@ from crowdjury.market.statements import insert
 from crowdjury.market.store import Tx, new_id
 from crowdjury.market.tables import (
     HIT,
-    Qualification,
+    HeldQualification,
     QualificationRequest,
     QualificationType,
     StoredHITType,
@@ -46,7 +46,7 @@ _LAST_TRY = (
     .order_by(col(QualificationRequest.attempt).desc())
     .limit(1)
 )
-_VALUE = select(Qualification.value).filter_by(
+_VALUE = select(HeldQualification.value).filter_by(
     worker_id=sa.bindparam("worker"), type_id=sa.bindparam("type"), status="Granted"
 )
 _UNFINISHED = sa.exists().where(
@@ -195,5 +195,5 @@ def _loses_a_pass(marks: list[PassMark], held: int, new: int) -> bool:
 
 def grant(tx: Tx, type_id: str, worker_id: str, value: int) -> None:
     granted = {"value": value, "status": "Granted", "granted": tx.now}
-    new = insert(Qualification, tx.dialect).values(type_id=type_id, worker_id=worker_id, **granted)
+    new = insert(HeldQualification, tx.dialect).values(type_id=type_id, worker_id=worker_id, **granted)
     tx.execute(new.on_conflict_do_update(index_elements=["worker_id", "type_id"], set_=granted))

@@ -19,7 +19,7 @@ from crowdjury.market.serving.gateway import Gateway, gateway_of
 from crowdjury.market.site import files, frame, practice, web
 from crowdjury.market.site.pages import account, lab, operator, qualifying, work
 from crowdjury.market.site.rendering import STATIC
-from crowdjury.market.tables import Settings
+from crowdjury.market.tables import MarketSettings
 
 log = logging.getLogger("crowdjury.market")
 
@@ -63,7 +63,7 @@ async def health(request: Request) -> Response:
     """Answer 200 if the database does, and otherwise 503."""
     gateway = gateway_of(request)
     try:
-        await gateway.run(lambda tx: tx.need(Settings, tx.market.settings.id), write=False)
+        await gateway.run(lambda tx: tx.need(MarketSettings, tx.market.settings.id), write=False)
     except Exception as error:
         log.error("The database does not answer: %s", error)
         return JSONResponse({"status": "no database"}, 503)

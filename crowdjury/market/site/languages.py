@@ -8,7 +8,7 @@ from crowdjury.errors import InputError
 from crowdjury.language.catalogue import ENGLISH, LANGUAGES, Catalogue, catalogue_of, language_tag
 from crowdjury.market.refusals import Invalid
 from crowdjury.market.store import Market, Tx
-from crowdjury.market.tables import Settings
+from crowdjury.market.tables import MarketSettings
 
 AUTOMATIC = "auto"
 _MOST_REQUESTED = 8
@@ -24,7 +24,7 @@ def choose(market: Market, language: str, catalogue: Path | None = None) -> None
     own = read_text(catalogue) if catalogue else None
     tag = None if language == AUTOMATIC else catalogue_of(language, own, name=str(catalogue)).language
     with market.transaction() as tx:
-        tx.update(Settings, market.settings.id, language=tag, catalogue=own)
+        tx.update(MarketSettings, market.settings.id, language=tag, catalogue=own)
     market.refresh()
 
 
@@ -34,11 +34,11 @@ def request(tx: Tx, language: str, own: str | None) -> None:
         tag = catalogue_of(language, own).language
     except InputError as error:
         raise Invalid(str(error)) from None
-    settings = tx.need(Settings, tx.market.settings.id, lock=True)
+    settings = tx.need(MarketSettings, tx.market.settings.id, lock=True)
     earlier = [entry for entry in json.loads(settings.requested_languages).items() if entry[0] != tag]
     requested = dict([*earlier, (tag, own)][-_MOST_REQUESTED:])
-    tx.update(Settings, settings.id, requested_languages=json.dumps(requested))
-    tx.market.settings = tx.need(Settings, settings.id)
+    tx.update(MarketSettings, settings.id, requested_languages=json.dumps(requested))
+    tx.market.settings = tx.need(MarketSettings, settings.id)
 
 
 def catalogue_for(market: Market, accept_language: str = "") -> Catalogue:

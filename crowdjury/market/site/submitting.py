@@ -17,7 +17,7 @@ from crowdjury.market.site import web
 from crowdjury.market.site.profiles import profile_of
 from crowdjury.market.site.rendering import HEADERS, STATIC, render
 from crowdjury.market.site.web import Redirect, Visit, not_found, page
-from crowdjury.market.tables import HIT, Assignment, Practice, QualificationRequest
+from crowdjury.market.tables import HIT, Practice, QualificationRequest, StoredAssignment
 from crowdjury.market.work import assignments, hit_types, hits, practice
 
 PREVIEW = "ASSIGNMENT_ID_NOT_AVAILABLE"
@@ -52,7 +52,7 @@ def finish_practice(visit: Visit) -> bool:
     return found is not None
 
 
-def own_assignment(visit: Visit, assignment_id: str) -> tuple[HIT, Assignment] | None:
+def own_assignment(visit: Visit, assignment_id: str) -> tuple[HIT, StoredAssignment] | None:
     """Return a HIT, locked, and the worker's latest assignment of it; or None if the id is not one of theirs."""
     found = assignments.lookup(visit.tx, assignment_id)
     if found is None or found[1].worker_id != visit.signed_in.id:
@@ -78,7 +78,7 @@ def why_too_late(visit: Visit, hit: HIT) -> str | None:
     )
 
 
-def _submit_hit(visit: Visit, hit: HIT, assignment: Assignment) -> None:
+def _submit_hit(visit: Visit, hit: HIT, assignment: StoredAssignment) -> None:
     tx = visit.tx
     if assignment.status == "Returned":
         raise _conflict("This HIT has been returned, so your answers were not saved.")

@@ -20,15 +20,23 @@ from crowdjury.market.screening.requirements import SYSTEM_TYPES
 from crowdjury.market.serving.gateway import gateway_of
 from crowdjury.market.site.web import not_found
 from crowdjury.market.store import Market, Tx
-from crowdjury.market.tables import HIT, Assignment, Practice, QualificationRequest, QualificationType, Settings, Worker
+from crowdjury.market.tables import (
+    HIT,
+    MarketSettings,
+    Practice,
+    QualificationRequest,
+    QualificationType,
+    StoredAssignment,
+    WorkerAccount,
+)
 from crowdjury.market.work import assignments, hit_types, hits
 
 FrameKind = Literal["task", "test", "practice"]
 
 _TICKET = re.compile(r"([0-9]{1,9})-[0-9a-f]+")
-_WORKER = select(Worker).where(Worker.seq == bindparam("seq"), col(Worker.token).is_not(None))
-_STATUS_OF_WORK = select(Assignment.status).where(
-    Assignment.hit_id == bindparam("hit"), Assignment.worker_id == bindparam("worker")
+_WORKER = select(WorkerAccount).where(WorkerAccount.seq == bindparam("seq"), col(WorkerAccount.token).is_not(None))
+_STATUS_OF_WORK = select(StoredAssignment.status).where(
+    StoredAssignment.hit_id == bindparam("hit"), StoredAssignment.worker_id == bindparam("worker")
 )
 _OPEN_SITTING = select(StoredSitting.id).where(
     StoredSitting.worker_id == bindparam("worker"), col(StoredSitting.outcome).is_(None)
@@ -44,7 +52,7 @@ class FramedPage:
     xml: str
 
 
-def frame_path(market: Market, kind: FrameKind, page_id: str, worker: Worker) -> str:
+def frame_path(market: Market, kind: FrameKind, page_id: str, worker: WorkerAccount) -> str:
     """Return where one worker sees a HIT, a try at a test or a practice. It works while their personal link does."""
     return f"/{kind}/{page_id}/{worker.seq}-{market.seal(f'{kind} {page_id} {worker.token}')}"
 
@@ -83,16 +91,16 @@ def _owner(tx: Tx, type_id: str) -> str:
     return tx.only(select(QualificationType.requester_id).where(QualificationType.id == type_id))
 
 
-def _may_see(tx: Tx, worker: Worker, hit: HIT) -> bool:
+def _may_see(tx: Tx, worker: WorkerAccount, hit: HIT) -> bool:
     statuses = set(tx.rows(_STATUS_OF_WORK, hit=hit.id, worker=worker.id)).difference(assignments.GIVEN_UP)
     if tx.market.settings.lab:  # where a page can be answered again
-        return bool(statuses) and hit.expires > tx.now and not tx.need(Settings, tx.market.settings.id).closed
+        return bool(statuses) and hit.expires > tx.now and not tx.need(MarketSettings, tx.market.settings.id).closed
     if statuses:
         return "Accepted" in statuses
     return hit.expires > tx.now and _may_preview(tx, worker, hit)
 
 
-def _may_preview(tx: Tx, worker: Worker, hit: HIT) -> bool:
+def _may_preview(tx: Tx, worker: WorkerAccount, hit: HIT) -> bool:
     scope = Scope()
     if worker.recruiter:
         if tx.first(_OPEN_SITTING, worker=worker.id) is None:

@@ -20,7 +20,7 @@ from crowdjury.market.serving.gateway import gateway_of, read_body
 from crowdjury.market.site import languages
 from crowdjury.market.site.rendering import render
 from crowdjury.market.store import Market, Tx
-from crowdjury.market.tables import Worker
+from crowdjury.market.tables import WorkerAccount
 
 MAX_FIELDS = 10_000
 _COOKIE_SECONDS = 365 * 86_400
@@ -48,7 +48,7 @@ class Redirect(Exception):
 class Visit:
     request: Request
     tx: Tx
-    worker: Worker | None  # None for a stranger
+    worker: WorkerAccount | None  # None for a stranger
     fields: Fields  # from the query and the posted form
 
     @property
@@ -60,7 +60,7 @@ class Visit:
         return catalogue_of_request(self.request)
 
     @property
-    def signed_in(self) -> Worker:
+    def signed_in(self) -> WorkerAccount:
         """The worker, on a page that turns strangers away."""
         if self.worker is None:
             raise _signed_out(self.request, self.market)
@@ -101,7 +101,7 @@ def check_seal(request: Request, purpose: str) -> None:
         raise not_found()
 
 
-def sign_in(request: Request, market: Market, response: Response, worker: Worker) -> None:
+def sign_in(request: Request, market: Market, response: Response, worker: WorkerAccount) -> None:
     secure = request.url.scheme == "https" or market.url == f"https://{request.headers.get('host')}"
     token = worker.token or ""
     response.set_cookie(_cookie(market), token, _COOKIE_SECONDS, httponly=True, samesite="lax", secure=secure)

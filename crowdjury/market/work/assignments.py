@@ -7,7 +7,7 @@ from crowdjury.market.pay import ledger
 from crowdjury.market.refusals import Refusal
 from crowdjury.market.statements import locking
 from crowdjury.market.store import Tx, new_id
-from crowdjury.market.tables import HIT, Assignment, Worker
+from crowdjury.market.tables import HIT, StoredAssignment, WorkerAccount
 from crowdjury.market.work import hit_types, hits
 
 DONE = ("Submitted", "Approved", "Rejected")
@@ -15,45 +15,48 @@ GIVEN_UP = ("Returned", "Abandoned")
 OVERRIDE_SECONDS = 30 * 86_400
 
 _HIT_OF = select(HIT).where(
-    HIT.id == select(Assignment.hit_id).where(Assignment.id == bindparam("id")).scalar_subquery()
+    HIT.id == select(StoredAssignment.hit_id).where(StoredAssignment.id == bindparam("id")).scalar_subquery()
 )
 _LOCKED_HIT_OF = locking(_HIT_OF)
 _IN_HAND = (
-    select(Assignment)
-    .where(Assignment.worker_id == bindparam("worker"), Assignment.status == "Accepted")
-    .order_by(col(Assignment.seq))
+    select(StoredAssignment)
+    .where(StoredAssignment.worker_id == bindparam("worker"), StoredAssignment.status == "Accepted")
+    .order_by(col(StoredAssignment.seq))
 )
-_NOT_GIVEN_UP = select(Assignment).where(
-    Assignment.hit_id == bindparam("hit"),
-    Assignment.worker_id == bindparam("worker"),
-    col(Assignment.status).not_in(GIVEN_UP),
+_NOT_GIVEN_UP = select(StoredAssignment).where(
+    StoredAssignment.hit_id == bindparam("hit"),
+    StoredAssignment.worker_id == bindparam("worker"),
+    col(StoredAssignment.status).not_in(GIVEN_UP),
 )
 _ADD_TO_HISTORY = (
-    update(Worker)
-    .where(col(Worker.id) == bindparam("worker"))
-    .values(approved=Worker.approved + bindparam("approvals"), rejected=Worker.rejected + bindparam("rejections"))
+    update(WorkerAccount)
+    .where(col(WorkerAccount.id) == bindparam("worker"))
+    .values(
+        approved=WorkerAccount.approved + bindparam("approvals"),
+        rejected=WorkerAccount.rejected + bindparam("rejections"),
+    )
 )
 
 
-def lookup(tx: Tx, assignment_id: str, *, lock: bool = True) -> tuple[HIT, Assignment] | None:
+def lookup(tx: Tx, assignment_id: str, *, lock: bool = True) -> tuple[HIT, StoredAssignment] | None:
     """Return an assignment's HIT and the assignment, or None if there is no such assignment."""
     hit = tx.first(_LOCKED_HIT_OF if lock else _HIT_OF, id=assignment_id)
-    return None if hit is None else (hit, tx.need(Assignment, assignment_id))
+    return None if hit is None else (hit, tx.need(StoredAssignment, assignment_id))
 
 
-def locked(tx: Tx, assignment_id: str) -> tuple[HIT, Assignment]:
+def locked(tx: Tx, assignment_id: str) -> tuple[HIT, StoredAssignment]:
     """Lock the HIT of an assignment that is known to exist, and return both."""
-    return tx.only(_LOCKED_HIT_OF, id=assignment_id), tx.need(Assignment, assignment_id)
+    return tx.only(_LOCKED_HIT_OF, id=assignment_id), tx.need(StoredAssignment, assignment_id)
 
 
-def accept(tx: Tx, hit: HIT, worker_id: str) -> Assignment | None:
+def accept(tx: Tx, hit: HIT, worker_id: str) -> StoredAssignment | None:
     """Give a worker one of a HIT's assignments. Return None if it has none left or they have had one."""
     if not hit.is_open or hit.expires <= tx.now:
         return None
     terms = hit_types.load(tx, hit.type_id)
     deadline = tx.now + terms.duration
     assignment = tx.add_if_new(
-        Assignment(
+        StoredAssignment(
             id=new_id(),  # never reused, so an id names one worker's work for good
             hit_id=hit.id,
             worker_id=worker_id,
@@ -70,14 +73,14 @@ def accept(tx: Tx, hit: HIT, worker_id: str) -> Assignment | None:
     return assignment
 
 
-def latest(tx: Tx, assignment: Assignment) -> Assignment:
+def latest(tx: Tx, assignment: StoredAssignment) -> StoredAssignment:
     """Return the assignment that stands for this one: itself, unless the worker gave it up and took the HIT again."""
     if assignment.status not in GIVEN_UP:
         return assignment
     return tx.first(_NOT_GIVEN_UP, hit=assignment.hit_id, worker=assignment.worker_id) or assignment
 
 
-def resume(tx: Tx, hit: HIT, assignment: Assignment) -> tuple[HIT, Assignment]:
+def resume(tx: Tx, hit: HIT, assignment: StoredAssignment) -> tuple[HIT, StoredAssignment]:
     """Give an abandoned assignment a place again, on its own terms, so that late work can be submitted at once.
 
     The HIT must be open, and the assignment must be the worker's `latest`.
@@ -88,13 +91,13 @@ def resume(tx: Tx, hit: HIT, assignment: Assignment) -> tuple[HIT, Assignment]:
     return locked(tx, assignment.id)
 
 
-def _take_place(tx: Tx, hit: HIT, assignment: Assignment) -> None:
+def _take_place(tx: Tx, hit: HIT, assignment: StoredAssignment) -> None:
     with hits.changing(tx, hit, assigned=assignment.reward) as changed:
         changed.available -= 1
         changed.pending += 1
 
 
-def release(tx: Tx, hit: HIT, assignment: Assignment, status: str) -> None:
+def release(tx: Tx, hit: HIT, assignment: StoredAssignment, status: str) -> None:
     """Put unfinished work back in the pool, as Returned or Abandoned."""
     if assignment.status != "Accepted":
         return
@@ -106,14 +109,14 @@ def release(tx: Tx, hit: HIT, assignment: Assignment, status: str) -> None:
         _put_back(tx, hit, assignment, expires=tx.now)
 
 
-def _put_back(tx: Tx, hit: HIT, assignment: Assignment, *, expires: int) -> None:
+def _put_back(tx: Tx, hit: HIT, assignment: StoredAssignment, *, expires: int) -> None:
     with hits.changing(tx, hit, assigned=-assignment.reward) as changed:
         changed.available += 1
         changed.pending -= 1
         changed.expires = expires
 
 
-def in_hand(tx: Tx, worker_id: str) -> list[Assignment]:
+def in_hand(tx: Tx, worker_id: str) -> list[StoredAssignment]:
     """Return what a worker has accepted and not finished."""
     return tx.rows(_IN_HAND, worker=worker_id)
 
@@ -123,7 +126,7 @@ def release_all(tx: Tx, worker_id: str) -> None:
         release(tx, *locked(tx, assignment.id), "Returned")
 
 
-def submit(tx: Tx, hit: HIT, assignment: Assignment, answer: str) -> None:
+def submit(tx: Tx, hit: HIT, assignment: StoredAssignment, answer: str) -> None:
     delay = hit_types.load(tx, assignment.type_id).approval_delay
     with tx.editing(assignment) as submitted:
         submitted.status, submitted.answer = "Submitted", answer
@@ -138,7 +141,7 @@ def submit(tx: Tx, hit: HIT, assignment: Assignment, answer: str) -> None:
 def approve(
     tx: Tx,
     hit: HIT,
-    assignment: Assignment,
+    assignment: StoredAssignment,
     feedback: str | None = None,
     *,
     override: bool = False,
@@ -157,7 +160,7 @@ def approve(
     tx.execute(_ADD_TO_HISTORY, worker=assignment.worker_id, approvals=1, rejections=-1 if overriding else 0)
 
 
-def reject(tx: Tx, hit: HIT, assignment: Assignment, feedback: str | None) -> None:
+def reject(tx: Tx, hit: HIT, assignment: StoredAssignment, feedback: str | None) -> None:
     """Refuse to pay. The HIT does not get the assignment back."""
     _count_as_decided(tx, hit, assignment)
     ledger.hold(tx, assignment.requester_id, -assignment.reward)
@@ -167,7 +170,7 @@ def reject(tx: Tx, hit: HIT, assignment: Assignment, feedback: str | None) -> No
     tx.execute(_ADD_TO_HISTORY, worker=assignment.worker_id, approvals=0, rejections=1)
 
 
-def _count_as_decided(tx: Tx, hit: HIT, assignment: Assignment) -> None:
+def _count_as_decided(tx: Tx, hit: HIT, assignment: StoredAssignment) -> None:
     if assignment.status != "Submitted":
         raise Refusal("InvalidAssignmentState", "This operation can be called with a status of: Submitted")
     tx.update(HIT, hit.id, completed=hit.completed + 1)

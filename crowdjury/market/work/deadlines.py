@@ -4,12 +4,12 @@ from sqlalchemy import bindparam
 from sqlmodel import col, select
 
 from crowdjury.market.store import Market, Tx
-from crowdjury.market.tables import HIT, Assignment
+from crowdjury.market.tables import HIT, StoredAssignment
 from crowdjury.market.work import assignments, hits
 
 _PER_TRANSACTION = 250
-_IS_DUE = col(Assignment.due).is_not(None) & (col(Assignment.due) <= bindparam("now"))
-_WITH_DUE_WORK = select(Assignment.hit_id).where(_IS_DUE).limit(_PER_TRANSACTION)
+_IS_DUE = col(StoredAssignment.due).is_not(None) & (col(StoredAssignment.due) <= bindparam("now"))
+_WITH_DUE_WORK = select(StoredAssignment.hit_id).where(_IS_DUE).limit(_PER_TRANSACTION)
 _EXPIRING = select(HIT.id).where(~col(HIT.expired), HIT.expires <= bindparam("now")).limit(_PER_TRANSACTION)
 
 
@@ -32,7 +32,9 @@ def sweep(market: Market) -> None:
 def _catch_up(tx: Tx, hit_ids: list[str]) -> None:
     for hit in hits.lock_all(tx, hit_ids):
         hits.set_expiry(tx, hit, hit.expires)
-    for assignment_id in tx.rows(select(Assignment.id).where(col(Assignment.hit_id).in_(hit_ids), _IS_DUE), now=tx.now):
+    for assignment_id in tx.rows(
+        select(StoredAssignment.id).where(col(StoredAssignment.hit_id).in_(hit_ids), _IS_DUE), now=tx.now
+    ):
         hit, assignment = assignments.locked(tx, assignment_id)
         if assignment.status == "Accepted":
             assignments.release(tx, hit, assignment, "Abandoned")

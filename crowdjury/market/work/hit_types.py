@@ -8,7 +8,7 @@ from typing import TypedDict, Unpack
 from crowdjury.market.refusals import Refusal
 from crowdjury.market.screening.requirements import Requirement
 from crowdjury.market.store import Tx, as_id
-from crowdjury.market.tables import Requester, StoredHITType, TypeRequirement
+from crowdjury.market.tables import RequesterAccount, StoredHITType, TypeRequirement
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +40,7 @@ def register(tx: Tx, requirements: list[Requirement], **terms: Unpack[TypeColumn
     """Return the id of the type with these terms, and store it if it is new."""
     listed = json.dumps([requirement.shown() for requirement in requirements])
     # An unused account can change its currency, and `load` may remember a type whose first HIT was refused.
-    currency = tx.need(Requester, terms["requester_id"]).currency
+    currency = tx.need(RequesterAccount, terms["requester_id"]).currency
     type_id = _digest([currency, *sorted({**terms, "requirements": listed}.items())])
     # Workers need not care that the same task comes in thousands of types, each closed to different people.
     group_id = _digest([terms["requester_id"], terms["title"], terms["description"], terms["reward"]])
@@ -57,7 +57,7 @@ def load(tx: Tx, type_id: str) -> HITType:
         known[type_id] = HITType(
             id=row.id,
             requester_id=row.requester_id,
-            currency=tx.need(Requester, row.requester_id).currency,
+            currency=tx.need(RequesterAccount, row.requester_id).currency,
             group_id=row.group_id,
             title=row.title,
             description=row.description,

@@ -9,17 +9,17 @@ from sqlmodel import col, select
 
 from crowdjury.market.questions.answers import Fields
 from crowdjury.market.store import Tx
-from crowdjury.market.tables import HIT, Assignee, Assignment, HistoryEntry, Requester
+from crowdjury.market.tables import HIT, Assignee, HistoryEntry, RequesterAccount, StoredAssignment
 from crowdjury.market.work import assignments, hits
 
-_HELD = col(Assignment.status).not_in(assignments.GIVEN_UP)
+_HELD = col(StoredAssignment.status).not_in(assignments.GIVEN_UP)
 _ASSIGNED = select(Assignee.hit_id).where(Assignee.worker_id == bindparam("worker"))
-_OPENED = select(Assignment.hit_id, Assignment.id, Assignment.submitted).where(
-    Assignment.worker_id == bindparam("worker"), _HELD
+_OPENED = select(StoredAssignment.hit_id, StoredAssignment.id, StoredAssignment.submitted).where(
+    StoredAssignment.worker_id == bindparam("worker"), _HELD
 )
 _THEIR_HITS = (
     select(HIT.id, HIT.expires)
-    .where(col(HIT.id).in_(_ASSIGNED) | col(HIT.id).in_(_OPENED.with_only_columns(col(Assignment.hit_id))))
+    .where(col(HIT.id).in_(_ASSIGNED) | col(HIT.id).in_(_OPENED.with_only_columns(col(StoredAssignment.hit_id))))
     .order_by(col(HIT.seq))
 )
 _THEIR_NOTES = (
@@ -53,7 +53,7 @@ def assign(tx: Tx, hit: HIT, worker_ids: Sequence[str]) -> None:
     tx.execute(delete(Assignee).where(col(Assignee.hit_id) == hit.id))
     for worker_id in set(worker_ids):
         tx.add(Assignee(hit_id=hit.id, worker_id=worker_id))
-    holders = set(tx.rows(select(Assignment.worker_id).where(Assignment.hit_id == hit.id, _HELD)))
+    holders = set(tx.rows(select(StoredAssignment.worker_id).where(StoredAssignment.hit_id == hit.id, _HELD)))
     with hits.changing(tx, hit) as changed:
         changed.available = len(set(worker_ids) - holders)
         changed.max_assignments = changed.available + len(holders)
@@ -72,11 +72,11 @@ def pages_of(tx: Tx, worker_id: str) -> list[OwnPage]:
     return pages
 
 
-def latest_answer(tx: Tx, assignment: Assignment) -> HistoryEntry | None:
+def latest_answer(tx: Tx, assignment: StoredAssignment) -> HistoryEntry | None:
     return tx.first(_LATEST_ANSWER, assignment=assignment.id)
 
 
-def answer(tx: Tx, hit: HIT, assignment: Assignment, xml: str, fields: Fields) -> None:
+def answer(tx: Tx, hit: HIT, assignment: StoredAssignment, xml: str, fields: Fields) -> None:
     """Store a submission, or a revision of one. The assignment itself keeps the first answer for good."""
     if assignment.status == "Accepted":
         assignments.submit(tx, hit, assignment, xml)
@@ -88,7 +88,7 @@ def answer(tx: Tx, hit: HIT, assignment: Assignment, xml: str, fields: Fields) -
     _append(tx, assignment, kind, xml=xml, fields=json.dumps(fields))
 
 
-def note(tx: Tx, assignment: Assignment, comment: str, *, flagged: bool) -> None:
+def note(tx: Tx, assignment: StoredAssignment, comment: str, *, flagged: bool) -> None:
     """Store a worker's comment and flag on a HIT, unless that is what stands already."""
     earlier = tx.rows(_THEIR_NOTES.where(HistoryEntry.hit_id == assignment.hit_id), worker=assignment.worker_id)
     if (comment, flagged) != ((earlier[-1].comment, earlier[-1].flagged) if earlier else ("", False)):
@@ -97,7 +97,7 @@ def note(tx: Tx, assignment: Assignment, comment: str, *, flagged: bool) -> None
 
 def _append(
     tx: Tx,
-    assignment: Assignment,
+    assignment: StoredAssignment,
     kind: str,
     *,
     xml: str = "",
@@ -106,7 +106,7 @@ def _append(
     flagged: bool = False,
 ) -> None:
     # Entries must be committed in the order of their numbers, or a reader could page past one.
-    tx.need(Requester, assignment.requester_id, lock=True)
+    tx.need(RequesterAccount, assignment.requester_id, lock=True)
     entry = HistoryEntry(
         requester_id=assignment.requester_id,
         hit_id=assignment.hit_id,

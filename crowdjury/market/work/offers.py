@@ -11,7 +11,7 @@ from sqlmodel import col, select
 from crowdjury.market.screening.eligibility import Profile
 from crowdjury.market.screening.requirements import Requirement
 from crowdjury.market.store import Tx
-from crowdjury.market.tables import HIT, Assignment, StoredHITType
+from crowdjury.market.tables import HIT, StoredAssignment, StoredHITType
 from crowdjury.market.work import assignments, hit_types, hits
 from crowdjury.market.work.hit_types import HITType
 
@@ -20,10 +20,10 @@ _MOST_FETCHED = 256
 _NEXT_GROUP = select(func.min(HIT.group_id)).where(col(HIT.is_open), HIT.group_id > bindparam("after"))
 # A HIT that a worker abandoned counts as new to them, and so does one that they left with the status `forgiven`.
 _HAD_IT = exists().where(
-    col(Assignment.hit_id) == HIT.id,
-    col(Assignment.worker_id) == bindparam("worker"),
-    col(Assignment.status) != "Abandoned",
-    col(Assignment.status) != bindparam("forgiven"),
+    col(StoredAssignment.hit_id) == HIT.id,
+    col(StoredAssignment.worker_id) == bindparam("worker"),
+    col(StoredAssignment.status) != "Abandoned",
+    col(StoredAssignment.status) != bindparam("forgiven"),
 )
 _NEXT_HITS = (
     select(HIT.id, HIT.type_id, HIT.type_seq, HIT.seq)
@@ -38,19 +38,19 @@ _OPEN_BY_TYPE = (
 )
 _TAKEN_BY_TYPE = (
     select(HIT.type_id, func.count())
-    .select_from(Assignment)
+    .select_from(StoredAssignment)
     .join(HIT)
     .where(
-        Assignment.worker_id == bindparam("worker"),
-        col(Assignment.status).not_in(assignments.GIVEN_UP),
+        StoredAssignment.worker_id == bindparam("worker"),
+        col(StoredAssignment.status).not_in(assignments.GIVEN_UP),
         col(HIT.is_open),
     )
     .group_by(HIT.type_id)
 )
 _DONE_BY_GROUP = (
     select(StoredHITType.group_id, func.count())
-    .join(Assignment, col(Assignment.type_id) == StoredHITType.id)
-    .where(Assignment.worker_id == bindparam("worker"), col(Assignment.submitted).is_not(None))
+    .join(StoredAssignment, col(StoredAssignment.type_id) == StoredHITType.id)
+    .where(StoredAssignment.worker_id == bindparam("worker"), col(StoredAssignment.submitted).is_not(None))
     .group_by(StoredHITType.group_id)
 )
 _GROUPS_OF_TASK = (
@@ -108,7 +108,7 @@ def open_work(tx: Tx, profile: Profile) -> list[Offer]:
 
 def take(
     tx: Tx, profile: Profile, group_id: str | None, *, hit_id: str | None = None, again: bool = True
-) -> Assignment | None:
+) -> StoredAssignment | None:
     """Return an assignment in a group (or in any), or None. A worker who already holds one gets that one.
 
     `hit_id` is tried first. HITs that the worker returned come last, and only if `again`.
@@ -124,7 +124,7 @@ def take(
     return assignment
 
 
-def _take_first(tx: Tx, profile: Profile, group_id: str | None, *, returned_too: bool) -> Assignment | None:
+def _take_first(tx: Tx, profile: Profile, group_id: str | None, *, returned_too: bool) -> StoredAssignment | None:
     groups = [group_id] if group_id else _groups(tx)
     for group in groups:
         for candidate in _candidates(tx, profile.worker_id, group, profile.may_accept, returned_too=returned_too):
@@ -133,7 +133,7 @@ def _take_first(tx: Tx, profile: Profile, group_id: str | None, *, returned_too:
     return None
 
 
-def take_next(tx: Tx, profile: Profile, group_id: str) -> Assignment | None:
+def take_next(tx: Tx, profile: Profile, group_id: str) -> StoredAssignment | None:
     """Go on after a submit: in the same group while it lasts, and then with the same task at its other rewards."""
     if assignment := take(tx, profile, group_id, again=False):
         return assignment
@@ -183,7 +183,7 @@ def sample(tx: Tx, profile: Profile, group_or_type_id: str) -> HIT | None:
     return None
 
 
-def _try(tx: Tx, profile: Profile, hit_id: str) -> Assignment | None:
+def _try(tx: Tx, profile: Profile, hit_id: str) -> StoredAssignment | None:
     hit = hits.lock(tx, hit_id)
     if hit is None or not profile.may_accept(hit_types.load(tx, hit.type_id)):
         return None

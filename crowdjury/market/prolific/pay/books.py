@@ -18,7 +18,7 @@ from crowdjury.market.prolific.work import demand
 from crowdjury.market.prolific.work.demand import OpenWork
 from crowdjury.market.prolific.work.pricing import Price, with_fees
 from crowdjury.market.store import Tx, new_id
-from crowdjury.market.tables import Requester
+from crowdjury.market.tables import RequesterAccount
 from crowdjury.money import Money
 
 OUT_OF_FUNDS = "Out of funds"
@@ -29,7 +29,7 @@ class Books:
     """A campaign as it stands at `now`. Money is in cents."""
 
     campaign: Campaign
-    account: Requester
+    account: RequesterAccount
     agreed_price: Price
     sittings: Sequence[Sitting]
     work: Sequence[OpenWork]
@@ -121,7 +121,7 @@ class Books:
 
 def read(tx: Tx, campaign_id: str) -> Books:
     campaign = tx.need(Campaign, campaign_id)
-    account = tx.need(Requester, campaign.requester_id)
+    account = tx.need(RequesterAccount, campaign.requester_id)
     work, refusals = ({}, []) if campaign.state == "finished" else demand.open_work(tx, account.id)
     agreed, everyone = campaigns.agreed_price(tx, campaign), sittings.of_campaign(tx, campaign)
     return Books(campaign, account, agreed, everyone, work.get(campaign.audience, []), refusals, tx.now)

@@ -16,7 +16,7 @@ from crowdjury.market.prolific.tables import BonusPayment, Campaign, StoredSitti
 from crowdjury.market.prolific.work.pricing import with_fees
 from crowdjury.market.site import languages
 from crowdjury.market.store import Market, Tx, new_id
-from crowdjury.market.tables import Assignment
+from crowdjury.market.tables import StoredAssignment
 
 Decision = Literal["pay", "paid", "no-pay"]
 
@@ -137,11 +137,13 @@ def _rejection(market: Market, row: StoredSitting) -> str:
     catalogue = languages.catalogue_for(market)
     if row.to_reject:
         return messages.rejection(catalogue, messages.REVIEWED if row.outcome == "done" else messages.NOT_FINISHED)
-    rejected = select(col(Assignment.feedback)).where(
-        Assignment.worker_id == row.worker_id, Assignment.status == "Rejected", col(Assignment.seq) <= row.last_seq
+    rejected = select(col(StoredAssignment.feedback)).where(
+        StoredAssignment.worker_id == row.worker_id,
+        StoredAssignment.status == "Rejected",
+        col(StoredAssignment.seq) <= row.last_seq,
     )
     with market.transaction(write=False) as tx:
-        feedback = tx.first(rejected.order_by(col(Assignment.seq).desc()).limit(1))
+        feedback = tx.first(rejected.order_by(col(StoredAssignment.seq).desc()).limit(1))
     return messages.rejection(catalogue, messages.ALL_REJECTED, feedback)
 
 

@@ -16,7 +16,7 @@ from crowdjury.market.prolific.tables import BonusPayment, Campaign, StoredSitti
 from crowdjury.market.prolific.work.pricing import Price, weight
 from crowdjury.market.statements import total
 from crowdjury.market.store import Market, Tx
-from crowdjury.market.tables import Assignment, Entry, Worker
+from crowdjury.market.tables import Entry, StoredAssignment, WorkerAccount
 from crowdjury.market.work import assignments
 
 Outcome = Literal["done", "failed", "declined", "no_work", "left", "interrupted"]
@@ -209,23 +209,23 @@ class _Queries:
 
 
 def _queries(chosen: sa.ColumnElement[bool]) -> _Queries:
-    status, reward, seq = col(Assignment.status), col(Assignment.reward), col(Assignment.seq)
-    kept, submitted = status.not_in(("Returned", "Abandoned")), col(Assignment.submitted).is_not(None)
-    bonuses = select(total(Entry.cents)).where(Entry.assignment_id == Assignment.id, Entry.kind == "bonus")
+    status, reward, seq = col(StoredAssignment.status), col(StoredAssignment.reward), col(StoredAssignment.seq)
+    kept, submitted = status.not_in(("Returned", "Abandoned")), col(StoredAssignment.submitted).is_not(None)
+    bonuses = select(total(Entry.cents)).where(Entry.assignment_id == StoredAssignment.id, Entry.kind == "bonus")
     sums = {
         "hits": total(sa.case((submitted, 1))),
         "taken": total(sa.case((kept, 1))),
-        "last_submitted": func.coalesce(func.max(Assignment.submitted), 0),
+        "last_submitted": func.coalesce(func.max(StoredAssignment.submitted), 0),
         "undecided": total(sa.case((status == "Submitted", 1))),
         "rejected": total(sa.case((status == "Rejected", 1))),
         "used": total(sa.case((kept & (reward == 0), weight(0)), (kept, reward))),
         "rewards": total(sa.case((kept & (status != "Rejected"), reward))),
         "approved_rewards": total(sa.case((status == "Approved", reward))),
-        "granted": total(bonuses.correlate(Assignment).scalar_subquery()),
+        "granted": total(bonuses.correlate(StoredAssignment).scalar_subquery()),
         "unfinished_reward": func.max(sa.case((submitted, 0), else_=reward)),
     }
     in_sitting = sa.and_(
-        col(Assignment.worker_id) == StoredSitting.worker_id,
+        col(StoredAssignment.worker_id) == StoredSitting.worker_id,
         seq > StoredSitting.after_seq,
         seq <= func.coalesce(StoredSitting.last_seq, seq),
     )
@@ -233,7 +233,7 @@ def _queries(chosen: sa.ColumnElement[bool]) -> _Queries:
     tallies = sa.select(sitting_id.label("sitting_id"), *(value.label(name) for name, value in sums.items()))
     return _Queries(
         select(StoredSitting).where(chosen).order_by(col(StoredSitting.arrived), sitting_id),
-        tallies.join_from(StoredSitting, Assignment, in_sitting).where(chosen).group_by(sitting_id),
+        tallies.join_from(StoredSitting, StoredAssignment, in_sitting).where(chosen).group_by(sitting_id),
         select(BonusPayment).join(StoredSitting).where(chosen),
     )
 
@@ -282,14 +282,14 @@ def person_key(market: Market, participant_id: str) -> str:
 
 
 def last_assignment(tx: Tx, worker_id: str | None) -> int:
-    return tx.only(select(func.max(Assignment.seq)).where(Assignment.worker_id == worker_id)) or 0
+    return tx.only(select(func.max(StoredAssignment.seq)).where(StoredAssignment.worker_id == worker_id)) or 0
 
 
 def end(tx: Tx, sitting: Sitting, outcome: Outcome) -> None:
     """End a sitting, once, and free its unfinished HITs. One that is full is done, however it ends."""
     if sitting.row.outcome:
         return
-    worker = tx.need(Worker, sitting.row.worker_id) if sitting.row.worker_id else None
+    worker = tx.need(WorkerAccount, sitting.row.worker_id) if sitting.row.worker_id else None
     if worker:
         assignments.release_all(tx, worker.id)
     row = tx.need(StoredSitting, sitting.row.id, lock=True)

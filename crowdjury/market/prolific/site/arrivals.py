@@ -17,13 +17,13 @@ from crowdjury.market.prolific.studies.drafts import URL_PARAMETERS
 from crowdjury.market.prolific.tables import Campaign, StoredSitting
 from crowdjury.market.refusals import Denied
 from crowdjury.market.store import Market, Tx
-from crowdjury.market.tables import Worker
+from crowdjury.market.tables import WorkerAccount
 
 _LEEWAY_SECONDS = 30  # for a clock that is a little off
 _KEY_SECONDS = 300
 
 
-def admit(market: Market, query: Mapping[str, str], cookies: Collection[str]) -> Worker:
+def admit(market: Market, query: Mapping[str, str], cookies: Collection[str]) -> WorkerAccount:
     """Return the worker whose link this is, starting their sitting if it is new. Anyone else is denied."""
     ids = [query.get(name, "") for name in URL_PARAMETERS]
     participant, study, submission_id = ids
@@ -32,8 +32,8 @@ def admit(market: Market, query: Mapping[str, str], cookies: Collection[str]) ->
     with market.transaction(write=False) as tx:
         campaign = tx.first(select(Campaign).where(Campaign.study_id == study))
         known = tx.first(
-            select(Worker)
-            .join(StoredSitting, col(StoredSitting.worker_id) == Worker.id)
+            select(WorkerAccount)
+            .join(StoredSitting, col(StoredSitting.worker_id) == WorkerAccount.id)
             .where(StoredSitting.id == submission_id, StoredSitting.person == sittings.person_key(market, participant))
         )
     if campaign is None or (known and not known.token):
@@ -63,7 +63,7 @@ def admit(market: Market, query: Mapping[str, str], cookies: Collection[str]) ->
         return _begin(tx, campaign, submission)
 
 
-def _begin(tx: Tx, campaign: Campaign, submission: ProlificSubmission) -> Worker:
+def _begin(tx: Tx, campaign: Campaign, submission: ProlificSubmission) -> WorkerAccount:
     person = sittings.person_key(tx.market, submission.participant)
     tx.add_if_new(StoredSitting(id=submission.id, campaign_id=campaign.id, person=person, status=submission.status))
     row = tx.need(StoredSitting, submission.id, lock=True)

@@ -18,14 +18,14 @@ from crowdjury.market.screening.eligibility import Scope
 from crowdjury.market.serving.gateway import gateway_of
 from crowdjury.market.site.web import Redirect, Visit, check_seal, not_found, page, redirect, sign_in
 from crowdjury.market.store import Tx
-from crowdjury.market.tables import Requester, Worker
+from crowdjury.market.tables import RequesterAccount, WorkerAccount
 from crowdjury.market.work import assignments, offers
 from crowdjury.market.work.hit_types import HITType
 
 _FINISH, _LEAVE = "/prolific/finish", "/prolific/leave"
 
 
-def confine(tx: Tx, worker: Worker, catalogue: Catalogue) -> Scope:
+def confine(tx: Tx, worker: WorkerAccount, catalogue: Catalogue) -> Scope:
     """Return what a participant may work on, or end their sitting and send them to its last page."""
     sitting = sittings.latest(tx, worker.id)
     if worker.consented and _may_reconsider(sitting):
@@ -77,7 +77,7 @@ def _may_reconsider(sitting: Sitting) -> bool:
     return sitting.row.outcome == "declined" and sitting.row.status in sittings.UNDER_WAY
 
 
-def _ending(tx: Tx, worker: Worker, sitting: Sitting, scope: Scope) -> Outcome | None:
+def _ending(tx: Tx, worker: WorkerAccount, sitting: Sitting, scope: Scope) -> Outcome | None:
     """Return how the sitting ends, or None while the participant has work or a test that could lead to some."""
     if assignments.in_hand(tx, worker.id):
         return None
@@ -138,14 +138,14 @@ async def ready(request: Request) -> Response:
     return JSONResponse({"market": gateway_of(request).market.seal("prolific reached"), "token": has_token()})
 
 
-def _participant(visit: Visit) -> Worker:
+def _participant(visit: Visit) -> WorkerAccount:
     if visit.worker is None or visit.worker.recruiter != "prolific":
         raise not_found("Please go back to Prolific and open the study from there.")
     return visit.worker
 
 
 def _currency(tx: Tx, campaign: Campaign) -> str:
-    return tx.need(Requester, campaign.requester_id).currency
+    return tx.need(RequesterAccount, campaign.requester_id).currency
 
 
 ROUTES = [

@@ -10,7 +10,7 @@ from crowdjury.market.prolific.studies import drafts, leftovers
 from crowdjury.market.prolific.studies.observing import CLOSED, observe
 from crowdjury.market.prolific.tables import Campaign
 from crowdjury.market.store import Market
-from crowdjury.market.tables import Requester
+from crowdjury.market.tables import RequesterAccount
 
 _OPENING_ACTIONS = {"UNPUBLISHED": "PUBLISH", "PAUSED": "START", "AWAITING REVIEW": "START"}
 
@@ -43,7 +43,7 @@ def open_up(market: Market, client: ProlificClient, stale: Books) -> None:
     if campaign.state != "recruiting" or campaign.status not in ("ACTIVE", *CLOSED) or not stale.people_needed:
         return
     with market.transaction() as tx:
-        tx.need(Requester, campaign.requester_id, lock=True)
+        tx.need(RequesterAccount, campaign.requester_id, lock=True)
         same_work = campaigns.for_audience(tx, campaign.requester_id, campaign.audience)
         if any(other.open_places for other in same_work if other.id != campaign.id):
             return  # the study that this one replaces is still open

@@ -10,7 +10,7 @@ from crowdjury.market.pay import payouts
 from crowdjury.market.screening import eligibility
 from crowdjury.market.site.pages import joining
 from crowdjury.market.site.web import Visit, page, redirect
-from crowdjury.market.tables import Assignment, Entry, Message, Requester, StoredHITType, Worker
+from crowdjury.market.tables import Entry, Message, RequesterAccount, StoredAssignment, StoredHITType, WorkerAccount
 
 _SHOWN = 200  # rows of history on a page
 _NOTICES = (
@@ -23,16 +23,16 @@ _NOTICES = (
 def earnings(visit: Visit) -> Response:
     tx, worker = visit.tx, visit.signed_in
     work = (
-        select(Assignment, StoredHITType.title, Requester.currency)
-        .join(StoredHITType, col(StoredHITType.id) == Assignment.type_id)
-        .join(Requester, col(Requester.id) == Assignment.requester_id)
-        .where(Assignment.worker_id == worker.id, col(Assignment.submitted).is_not(None))
+        select(StoredAssignment, StoredHITType.title, RequesterAccount.currency)
+        .join(StoredHITType, col(StoredHITType.id) == StoredAssignment.type_id)
+        .join(RequesterAccount, col(RequesterAccount.id) == StoredAssignment.requester_id)
+        .where(StoredAssignment.worker_id == worker.id, col(StoredAssignment.submitted).is_not(None))
     )
     payments = select(Entry).where(Entry.worker_id == worker.id, Entry.kind != "reward")
     return visit.show(
         "earnings.html",
         totals=payouts.earnings(tx, worker.id),
-        work=tx.rows(work.order_by(col(Assignment.seq).desc()).limit(_SHOWN)),
+        work=tx.rows(work.order_by(col(StoredAssignment.seq).desc()).limit(_SHOWN)),
         payments=tx.rows(payments.order_by(col(Entry.seq).desc()).limit(_SHOWN)),
         shown=_SHOWN,
         approval_rate=eligibility.approval_rate(worker),
@@ -55,7 +55,7 @@ def _subject(visit: Visit, message: Message) -> str:
 
 
 def adult_content(visit: Visit) -> Response:
-    visit.tx.update(Worker, visit.signed_in.id, adult_content=visit.field("agree") == "yes")
+    visit.tx.update(WorkerAccount, visit.signed_in.id, adult_content=visit.field("agree") == "yes")
     return redirect("/")
 
 

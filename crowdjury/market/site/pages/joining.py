@@ -9,7 +9,7 @@ from crowdjury.market import people
 from crowdjury.market.site import web
 from crowdjury.market.site.profiles import scope_of
 from crowdjury.market.site.web import Visit, not_found, page, redirect
-from crowdjury.market.tables import GroupInvite, Worker
+from crowdjury.market.tables import GroupInvite, WorkerAccount
 
 _NAME_LENGTH = 200
 _FORM_ID_LENGTH = 32
@@ -29,7 +29,7 @@ def invitation(visit: Visit) -> Response:
 
 def join(visit: Visit) -> Response:
     invited = _invited(visit)
-    if isinstance(invited, Worker) and invited.consented:
+    if isinstance(invited, WorkerAccount) and invited.consented:
         return _enter(visit, invited)
     if visit.field("consent") != "yes":
         return _declined(visit)
@@ -38,7 +38,7 @@ def join(visit: Visit) -> Response:
     name = invited.name or _name(visit)
     if not name and "name" in visit.fields and _name_required(visit, invited):
         return _consent_form(visit, invited, name_missing=True)
-    visit.tx.update(Worker, invited.id, consented=visit.tx.now, name=name)
+    visit.tx.update(WorkerAccount, invited.id, consented=visit.tx.now, name=name)
     return _enter(visit, invited)
 
 
@@ -60,7 +60,7 @@ def _join_group(visit: Visit, group: GroupInvite) -> Response:
         worker = people.join_group(tx, group, name, token)
         if worker is None:
             return _full(visit)
-        tx.update(Worker, worker.id, consented=tx.now)
+        tx.update(WorkerAccount, worker.id, consented=tx.now)
     return _enter(visit, worker, "/?notice=joined")
 
 
@@ -71,7 +71,7 @@ def consent(visit: Visit) -> Response:
     if visit.request.method != "POST":
         return _consent_form(visit, None)
     if visit.field("consent") == "yes":
-        visit.tx.update(Worker, visit.worker.id, consented=visit.tx.now)
+        visit.tx.update(WorkerAccount, visit.worker.id, consented=visit.tx.now)
         return redirect("/")
     leave_url = scope_of(visit).leave_url
     return redirect(leave_url) if leave_url else _declined(visit)
@@ -95,7 +95,7 @@ def sign_out(visit: Visit) -> Response:
     return response
 
 
-def _invited(visit: Visit) -> Worker | GroupInvite:
+def _invited(visit: Visit) -> WorkerAccount | GroupInvite:
     token = visit.field("token")
     found = people.with_token(visit.tx, token) or visit.tx.first(select(GroupInvite).where(GroupInvite.token == token))
     if found is None:
@@ -107,12 +107,12 @@ def _name(visit: Visit) -> str:
     return " ".join(visit.field("name").split())[:_NAME_LENGTH]
 
 
-def _name_required(visit: Visit, invited: Worker | GroupInvite) -> bool:
+def _name_required(visit: Visit, invited: WorkerAccount | GroupInvite) -> bool:
     """Whether a name is needed. It is, except with a personal link to a market that pays nobody."""
     return isinstance(invited, GroupInvite) or not visit.market.settings.sandbox
 
 
-def _enter(visit: Visit, worker: Worker, url: str = "/") -> Response:
+def _enter(visit: Visit, worker: WorkerAccount, url: str = "/") -> Response:
     response = redirect(url)
     web.sign_in(visit.request, visit.market, response, worker)
     return response
@@ -124,7 +124,7 @@ def _full(visit: Visit) -> Response:
     return visit.show("sign_in.html", 410, title=gettext("This group is full"), message=message)
 
 
-def _consent_form(visit: Visit, invited: Worker | GroupInvite | None, *, name_missing: bool = False) -> Response:
+def _consent_form(visit: Visit, invited: WorkerAccount | GroupInvite | None, *, name_missing: bool = False) -> Response:
     """Show the consent form as to a stranger, since whoever is signed in may have used this computer before."""
     group = isinstance(invited, GroupInvite)
     return visit.show_as_to_stranger(

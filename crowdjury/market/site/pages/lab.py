@@ -10,7 +10,7 @@ from crowdjury.market.site import frame, practice, submitting, web
 from crowdjury.market.site.pages import joining
 from crowdjury.market.site.submitting import SUBMIT_PATH, own_assignment
 from crowdjury.market.site.web import Visit, not_found, page, redirect
-from crowdjury.market.tables import HIT, Assignment, Settings
+from crowdjury.market.tables import HIT, MarketSettings, StoredAssignment
 from crowdjury.market.work import assignments, hit_types, hits, lab
 from crowdjury.market.work.lab import OwnPage
 
@@ -102,7 +102,7 @@ def _chosen(pages: list[OwnPage], hit_id: str, after: str) -> OwnPage | None:
     return next((own for own in pages[start:] + pages[:start] if not own.done), None)
 
 
-def _own(visit: Visit, assignment_id: str) -> tuple[HIT, Assignment]:
+def _own(visit: Visit, assignment_id: str) -> tuple[HIT, StoredAssignment]:
     found = own_assignment(visit, assignment_id)
     if found is None:
         raise not_found("This is not a page of the person who is signed in.")
@@ -110,7 +110,7 @@ def _own(visit: Visit, assignment_id: str) -> tuple[HIT, Assignment]:
 
 
 def _is_closed(visit: Visit, hit: HIT | None = None) -> bool:
-    closed = visit.tx.need(Settings, visit.market.settings.id).closed
+    closed = visit.tx.need(MarketSettings, visit.market.settings.id).closed
     return closed or (hit is not None and hit.expires <= visit.tx.now)
 
 
