@@ -46,6 +46,11 @@ def test_a_dataframes_whole_numbers_come_back_as_numbers():
         (votes(["yes", "no", "unsure"]), {}, "categorical"),
         (votes([0, 1, 2]), {}, "categorical"),
         (votes([0, 1, 2]), {"scale": "rating"}, "rating"),
+        (votes([0, 1, 2]), {"rating_range": (0, 4)}, "rating"),
+        (votes([0, 1, 2]), {"lower_is_better": True}, "rating"),
+        (votes([0, 25, 100]), {}, "rating"),
+        (votes([0, 25, 100]), {"method": "plurality"}, "categorical"),
+        (votes([*range(21)]), {}, "categorical"),
         (votes([0, 1, 2], "rating"), {}, "rating"),
         (votes([0, 1, 2], "rating"), {"method": "model"}, "categorical"),
         (votes(["1,5", "2", "3"]), {}, "rating"),
@@ -55,6 +60,12 @@ def test_a_dataframes_whole_numbers_come_back_as_numbers():
 )
 def test_the_kind_of_label_is_recognised(frame, options, scale):
     assert analyze(frame, **options).evaluations[0].results.scale == scale
+
+
+@pytest.mark.parametrize("labels", [[72, 85, 91], [12, 30, 41], [*range(99)], [-40, 0, 35]])
+def test_numbers_that_may_be_ratings_or_categories_are_not_guessed(labels):
+    with pytest.raises(InputError, match=r"--scale rating .* --scale categorical"):
+        analyze(votes(labels))
 
 
 @pytest.mark.parametrize(("repeats", "label", "count"), [("first", 1, 3), ("last", 0, 3), ("all", 0, 5)])

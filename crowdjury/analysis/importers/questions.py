@@ -81,8 +81,11 @@ def _scale(votes: pd.DataFrame, title: str, table: AnswerTable, options: Options
     # An export with the column `entry` names criteria only for ratings.
     if exported_criteria and ("entry" in votes or not written.texts.isin(["0", "1"]).all()):
         return "rating"
-    scale = labels.guess_scale(written, votes, title, voted=voted)
+    rated = bool(options.rating_range or options.hidden_reference) or options.lower_is_better is not None
+    scale = labels.guess_scale(written, votes, title, voted=voted, rated=rated)
     labels.check_guess(written, scale, title, table.name)
+    if scale == "categorical" and not voted:
+        labels.check_class_numbers(written, title, table.name)
     return scale
 
 

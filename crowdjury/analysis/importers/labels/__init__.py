@@ -2,13 +2,14 @@
 
 from crowdjury.analysis.importers.labels.conversion import convert, other_words, tie, unreadable
 from crowdjury.analysis.importers.labels.missing_codes import check_for_codes, check_within
-from crowdjury.analysis.importers.labels.scale import check_guess, guess_scale
+from crowdjury.analysis.importers.labels.scale import check_class_numbers, check_guess, guess_scale
 from crowdjury.analysis.importers.labels.written import MOST_POINTS, Labels, are_among
 
 __all__ = [
     "MOST_POINTS",
     "Labels",
     "are_among",
+    "check_class_numbers",
     "check_for_codes",
     "check_guess",
     "check_within",

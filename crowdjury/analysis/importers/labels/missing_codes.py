@@ -9,6 +9,7 @@ from crowdjury.errors import InputError
 from crowdjury.files.values import to_numbers
 
 _NEGATIVE_CODES = (-7, -8, -9, -66, -77, -88, -98, -99, -999, -9999)
+_HIGH_CODES = (99, 999)
 _USUAL_SCALES = ((10, 9), (100, 400))  # how far each reaches from 0, and how far beyond its votes a code must lie
 
 
@@ -32,6 +33,11 @@ def check_for_codes(labels: Labels, votes: pd.DataFrame, *, rating: bool) -> Non
     if codes:
         rest = np.setdiff1d(values, codes)
         raise _off_scale(labels, votes, np.isin(numbers, codes), (rest.min(), rest.max()), rating=rating)
+
+
+def without_usual_codes(numbers: pd.Series) -> pd.Series:
+    """Return the distinct numbers, less those that survey tools write for no answer."""
+    return numbers[~numbers.isin([*_NEGATIVE_CODES, *_HIGH_CODES])].dropna().drop_duplicates()
 
 
 def _outliers(values: np.ndarray, numbers: np.ndarray, counts: np.ndarray) -> list[float]:
@@ -62,7 +68,7 @@ def _rating_codes(values: np.ndarray) -> list[float]:
 
 def _category_codes(values: np.ndarray) -> list[float]:
     """Return 99 or 999 above categories that are numbered up to 10."""
-    if len(values) > 2 and values[-1] in (99, 999) and values[-2] <= 10:
+    if len(values) > 2 and values[-1] in _HIGH_CODES and values[-2] <= 10:
         return [values[-1]]
     return []
 
