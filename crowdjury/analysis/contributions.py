@@ -9,7 +9,7 @@ from crowdjury.analysis.formatting import Column
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Table:
+class ScorerTable:
     """A table of a scorer's own. Its `rows` go to `<name>.csv` in the report and in the export.
 
     With `columns` it is also laid out, once for each `test_set` and `criterion` in `rows`, and then stands in the

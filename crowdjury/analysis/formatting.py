@@ -1,12 +1,13 @@
 """Numbers and intervals as the text of a table's cell or a sentence."""
 
 from collections.abc import Callable
-from typing import Any
 
 import pandas as pd
 
+from crowdjury.analysis.votes import Name
+
 DASH = "-"
-Column = Callable[[dict[str, Any]], object]
+Column = Callable[[Name], object]
 """Gives the cell of one row."""
 
 

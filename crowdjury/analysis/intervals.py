@@ -13,7 +13,7 @@ LEVEL = 0.95
 
 @dataclass(frozen=True)
 class Variance:
-    """What drawing other items, and other workers, would each add to an estimate's variance.
+    """The variance of an estimate, as the sum of a part from sampling items and a part from sampling workers.
 
     `workers` is an effective number: it is lower than the head count when a few did most of the work.
     `noise` is the item noise that had to be taken off the differences between workers to find their part.
@@ -56,7 +56,7 @@ class Variance:
         return replace(self, item=self.item * square, worker=self.worker * square, noise=self.noise * square)
 
     def with_minimum_variance(self, span: float) -> "Variance":
-        """Where no item differs from another, suppose that one of them had, by `span`, rather than claim certainty."""
+        """Replace a variance of 0 with the one that a single item, differing by `span`, would give."""
         return replace(self, item=(span / self.items) ** 2) if self.total <= 1e-18 * span**2 else self
 
 

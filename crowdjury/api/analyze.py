@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -29,7 +28,7 @@ def analyze(
     method: str | None = None,
     scale: str | None = None,
     columns: Mapping[str, str] | None = None,
-    mapping: str | PathLike[str] | Mapping[str, Any] | None = None,
+    mapping: str | PathLike[str] | Mapping[str, object] | None = None,
     system: Sequence[str] = (),
     criteria: Sequence[str] = (),
     ignore: Sequence[str] = (),

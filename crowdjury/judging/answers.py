@@ -17,9 +17,10 @@ from crowdjury.judging.store import Replies, Setup
 
 @dataclass(frozen=True, eq=False)
 class Answered:
-    """`answers` has the columns of `Record.votes`, with `judge` in place of `worker`.
+    """One judge's answers, read from its stored replies.
 
-    `unreadable` has a row for each answer that could not be read: `item`, `criterion`, `reason` and the whole `reply`.
+    `answers` has the columns of `Record.votes`, with `judge` in place of `worker`. `unreadable` has a row for each
+    answer that could not be read: `item`, `criterion`, `reason` and the whole `reply`.
     """
 
     judge: Judge

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
 
@@ -19,7 +18,15 @@ from crowdjury.judging.replies import read_reply
 from crowdjury.judging.requests import Request, RunContents, requests_of
 from crowdjury.judging.store import Replies, Setup
 from crowdjury.models.cache import digest
-from crowdjury.models.requests import ChatModel, ChatTurn, Decoding, Reply, RequestRefusedError, run_concurrently
+from crowdjury.models.requests import (
+    ChatModel,
+    ChatTurn,
+    Decoding,
+    Reply,
+    RequestRefusedError,
+    Schema,
+    run_concurrently,
+)
 from crowdjury.progress import Progress
 from crowdjury.wording import counted
 
@@ -29,7 +36,7 @@ _CHARACTERS_A_TOKEN = 3  # of ASCII: prose has more, code and tags fewer. Any ot
 
 @dataclass(frozen=True, eq=False)
 class Judged:
-    """What a model has answered so far, and what this call cost. The token counts are the server's own.
+    """The result of `judge`: a model's answers so far, and this call's cost in tokens as the server counted them.
 
     `answers` has `judge`, `item`, `criterion`, the outputs' systems and numbers, and `label`. `unreadable` has the
     `item`, `criterion`, `reason` and raw `reply` of each answer that could not be read.
@@ -48,7 +55,7 @@ class Judged:
 
 @dataclass(frozen=True)
 class Asking:
-    """Who is asked, and how."""
+    """The model that judges, and the settings of the requests to it."""
 
     name: str
     model: ChatModel
@@ -111,7 +118,7 @@ def judge_study(
 
 
 class _Session:
-    """The requests of one call, which threads share."""
+    """Sends the requests of one `judge` call and stores their replies. Several threads use it at once."""
 
     def __init__(
         self,
@@ -135,7 +142,7 @@ class _Session:
         asking, prompt = self._asking, self._prompts[request.subject]
         # Seven hex digits, since some servers hold a seed in 32 signed bits.
         seed = int(digest([asking.seed, request.content_hash])[:7], 16)
-        schema = _for_servers(prompt.schema) if asking.enforced else None
+        schema = _without_max_length(prompt.schema) if asking.enforced else None
         try:
             reply = asking.model.chat(_messages(prompt, request), asking.decoding, seed, schema)
         except RequestRefusedError as error:
@@ -150,7 +157,7 @@ class _Session:
         return reply
 
     def save_setup(self) -> None:
-        """This waits for the first reply, so that a mistyped model or address never becomes one of the judges."""
+        """Save the judge's description once. Call it after a reply, so that a mistyped model is never saved."""
         with self._lock:
             if not self._saved:
                 store.save_setup(self._study.folder, self._setup)
@@ -176,11 +183,17 @@ def _messages(prompt: Prompt, request: Request) -> list[ChatTurn]:
     return [{"role": "system", "content": prompt.instructions}, {"role": "user", "content": material(request.parts)}]
 
 
-def _for_servers(schema: Any) -> Any:
-    """Leave out a text's greatest length, which llama.cpp cannot compile when large. Reading checks it."""
-    if isinstance(schema, dict):
-        return {key: _for_servers(value) for key, value in schema.items() if key != "maxLength"}
-    return [_for_servers(value) for value in schema] if isinstance(schema, list) else schema
+def _without_max_length(schema: Schema) -> Schema:
+    """Drop every `maxLength`, which llama.cpp cannot compile when it is large. `read_reply` checks the length."""
+
+    def cleaned(part: object) -> object:
+        if isinstance(part, dict):
+            return _without_max_length(part)
+        if isinstance(part, list):
+            return [cleaned(each) for each in part]
+        return part
+
+    return {key: cleaned(part) for key, part in schema.items() if key != "maxLength"}
 
 
 def _quote(
@@ -199,7 +212,7 @@ def _quote(
     if cached:
         lines.append(f"{cached:,} more are answered already, and cost nothing.")
     if any(other.name == setup.name and other.key != setup.key for other in store.setups(study.folder)):
-        lines.append("Its earlier answers had other settings or wording, and give way. To keep both, pass --name.")
+        lines.append("These replace its answers under other settings or wording. To keep both, pass --name.")
     return "\n".join(lines)
 
 

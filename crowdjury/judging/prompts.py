@@ -27,7 +27,7 @@ Part = tuple[str, str]
 
 @dataclass(frozen=True)
 class Prompt:
-    """What is said before every unit of one kind, and the JSON Schema of the reply."""
+    """The system message for one kind of unit, and the JSON Schema of the reply."""
 
     instructions: str
     schema: Schema
@@ -39,7 +39,7 @@ def prompts_of(stage: Stage) -> dict[Subject, Prompt]:
 
 
 def reply_key(form: Form, number: int) -> str:
-    """Name a question in the reply. Its own name is for the tables, and workers never see it."""
+    """Return a question's key in the reply, such as "q1". Like a worker, the model never sees its name."""
     numbers = [each for each, _ in form.about(form.questions[number].about)]
     return f"q{numbers.index(number) + 1}"
 

@@ -19,7 +19,7 @@ from crowdjury.models.cache import digest
 
 @dataclass(frozen=True, eq=False)
 class RunContents:
-    """What only a run knows of the units that people get.
+    """The written texts and the comparisons of a run, which the study's files do not hold.
 
     `written` has the `item`, `system`, `output` and `text` of what they wrote in an earlier stage. `comparisons` has
     the systems of each pair and set, by their item's name.
@@ -41,7 +41,7 @@ class Request:
 
     @cached_property
     def content_hash(self) -> str:
-        """Units that show the same texts share one reply."""
+        """A hash of the texts that are shown, under which the reply is stored."""
         return digest(self.parts)
 
 

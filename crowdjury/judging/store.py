@@ -43,7 +43,7 @@ class Setup:
 
 
 def wording_of(stage: Stage) -> str:
-    """Return a hash of what the study asks. Answers to other wording are no answers to this."""
+    """Return a hash of the instructions and questions, which shows whether stored replies still apply."""
     brief = stage.brief
     questions = [
         [question.about, question.prompt, question.optional, question.when, question.answer_schema()]

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from crowdjury.analysis.conduct import PracticeFacts
-from crowdjury.analysis.contributions import Mark, Table
+from crowdjury.analysis.contributions import Mark, ScorerTable
 from crowdjury.analysis.record import ListenerScreen, Measure
 from crowdjury.analysis.report import page
 from crowdjury.analysis.report.build import Report, build_report
@@ -42,8 +42,8 @@ class Highlights(RatingScorer):
         rows = pd.DataFrame({"worker": votes.workers[votes.worker], "cost": votes.value})
         totals = (rows.groupby("worker").sum() * self.question.settings["weight"]).reset_index()
         columns = {"Worker": itemgetter("worker"), "Cost": itemgetter("cost")}
-        yield Table(name="slips", rows=totals, title="Slips by worker", columns=columns)
-        yield Table(name="each_slip", rows=rows)
+        yield ScorerTable(name="slips", rows=totals, title="Slips by worker", columns=columns)
+        yield ScorerTable(name="each_slip", rows=rows)
 
 
 HIGHLIGHTS = Measure(scale="highlights", lower_is_better=True, settings={"weight": 2})

@@ -6,7 +6,6 @@ import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -37,7 +36,9 @@ class Answers:
     names: Mapping[str, str] = field(default_factory=dict)  # fields that are the same for all these answers
 
 
-def read_mapping(mapping: str | PathLike[str] | Mapping[str, Any] | None, columns: Mapping[str, str]) -> list[Answers]:
+def read_mapping(
+    mapping: str | PathLike[str] | Mapping[str, object] | None, columns: Mapping[str, str]
+) -> list[Answers]:
     """Return the families in a TOML file or dictionary. Its top level, and `columns`, hold for all of them."""
     where = str(mapping) if isinstance(mapping, str | PathLike) else "--column"
     try:
@@ -95,7 +96,7 @@ def constant(value: str, length: int) -> pd.Categorical:
     return pd.Categorical.from_codes(np.zeros(length, np.int8), [value], validate=False)
 
 
-def _family(given: Mapping[str, Any], where: str) -> Answers:
+def _family(given: Mapping[str, object], where: str) -> Answers:
     own = slots(str(given.get("label", "")))
     allowed = [*FIELDS, *(f"{name}_name" for name in _NAMEABLE), *own]
     columns, only, names = {}, {}, {}

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
-from typing import Any
 
 import pandas as pd
 
@@ -45,7 +44,7 @@ class Options:
     """How to read votes. `crowdjury.analyze` describes each one."""
 
     columns: Mapping[str, str] = field(default_factory=dict)
-    mapping: str | PathLike[str] | Mapping[str, Any] | None = None
+    mapping: str | PathLike[str] | Mapping[str, object] | None = None
     system: Sequence[str] = ()
     criteria: Sequence[str] = ()
     ignore: Sequence[str] = ()

@@ -36,7 +36,7 @@ class Sizes:
 
 @dataclass(frozen=True)
 class Claim:
-    """Raters and documents are each either a sample of a wider population (new) or taken as given (these)."""
+    """The population that an interval is for: raters and documents are each random effects (new) or fixed ones."""
 
     new_raters: bool = True
     new_documents: bool = True

@@ -22,8 +22,9 @@ _TIE = 1e-12
 
 @dataclass(frozen=True)
 class Outcome:
-    """`winning_rate` is the share of annotators whom the judge is shown to match. It passes at 0.5.
+    """The result of the test for one judge.
 
+    `winning_rate` is the share of annotators whom the judge is shown to match. It passes at 0.5.
     `advantage` is the share of units on which the judge does at least as well, averaged over annotators.
     `losing_rate` is the share of annotators who are shown to lead it by more than epsilon: the same test, reversed.
     """

@@ -6,7 +6,7 @@ from operator import itemgetter
 
 import pandas as pd
 
-from crowdjury.analysis.contributions import Table
+from crowdjury.analysis.contributions import ScorerTable
 from crowdjury.analysis.formatting import figure, number
 from crowdjury.analysis.record import ListenerScreen
 from crowdjury.analysis.votes import Name, number_rows
@@ -74,8 +74,8 @@ class Screening:
         return sentence
 
     @property
-    def table(self) -> Table:
-        return Table(
+    def table(self) -> ScorerTable:
+        return ScorerTable(
             name="listener_screen",
             rows=self.listeners.sort_values(["removed", "missed"], ascending=False, kind="stable"),
             title="Listener screen",

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
-from typing import Any
 
 import pandas as pd
 
@@ -242,9 +241,9 @@ class Report:
         )
         return csv_text(rounded).replace("\r\n", "\n").removesuffix("\n")
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> dict[str, object]:
         """Return the results as `--json` prints them."""
-        summary: dict[str, Any] = {"findings": self.findings, "stamp": self.stamp, "votes": self.votes}
+        summary: dict[str, object] = {"findings": self.findings, "stamp": self.stamp, "votes": self.votes}
         summary |= {name: getattr(self, name) for name in _TABLES_IN_SUMMARY}
         if self.unused is not None:
             summary["unused"] = self.unused["reason"].value_counts().to_dict()

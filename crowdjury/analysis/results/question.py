@@ -9,7 +9,7 @@ import pandas as pd
 
 from crowdjury import __version__
 from crowdjury.analysis.adjudication import adjudication_sentence
-from crowdjury.analysis.contributions import Table
+from crowdjury.analysis.contributions import ScorerTable
 from crowdjury.analysis.inference.claims import Claim, Sizes
 from crowdjury.analysis.inference.fixed import Fixed
 from crowdjury.analysis.inference.interface import Inference
@@ -200,7 +200,7 @@ class Results:
         return pd.concat(parts, axis=1).reset_index(drop=True)
 
     @cached_property
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[ScorerTable]:
         """The tables that only this question's scale, or its screen, has."""
         own = list(self.scorer.tables(self.claim)) if self.votes else []
         if self.screening and len(self.screening.listeners):

@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from crowdjury.analysis.contributions import Mark, Table
+from crowdjury.analysis.contributions import Mark, ScorerTable
 from crowdjury.analysis.formatting import Column, number
 from crowdjury.analysis.inference.claims import Claim, Clustered
 from crowdjury.analysis.inference.quantities import Bounds, Family
@@ -149,7 +149,7 @@ class Scorer(ABC):
 
     # Tables
 
-    def tables(self, claim: Claim) -> Iterator[Table]:
+    def tables(self, claim: Claim) -> Iterator[ScorerTable]:
         """Yield the tables that only this scale has, for the report and the export."""
         return iter(())
 

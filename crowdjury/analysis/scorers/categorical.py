@@ -24,10 +24,6 @@ class CategoricalScorer(ShareScorer):
         return labels.get_indexer(found), labels
 
     @property
-    def score_name(self) -> str:
-        return f"percent of {self.counted_noun} with each label"
-
-    @property
     def task_phrase(self) -> str:
         return f"with one of {len(self.votes.labels):,} labels"
 

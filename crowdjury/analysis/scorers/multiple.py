@@ -10,15 +10,13 @@ import numpy as np
 import pandas as pd
 
 from crowdjury.analysis import verdicts
-from crowdjury.analysis.formatting import Column
 from crowdjury.analysis.inference.claims import Claim
-from crowdjury.analysis.inference.quantities import Bounds, Family
+from crowdjury.analysis.inference.quantities import Family
 from crowdjury.analysis.quality import workers
-from crowdjury.analysis.record import Measure
-from crowdjury.analysis.scorers.base import Rules, Scorer
+from crowdjury.analysis.scorers.base import Rules
 from crowdjury.analysis.scorers.binary import BinaryScorer
 from crowdjury.analysis.scorers.categorical import options
-from crowdjury.analysis.scorers.shares import PERCENT, POINTS_DIFFERENCE, undecided_column
+from crowdjury.analysis.scorers.percent import PercentScorer
 from crowdjury.analysis.votes import Name, Votes
 from crowdjury.errors import InputError
 
@@ -29,12 +27,13 @@ class _OptionScorer(BinaryScorer):
     per_label = True
 
 
-class MultipleScorer(Scorer):
+class MultipleScorer(PercentScorer):
+    """Scores sets of ticked options, with a yes-or-no scorer for each option."""
+
     scale = "multiple"
     allowed = 'a JSON array of options, such as ["a", "b"]'
     per_label = True
     adjudicable = True
-    heading = "Percent"
 
     @classmethod
     def read_labels(cls, found: pd.Index, rules: Rules) -> tuple[np.ndarray, pd.Index]:
@@ -53,18 +52,21 @@ class MultipleScorer(Scorer):
     def takes_method(cls) -> bool:
         return True
 
-    @classmethod
-    def bounds(cls, question: Measure) -> Bounds:
-        return PERCENT
+    @cached_property
+    def status(self) -> np.ndarray:
+        """A unit is decided once each of its options is."""
+        status = np.where(self.votes.per_unit() > 0, verdicts.DECIDED, verdicts.UNJUDGED)
+        for scorer in self._options.values():
+            status = np.maximum(status, scorer.status)
+        return status
 
     @cached_property
     def verdicts(self) -> pd.DataFrame:
         """A unit's verdict is the set of options that won their votes, once all are decided."""
-        cast = self.votes.per_unit()
-        status = np.where(cast > 0, verdicts.DECIDED, verdicts.UNJUDGED)
+        cast, status = self.votes.per_unit(), self.status
         chosen = np.zeros((len(cast), len(self._options)), bool)
         for column, scorer in enumerate(self._options.values()):
-            status, chosen[:, column] = np.maximum(status, scorer.decided.status), scorer.decided.label == 1
+            chosen[:, column] = scorer.decided.label == 1
         sets, which = np.unique(chosen, axis=0, return_inverse=True)
         written = pd.array([_written(list(compress(self._options, won))) for won in sets], "str")
         known = status == verdicts.DECIDED
@@ -77,9 +79,6 @@ class MultipleScorer(Scorer):
             for family in scorer.families():
                 yield replace(family, name=family.name | {"label": option})
 
-    def settled(self) -> np.ndarray:
-        return super().settled() | (self.verdicts["status"] == "decided").to_numpy()
-
     def agreement(self, votes: Votes, claim: Claim) -> Iterator[Name]:
         for option, scorer in self._options.items():
             for row in scorer.agreement(self._on(option, votes), claim):
@@ -89,22 +88,12 @@ class MultipleScorer(Scorer):
         return {"agreement": workers.percent_alike(usable)}
 
     @property
-    def score_name(self) -> str:
-        return f"percent of {self.counted_noun} with each label"
-
-    @property
-    def difference_name(self) -> str:
-        return POINTS_DIFFERENCE
-
-    def further_columns(self, rows: pd.DataFrame) -> dict[str, Column]:
-        return super().further_columns(rows) | undecided_column(rows)
+    def verdict_notes(self) -> list[str]:
+        return [f"Each label is voted on by itself; n counts the {self.noun}s on which it was decided."]
 
     def score_notes(self, rows: pd.DataFrame) -> list[str]:
-        if self.question.required:
-            basis = f"Each label is voted on by itself; n counts the {self.noun}s on which it was decided."
-        else:
-            basis = "Each percentage is of the n answers given, not of all outputs."
-        return [basis, "An answer can have several labels or none, so the percentages need not add up to 100."]
+        note = "An answer can have several labels or none, so the percentages need not add up to 100."
+        return [*super().score_notes(rows), note]
 
     def notes(self, systems: pd.DataFrame) -> list[str]:
         return list(dict.fromkeys(note for scorer in self._options.values() for note in scorer.notes(systems)))
@@ -117,9 +106,7 @@ class MultipleScorer(Scorer):
         return f"with any number of {len(self._options):,} labels"
 
     @property
-    def aggregation_sentence(self) -> str:
-        if not self.question.required:
-            return "Each percentage is of the answers that were given."
+    def verdict_sentence(self) -> str:
         rule = "a Bayesian model of each worker's errors" if self.rules.method == "model" else "majority"
         return f"Each label was decided for each {self.noun} separately, by {rule}."
 

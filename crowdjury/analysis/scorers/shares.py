@@ -7,22 +7,19 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from crowdjury.analysis.formatting import Column, number
 from crowdjury.analysis.inference.claims import FEW, Claim
 from crowdjury.analysis.inference.quantities import Bounds, Family, Quantity, Sample
 from crowdjury.analysis.intervals import LEVEL, Variance
 from crowdjury.analysis.quality import position
-from crowdjury.analysis.record import Measure
 from crowdjury.analysis.scorers.base import sizes
 from crowdjury.analysis.scorers.leniency import with_leniency_removed
+from crowdjury.analysis.scorers.percent import PERCENT, PercentScorer
 from crowdjury.analysis.scorers.prevalence import label_probabilities
 from crowdjury.analysis.scorers.voted import VotedScorer
-from crowdjury.analysis.verdicts import DECIDED, Verdicts
+from crowdjury.analysis.verdicts import Verdicts
 from crowdjury.analysis.votes import PANEL, Name, Votes, distinct, number_rows
 from crowdjury.wording import counted
 
-PERCENT = (0.0, 100.0)
-POINTS_DIFFERENCE = "difference in percentage points"
 _FEWEST_ADAPTIVE_VOTES = 1.9  # for each output on average, below which the workers' mistakes cannot be measured well
 _ERROR_MARGIN = 1.5  # the latent-class model sees only part of the error, since it learns from the same few votes
 
@@ -37,10 +34,11 @@ class Percentage(Quantity):
         return (np.nan, np.nan) if self.withheld else super().interval(claim, level)
 
     def _variance(self, claim: Claim) -> Variance:
-        """Return the variance, with an item part that cannot be too small by luck.
+        """Return the clustered variance, with a floor under its item part.
 
-        Outputs of one item are taken to be no less alike than others. And a few exceptions say little about how
-        exceptions cluster, so they are joined by a quarter of one that spoils its whole item.
+        The item part is at least the binomial variance of independent outputs. Near 0 or 100 the few outputs with the
+        rarer label, the exceptions, cannot show how they cluster. So it is also shrunk toward the variance of wholly
+        alike items, with a prior weight of a quarter of an exception.
         """
         spread, outputs = super()._variance(claim), self.facts["n"]
         if not outputs:
@@ -56,18 +54,8 @@ class Percentage(Quantity):
         return 100 * (self.facts["count"] / self.facts["n"]) if self.facts["n"] else np.nan
 
 
-class ShareScorer(VotedScorer):
-    """Scores a system by the percent of its decided outputs that got a label.
-
-    Where a question is optional or conditional, few outputs have enough answers for a vote, so the percent is of
-    the answers themselves.
-    """
-
-    heading = "Percent"
-
-    @classmethod
-    def bounds(cls, question: Measure) -> Bounds:
-        return PERCENT
+class ShareScorer(PercentScorer, VotedScorer):
+    """Scores a system by the percent of its decided outputs that got a label."""
 
     def indicators(self) -> Iterator[tuple[Name, int]]:
         """Yield the name and code of each label whose share is reported."""
@@ -94,23 +82,16 @@ class ShareScorer(VotedScorer):
                 )
                 yield with_leniency_removed(family) if adjust else family
 
-    def settled(self) -> np.ndarray:
-        return super().settled() | (self.decided.status == DECIDED)
+    @property
+    def status(self) -> np.ndarray:
+        return self.decided.status
 
     def position_bias(self, votes: Votes, claim: Claim) -> Iterator[Name]:
         outcomes = [(label, 100.0 * (np.arange(len(votes.labels)) == code)) for label, code in self.indicators()]
         return position.down_the_page(votes, claim, outcomes, "points", 100)
 
     @property
-    def difference_name(self) -> str:
-        return POINTS_DIFFERENCE
-
-    def further_columns(self, rows: pd.DataFrame) -> dict[str, Column]:
-        return super().further_columns(rows) | undecided_column(rows)
-
-    def score_notes(self, rows: pd.DataFrame) -> list[str]:
-        if not self.question.required:
-            return ["Each percentage is of the n answers given, not of all outputs."]
+    def verdict_notes(self) -> list[str]:
         of_quorum = f" of {counted(self.rules.quorum, 'vote')}" if self.rules.quorum else ""
         rule = {
             "majority": f"the majority{of_quorum}",
@@ -143,9 +124,7 @@ class ShareScorer(VotedScorer):
         return remarks
 
     @property
-    def aggregation_sentence(self) -> str:
-        if not self.question.required:
-            return "Each percentage is of the answers that were given."
+    def verdict_sentence(self) -> str:
         rule = {
             "majority": "the label with more than half of its votes",
             "plurality": "the label with the most votes",
@@ -182,13 +161,8 @@ class ShareScorer(VotedScorer):
         return Percentage((system,), (sample,), PERCENT, share=True, facts=facts | reach, withheld=self._too_few_votes)
 
 
-def undecided_column(rows: pd.DataFrame) -> dict[str, Column]:
-    """Return the column that counts undecided outputs, if there are any."""
-    return {"Undecided": number("undecided", 0)} if rows["undecided"].any() else {}
-
-
 def _linearised(votes: Votes, verdicts: Verdicts, code: int, *, thrifty: bool) -> Sample:
-    """Trace the percent of verdicts with one label back to the votes.
+    """Return the percent of verdicts with one label as a linear function of the votes, for its variance.
 
     A more lenient crowd moves the verdicts by more or less than it moves the votes. That gain is the slope of the
     verdict on the output's share of votes, exactly so when outputs' chances of the label follow a beta distribution.

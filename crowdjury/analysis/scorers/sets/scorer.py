@@ -10,7 +10,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from crowdjury.analysis.contributions import Table
+from crowdjury.analysis.contributions import ScorerTable
 from crowdjury.analysis.formatting import Column, interval, number
 from crowdjury.analysis.inference.claims import Claim
 from crowdjury.analysis.inference.quantities import Bounds, Family
@@ -127,7 +127,7 @@ class SetScorer(Scorer):
     def places(self, numbers: np.ndarray) -> dict[str, np.ndarray]:
         """Mark the outputs that took each place, such as "best", given a row of numbers for each answer."""
 
-    def tables(self, claim: Claim) -> Iterator[Table]:
+    def tables(self, claim: Claim) -> Iterator[ScorerTable]:
         frames = []
         for name, sets in self._panels:
             present = sets.system >= 0
@@ -142,7 +142,7 @@ class SetScorer(Scorer):
         places = [column for column in rows if column not in (*naming, "n")]
         columns: dict[str, Column] = {"System": itemgetter("system")}
         columns |= {place.replace("_", " ").capitalize(): number(place, 0) for place in places} | {"n": number("n", 0)}
-        yield Table(
+        yield ScorerTable(
             name=f"{self.scale}_places",
             rows=rows[[*naming, *places, "n"]],
             title="Places taken",

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from math import nan
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
-from crowdjury.analysis.contributions import Mark, Table
+from crowdjury.analysis.contributions import Mark, ScorerTable
 from crowdjury.analysis.formatting import Column
 from crowdjury.analysis.inference.claims import Claim
 from crowdjury.analysis.inference.quantities import Bounds, Family
@@ -38,7 +39,7 @@ class SpansScorer(RatingScorer):
     shows_examples = True
     heading = "Penalty"
     agreement_heading = "Penalty correlation"
-    reported_coefficients = (span_agreement.F1, "Krippendorff's alpha")
+    reported_coefficients: ClassVar[tuple[str, ...]] = (span_agreement.F1, "Krippendorff's alpha")
 
     @classmethod
     def read_labels(cls, found: pd.Index, rules: Rules) -> tuple[np.ndarray, pd.Index]:
@@ -95,7 +96,7 @@ class SpansScorer(RatingScorer):
 
     # Tables
 
-    def tables(self, claim: Claim) -> Iterator[Table]:
+    def tables(self, claim: Claim) -> Iterator[ScorerTable]:
         yield from span_tables.error_tables(self._settled, self._spans, self._severities, scored=self.scored)
         yield span_tables.span_rows(self.votes, self._spans)
 
@@ -201,7 +202,7 @@ class UnscoredSpansScorer(SpansScorer):
     allowed = "a JSON list of spans"
     scored = False
     numeric = False
-    reported_coefficients = (span_agreement.F1,)  # type: ignore[assignment]
+    reported_coefficients = (span_agreement.F1,)
 
     @cached_property
     def verdicts(self) -> pd.DataFrame:
@@ -227,7 +228,8 @@ class UnscoredSpansScorer(SpansScorer):
 
 def weights_of(question: Measure) -> Mapping[str, float]:
     """Return the weights that a question gives to errors. Without any, each span's own weight holds."""
-    return question.settings.get("weights") or {}  # type: ignore[return-value]
+    weights = question.settings.get("weights")
+    return weights if isinstance(weights, Mapping) else {}
 
 
 def _weighed_spans(label: object, question: Measure) -> list[Span]:

@@ -7,7 +7,7 @@ from operator import attrgetter, itemgetter
 import numpy as np
 import pandas as pd
 
-from crowdjury.analysis.contributions import Table
+from crowdjury.analysis.contributions import ScorerTable
 from crowdjury.analysis.formatting import Column, number
 from crowdjury.analysis.votes import PANEL, Name, Votes, distinct
 from crowdjury.hits.error_spans import Span
@@ -17,18 +17,20 @@ _SECTION = "Errors"
 _UNNAMED = "(none)"
 
 
-def span_rows(votes: Votes, spans: Sequence[Sequence[Span]]) -> Table:
+def span_rows(votes: Votes, spans: Sequence[Sequence[Span]]) -> ScorerTable:
     """Return a row for each span. `spans` has those of each of the votes' `answers`."""
     found = _each_span(votes, spans)
     vote = found.pop("vote").to_numpy()
     about = votes.units.drop(columns="text", errors="ignore").iloc[votes.unit[vote]].reset_index(drop=True)
     places = found[["start", "end"]].astype("Int64").mask(found["end"] == 0)
-    return Table(name="spans", rows=about.assign(worker=votes.workers[votes.worker[vote]], **found.assign(**places)))
+    return ScorerTable(
+        name="spans", rows=about.assign(worker=votes.workers[votes.worker[vote]], **found.assign(**places))
+    )
 
 
 def error_tables(
     votes: Votes, spans: Sequence[Sequence[Span]], severities: Sequence[str], *, scored: bool
-) -> Iterator[Table]:
+) -> Iterator[ScorerTable]:
     """Yield the errors by severity, by group of categories and by category, with the fewest errors first."""
     systems: list[Name] = []
     categories: list[Name] = []
@@ -76,7 +78,7 @@ def _count_columns(severities: Sequence[str]) -> dict[str, Column]:
     return {"Errors": number("errors", 0), **each, "Per output": number("per_output", 3)}
 
 
-def _by_severity(rows: pd.DataFrame, severities: Sequence[str]) -> Table:
+def _by_severity(rows: pd.DataFrame, severities: Sequence[str]) -> ScorerTable:
     columns: dict[str, Column] = {"System": itemgetter("system"), **_count_columns(severities)}
     if rows["missing_per_output"].any():
         columns["Missing text"] = number("missing_per_output", 3)
@@ -84,10 +86,12 @@ def _by_severity(rows: pd.DataFrame, severities: Sequence[str]) -> Table:
     note = (
         "The counts are of all workers' spans. The other figures are averaged for each output, then over the n outputs."
     )
-    return Table(name="errors", rows=rows, title="Errors by severity", columns=columns, notes=[note], section=_SECTION)
+    return ScorerTable(
+        name="errors", rows=rows, title="Errors by severity", columns=columns, notes=[note], section=_SECTION
+    )
 
 
-def _by_group(names: pd.DataFrame, by_category: pd.DataFrame, measure: str) -> Table:
+def _by_group(names: pd.DataFrame, by_category: pd.DataFrame, measure: str) -> ScorerTable:
     """Return a column for each group of categories, or for each category where all are in one group."""
     groups = by_category["category"].str.partition("/")[0]
     if groups.nunique() == 1:
@@ -97,10 +101,10 @@ def _by_group(names: pd.DataFrame, by_category: pd.DataFrame, measure: str) -> T
     columns = {"System": itemgetter("system")} | {group: number(f"category:{group}", 3) for group in wide}
     rows = names.merge(wide.add_prefix("category:").reset_index(), how="left").fillna(0)
     title = "Mean penalty by category" if measure == "penalty" else "Errors per output by category"
-    return Table(name="error_groups", rows=rows, title=title, columns=columns, section=_SECTION)
+    return ScorerTable(name="error_groups", rows=rows, title=title, columns=columns, section=_SECTION)
 
 
-def _by_category(rows: pd.DataFrame, severities: Sequence[str]) -> Table:
+def _by_category(rows: pd.DataFrame, severities: Sequence[str]) -> ScorerTable:
     columns: dict[str, Column] = {
         "System": itemgetter("system"),
         "Category": itemgetter("category"),
@@ -109,6 +113,6 @@ def _by_category(rows: pd.DataFrame, severities: Sequence[str]) -> Table:
     if "penalty" in rows:
         columns["Penalty"] = number("penalty", 3)
     title = "Errors by system and category"
-    return Table(
+    return ScorerTable(
         name="error_categories", rows=rows, title=title, columns=columns, left=2, section=_SECTION, printed=False
     )
