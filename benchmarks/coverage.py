@@ -5,6 +5,7 @@
     python benchmarks/coverage.py others [--runs 300]     agreement, position bias, z-scores and other ways to vote
     python benchmarks/coverage.py adaptive [--runs 100]   adaptive collection, against the true rates
     python benchmarks/coverage.py halves RATINGS [--runs 200]  real ratings, split into disjoint halves
+    python benchmarks/coverage.py ends RATINGS [--runs 200]    SummEval's items drawn again, for means near the top
     python benchmarks/coverage.py summeval RATINGS        differences found on SummEval, beside paired t tests
 
 RATINGS is a folder of CSV files, or for `halves` one file, with `item`, `system`, `worker` and `rating`, and
@@ -49,20 +50,24 @@ class Design:
     def new_raters(self) -> bool:
         return self.claim == "new-raters" or self.raters >= 10
 
+    @property
+    def new_documents(self) -> bool:
+        return self.claim == "new-raters" or self.documents >= 10
+
     def crowd(self, rng: Rng, levels: tuple[float, ...]) -> tuple[ResponseModel, np.ndarray]:
         """Draw the raters, and each document's effect on each system. Equal systems are equal for what is given."""
         equal = len(set(levels)) == 1
         raters = ResponseModel.varied(rng, self.raters, uneven=0.5)
         if self.new_raters or not equal:
             raters = raters.with_taste(rng, len(levels), 0.25)
-        return raters, self.document_effects(rng, len(levels)) * (self.documents >= 10 or not equal)
+        return raters, self.document_effects(rng, len(levels)) * (self.new_documents or not equal)
 
     def document_effects(self, rng: Rng, systems: int) -> np.ndarray:
         return rng.normal(0, 0.3, (self.documents, systems)) + rng.normal(0, 0.3, (self.documents, 1))
 
     def votes(self, rng: Rng, levels: tuple[float, ...], given: tuple[ResponseModel, np.ndarray]) -> pd.DataFrame:
         drawn = self.crowd(rng, levels)
-        raters, effects = (drawn if self.new_raters else given)[0], (drawn if self.documents >= 10 else given)[1]
+        raters, effects = (drawn if self.new_raters else given)[0], (drawn if self.new_documents else given)[1]
         outputs = graded(rng, levels, self.items)
         if self.documents:
             outputs["quality"] += effects[outputs["item"] % self.documents, outputs["system"].cat.codes]
@@ -100,6 +105,8 @@ DESIGNS = (
     Design("30 raters favour different systems", 30, items=200, lopsided=True, scales=("rating",)),
     Design("20 raters see 8 items", 20, items=8, votes_each=20, scales=("rating",)),
     Design("20 raters see 3 items", 20, items=3, votes_each=20, scales=("rating",)),
+    Design("4 raters favour different systems", 4, "new-raters", items=200, lopsided=True, scales=("binary", "rating")),
+    Design("... in 5 documents", 4, "new-raters", items=200, documents=5, lopsided=True, scales=("rating",)),
 )
 
 
@@ -273,6 +280,34 @@ def _quantities(votes: pd.DataFrame, whole: Results) -> dict[tuple, tuple[float,
     return found
 
 
+def ends(args: argparse.Namespace) -> Iterator[dict]:
+    """Draw SummEval's items with replacement. The truth is each system's mean, and mean z-score, on all of them."""
+    votes, rng = read_ratings(args.ratings / "summeval.csv"), np.random.default_rng(args.seed)
+    items = list(votes.groupby("item", observed=True).indices.values())
+
+    def figures(rows: pd.DataFrame) -> Iterator[dict]:
+        results = evaluate(rows, "rating", rating_range=(1, 5))
+        for family in results.families:
+            for figure, scores in (("mean", family.scores), ("z", family.companions["z"])):
+                for score in scores:
+                    low, high = score.interval(results.claim)
+                    name = {"criterion": family.name["criterion"], "figure": figure, "system": score.systems[0]}
+                    yield name | {"value": score.value, "low": low, "high": high}
+
+    naming = ["criterion", "figure", "system"]
+    truth = pd.DataFrame(figures(votes)).set_index(naming)["value"].rename("truth")
+    for size in (25, 100):
+        rows = []
+        for _ in range(args.runs or 200):
+            drawn = [votes.iloc[items[n]].assign(item=new) for new, n in enumerate(rng.integers(len(items), size=size))]
+            rows += figures(pd.concat(drawn))
+        found = pd.DataFrame(rows).join(truth, on=naming)
+        found["held"] = 100 * found["truth"].between(found["low"], found["high"])
+        for (criterion, figure), own in found.groupby(naming[:2]):
+            shares = {"covered": own["held"].mean(), "worst system": own.groupby("system")["held"].mean().min()}
+            yield {"items": size, "criterion": criterion, "figure": figure, **shares}
+
+
 def summeval(args: argparse.Namespace) -> Iterator[dict]:
     from scipy.stats import ttest_rel
     from statsmodels.stats.multitest import multipletests
@@ -286,7 +321,7 @@ def summeval(args: argparse.Namespace) -> Iterator[dict]:
 
 
 def main() -> None:
-    benchmarks = {benchmark.__name__: benchmark for benchmark in (claims, paper, others, adaptive, halves, summeval)}
+    benchmarks = {each.__name__: each for each in (claims, paper, others, adaptive, halves, ends, summeval)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("what", choices=benchmarks, nargs="?", default="claims")
     parser.add_argument("ratings", type=Path, nargs="?")
@@ -296,7 +331,7 @@ def main() -> None:
         "--only", type=int, nargs="+", metavar="N", help="for claims and adaptive: these rows, counted from 0"
     )
     args = parser.parse_args()
-    if args.what in ("halves", "summeval") and args.ratings is None:
+    if args.what in ("halves", "ends", "summeval") and args.ratings is None:
         parser.error(f"{args.what} needs the folder of ratings")
     print(pd.DataFrame(benchmarks[args.what](args)).to_string(index=False, float_format="{:.1f}".format))
 

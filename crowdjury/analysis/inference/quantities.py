@@ -8,13 +8,17 @@ from math import inf, isfinite, nan
 import numpy as np
 import pandas as pd
 
-from crowdjury.analysis.inference.claims import Claim
+from crowdjury.analysis.inference.claims import FEW, Claim
 from crowdjury.analysis.intervals import LEVEL, Variance, mean_interval, share_interval
 from crowdjury.analysis.votes import Name, Votes
 
 Bounds = tuple[float, float]
 UNBOUNDED = (-inf, inf)
 _NEAR_AN_END = 0.25  # of the scale
+_UNSEEN = (
+    3 * 0.5
+)  # items' worth of the scale: three exceptions can go unseen (the rule of three), each of half the scale
+_MOST_UNSEEN = 0.06  # of the scale, which is that allowance at 25 items
 _LEAST_SHARED = 0.25  # of the items of the system that has fewer, for a comparison on shared items
 _SAME_RATERS = 0.05  # the largest share of a system's votes that may come from other raters than its rival's
 
@@ -109,7 +113,8 @@ class Quantity:
     """A system's score or two systems' difference: the mean of the first of `terms`, less that of any second.
 
     A `share` is a proportion stretched over `bounds`, and gets Wilson's interval. `facts` are the further columns
-    of its row, such as `n`. A difference is `paired` if both terms have the same items.
+    of its row, such as `n`. A difference is `paired` if both terms have the same items. A score with a `pool` takes
+    its variance over new raters from there.
     """
 
     systems: tuple[str, ...]
@@ -118,6 +123,7 @@ class Quantity:
     share: bool = False
     paired: bool = True
     facts: Name = field(default_factory=dict)
+    pool: "VariancePool | None" = None
     _variances: dict[Claim, Variance] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -140,14 +146,17 @@ class Quantity:
 
     def variance(self, claim: Claim) -> Variance:
         if claim not in self._variances:
-            self._variances[claim] = self._variance(claim)
+            if self.pool and claim.new_raters:
+                self._variances[claim] = self.pool.variances(claim)[self.systems]
+            else:
+                self._variances[claim] = self._variance(claim)
         return self._variances[claim]
 
     def interval(self, claim: Claim, level: float = LEVEL) -> Bounds:
         """Return the interval of this quantity alone, for a sample whose size was fixed beforehand.
 
         Near an end of its scale a mean's votes are skewed, and Student's interval is too short on the inner side. There
-        it is lengthened to hold Wilson's.
+        it is lengthened to hold Wilson's, and to allow for rare outlying items that the sample may have missed.
         """
         spread, (bottom, top) = self.variance(claim), self.bounds
         if self.share:
@@ -157,6 +166,11 @@ class Quantity:
         if near_an_end and len(self.systems) == 1:
             wilson = self._wilson(spread, level)
             low, high = min(low, wilson[0]), max(high, wilson[1])
+            unseen = (top - bottom) * min(_UNSEEN / max(spread.items, 1), _MOST_UNSEEN)
+            if top - self.value < self.value - bottom:
+                low = min(low, self.value - unseen)
+            else:
+                high = max(high, self.value + unseen)
         return self.limits(low, high)
 
     def limits(self, low: float, high: float) -> Bounds:
@@ -168,7 +182,8 @@ class Quantity:
 
     def _wilson(self, spread: Variance, level: float) -> Bounds:
         bottom, span = self.bounds[0], self.bounds[1] - self.bounds[0]
-        low, high = share_interval((self.value - bottom) / span, spread.scaled(1 / span), level)
+        share = min(max((self.value - bottom) / span, 0.0), 1.0)
+        low, high = share_interval(share, spread.scaled(1 / span), level)
         return bottom + span * low, bottom + span * high
 
     def _variance(self, claim: Claim) -> Variance:
@@ -184,6 +199,46 @@ class Quantity:
         if len(self.systems) > 1:  # had one item gone the other way, the t test would be close to a sign test
             span = 2 * abs(self.statistic) if abs(self.statistic) > 1e-9 else span / 2
         return spread.with_minimum_variance(span if isfinite(span) else 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class VariancePool:
+    """The variance between raters, estimated from all systems together, as an analysis of variance pools its groups.
+
+    One system's few raters, of whom one may have done most of it, cannot show how much raters differ. So raters are
+    taken to account for the same share of every system's `vote_variances`, and so are documents where they are few.
+    """
+
+    scores: Sequence[Quantity]
+    vote_variances: Sequence[float]
+    raters: float  # the effective number over all systems, which sets the degrees of freedom
+    _found: dict[Claim, dict[tuple[str, ...], Variance]] = field(default_factory=dict, init=False, repr=False)
+
+    def variances(self, claim: Claim) -> dict[tuple[str, ...], Variance]:
+        """Return each score's variance, by its `systems`."""
+        if claim not in self._found:
+            self._found[claim] = self._pooled(claim)
+        return self._found[claim]
+
+    def _pooled(self, claim: Claim) -> dict[tuple[str, ...], Variance]:
+        found = {score.systems: score.variance(claim) for score in self.scores}
+        usable = [
+            (systems, own, scale)
+            for (systems, own), scale in zip(found.items(), self.vote_variances, strict=True)
+            if scale > 1e-12 and isfinite(own.total)
+        ]
+        rater_df = [own.workers - 1 for _, own, _ in usable]
+        if sum(rater_df) < 1e-9:
+            return found
+        of_raters = np.average([own.worker * own.workers / scale for _, own, scale in usable], weights=rater_df)
+        of_noise = np.average([own.noise * own.workers / scale for _, own, scale in usable], weights=rater_df)
+        of_items = np.mean([own.item * own.items / scale for _, own, scale in usable])
+        few_items = all(own.items < FEW for _, own, _ in usable)
+        for systems, own, scale in usable:
+            item = float(of_items * scale / own.items) if few_items else own.item
+            worker, noise = (float(share * scale / own.workers) for share in (of_raters, of_noise))
+            found[systems] = Variance(item, worker, own.items, self.raters, noise)
+        return found
 
 
 def _of_difference(a: Sample, b: Sample, claim: Claim) -> Variance:

@@ -21,7 +21,8 @@ def on_scores(systems: pd.DataFrame, rankings: Sequence[Ranking], claim: Claim, 
             f"{'its score' if len(late) == 1 else 'their scores'} wherever it could be measured. Raw is the score "
             "with it left in."
         )
-    if claim.new_raters and (systems["workers"] == 1).any():
+    pooled = any(score.pool for ranking in rankings for score in ranking.family.scores)
+    if claim.new_raters and not pooled and (systems["workers"] == 1).any():
         yield "A score from a single worker has an interval that holds for that worker only."
     if any(score.variance(claim).items == 1 for ranking in rankings for score in ranking.family.scores):
         yield f"A score from a single {'item or document' if sizes.documents else 'item'} has no interval."

@@ -59,7 +59,7 @@ def rank(family: Family, inference: Inference) -> Ranking:
             a_is_better = (each.estimate.low > 0) != family.lower_is_better
             ahead[(each.a, each.b) if a_is_better else (each.b, each.a)] = True
     order_contradicted = np.tril(ahead[np.ix_(order, order)]).any()
-    if order_contradicted and family.rank_if_reversed and inference.fixed_sample:
+    if order_contradicted and family.rank_if_reversed and inference.fixed_sample and inference.uses_models:
         return rank(replace(family, rank_by=family.rank_if_reversed, rank_if_reversed=""), inference)
     if family.ranked:  # a system can win every comparison on shared items, yet have a lower mean on harder ones
         winners = [position for position in order if ahead[position].sum() == size - 1]

@@ -43,7 +43,8 @@ class RowMaker:
                 row |= _limits(self.beside[0], self._interval_beside(score, self.beside[1]))
             for name, companions in family.companions.items():
                 row[name] = companions[position].value
-                if self.inference.fixed_sample:
+                untested = name == family.rank_if_reversed and not self.inference.uses_models
+                if self.inference.fixed_sample and not untested:
                     row |= _limits(name, companions[position].interval(self.claim))
                 if self.beside and name == family.rank_by:
                     interval = self._interval_beside(companions[position], self.beside[1])
@@ -72,6 +73,8 @@ class RowMaker:
         return rows
 
     def _interval_beside(self, quantity: Quantity, claim: Claim) -> Bounds:
+        if claim.new_raters and not self.claim.new_raters and quantity.variance(claim).workers == 1:
+            return nan, nan  # one rater shows nothing of how raters differ
         low, high = quantity.interval(claim)
         if not self._adds_documents(claim):
             return low, high

@@ -176,6 +176,10 @@ class Scorer(ABC):
         """Return the figure that leads a table and a plot of these rows of `systems`: the one that orders them."""
         return Headline("score", self.heading, self.score_name)
 
+    def tested_figure(self, rows: pd.DataFrame) -> Headline:
+        """Return the figure that the tests and ranks go by. Unless it is the headline, the ranks stand beside it."""
+        return self.headline(rows)
+
     def further_columns(self, rows: pd.DataFrame) -> dict[str, Column]:
         """Return the columns that close a table of scores."""
         return {"n": number("n", 0)}

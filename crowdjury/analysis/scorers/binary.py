@@ -43,6 +43,9 @@ class BinaryScorer(ShareScorer):
     def headline(self, rows: pd.DataFrame) -> Headline:
         return leniency.headline(rows, super().headline(rows))
 
+    def tested_figure(self, rows: pd.DataFrame) -> Headline:
+        return leniency.tested_figure(rows, super().headline(rows))
+
     def further_columns(self, rows: pd.DataFrame) -> dict[str, Column]:
         columns = leniency.columns(rows, super().headline(rows), self.digits) | super().further_columns(rows)
         if "Undecided" in columns:

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from crowdjury.analysis.formatting import Column, interval, number
 from crowdjury.analysis.inference.claims import FEW, Claim
-from crowdjury.analysis.inference.quantities import Family, Quantity, Sample, same_raters
+from crowdjury.analysis.inference.quantities import Family, Quantity, Sample, VariancePool, same_raters
 from crowdjury.analysis.inference.regression import Effect, Regression
 from crowdjury.analysis.scorers.base import Headline
 from crowdjury.analysis.votes import distinct
@@ -56,30 +56,64 @@ def with_leniency_removed(family: Family) -> Family:
     if regression is None or (distinct(votes.worker) >= FEW and _costs_precision(family, regression)):
         return family
     adjusted = regression.effects(family.bounds)
+    if distinct(votes.worker) < FEW:
+        adjusted = _pooled(adjusted, samples, votes)
+        family = replace(family, scores=_pooled(family.scores, samples, votes))
     family = replace(family, companions={"adjusted": adjusted, **family.companions}, rank_if_reversed="adjusted")
     return AdjustedFamily(**vars(family), regression=regression)
 
 
 def headline(rows: pd.DataFrame, raw: Headline) -> Headline:
     """Lead with the adjusted score where it has overturned the order of the raw ones."""
-    if "ranked_by" in rows and (rows["ranked_by"] == "adjusted").any():
-        return Headline("adjusted", "Adjusted", f"{raw.name}, with raters' leniency taken out")
-    return raw
+    return _adjusted(raw) if _leads(rows) else raw
+
+
+def tested_figure(rows: pd.DataFrame, raw: Headline) -> Headline:
+    """Return the figure that the tests and ranks go by: the adjusted score, wherever it has an interval."""
+    if _is_adjusted(rows) and "adjusted_low" in rows:
+        return _adjusted(raw)
+    return headline(rows, raw)
 
 
 def columns(rows: pd.DataFrame, raw: Headline, digits: int) -> dict[str, Column]:
-    """Return whichever of the raw and the adjusted score does not lead the table."""
+    """Return the raw or the adjusted score, if it neither leads the table nor is the one that is tested."""
     if headline(rows, raw) != raw:
         return {raw.heading: number("score", digits), f"{raw.heading}: 95% CI": interval(digits=digits)}
-    return {"Adjusted": number("adjusted", digits)} if notes(rows) else {}
+    if _is_adjusted(rows) and tested_figure(rows, raw) == raw:
+        return {"Adjusted": number("adjusted", digits)}
+    return {}
 
 
 def notes(rows: pd.DataFrame) -> list[str]:
     """Explain the column Adjusted, where a table has it."""
-    if "adjusted" not in rows or rows["adjusted"].isna().all():
+    if not _is_adjusted(rows):
         return []
-    use = " Tests and ranks go by it." if "adjusted_low" in rows else ""
-    return [f"Raters saw different systems, so Adjusted is the score with each rater's leniency taken out.{use}"]
+    note = "Raters saw different systems, so Adjusted is the score with each rater's leniency taken out."
+    if _leads(rows):
+        return [f"{note} Rows, tests and ranks go by it."]
+    if "adjusted_low" in rows:
+        order = "Rows are in the order of the plain scores, which no test contradicts."
+        return [f"{note} Tests and ranks go by it. {order}"]
+    return [note]
+
+
+def _is_adjusted(rows: pd.DataFrame) -> bool:
+    return "adjusted" in rows and bool(rows["adjusted"].notna().any())
+
+
+def _leads(rows: pd.DataFrame) -> bool:
+    return "ranked_by" in rows and bool((rows["ranked_by"] == "adjusted").any())
+
+
+def _adjusted(raw: Headline) -> Headline:
+    return Headline("adjusted", "Adjusted", f"{raw.name}, with raters' leniency taken out")
+
+
+def _pooled(scores: Sequence[Quantity], samples: Sequence[Sample], votes: Sample) -> list[Quantity]:
+    """Return the scores with one estimate of how much raters differ. `samples` are each one's part of the `votes`."""
+    variances = [float(np.average((each.value - each.mean) ** 2, weights=each.weight)) for each in samples]
+    pool = VariancePool(scores, variances, raters=1 / float(votes.rater_shares @ votes.rater_shares))
+    return [replace(score, pool=pool) for score in scores]
 
 
 def _costs_precision(family: Family, regression: Regression) -> bool:

@@ -13,10 +13,10 @@ from crowdjury.analysis.inference.claims import Claim
 from crowdjury.analysis.inference.quantities import UNBOUNDED, Bounds, Family, Quantity, Sample
 from crowdjury.analysis.quality import agreement, position, workers
 from crowdjury.analysis.record import Measure
-from crowdjury.analysis.scorers import leniency
+from crowdjury.analysis.scorers import leniency, z_scores
 from crowdjury.analysis.scorers.base import Headline, Rules, Scorer, sizes
 from crowdjury.analysis.verdicts import DECIDED, INCOMPLETE, UNJUDGED, status_column
-from crowdjury.analysis.votes import PANEL, Name, Votes, distinct, number_rows
+from crowdjury.analysis.votes import PANEL, Name, Votes, distinct
 from crowdjury.errors import InputError
 
 _CUSTOMARY_RANGES = ((0, 1), (1, 5), (0, 5), (1, 7), (-2, 2), (-3, 3), (1, 10), (0, 10), (0, 100))
@@ -70,11 +70,16 @@ class RatingScorer(Scorer):
             yield from map(leniency.with_leniency_removed, self._means(self.votes))
             return
         standardised = self._means(self.votes.with_values(self._z), standardised=True)
+        criteria = {
+            name.get("criterion"): z_scores.Standardisation(own) for name, _, own in self.votes.split("criterion")
+        }
         for raw, z in zip(self._means(self.votes), standardised, strict=True):
+            standardisation = criteria[raw.name.get("criterion")]
+            mean_z = [standardisation.mean_z_score(score, raw.bounds) for score in z.scores]
             scores = [
                 replace(a, facts=a.facts | {"z_sd": b.facts["sd"]}) for a, b in zip(raw.scores, z.scores, strict=True)
             ]
-            family = replace(raw, scores=scores, companions={"z": z.scores}, also_compared={"z": z})
+            family = replace(raw, scores=scores, companions={"z": mean_z}, also_compared={"z": z})
             yield leniency.with_leniency_removed(family)
 
     def agreement(self, votes: Votes, claim: Claim) -> Iterator[Name]:
@@ -104,6 +109,9 @@ class RatingScorer(Scorer):
 
     def headline(self, rows: pd.DataFrame) -> Headline:
         return leniency.headline(rows, super().headline(rows))
+
+    def tested_figure(self, rows: pd.DataFrame) -> Headline:
+        return leniency.tested_figure(rows, super().headline(rows))
 
     def further_columns(self, rows: pd.DataFrame) -> dict[str, Column]:
         columns = leniency.columns(rows, super().headline(rows), self.digits)
@@ -164,15 +172,7 @@ class RatingScorer(Scorer):
 
     @cached_property
     def _z(self) -> np.ndarray:
-        """Each rating standardised within its worker and criterion: population SD, and 0 where they never vary."""
-        votes = self.votes
-        criterion, _ = number_rows(votes.units, ["criterion"])
-        group, _ = pd.factorize(criterion.astype(np.int64)[votes.unit] * len(votes.workers) + votes.worker)
-        weight = (votes.unit == votes.shown).astype(float)  # a text that two outputs share was rated once
-        size = np.maximum(np.bincount(group, weight), 1)
-        centred = votes.value - (np.bincount(group, weight * votes.value) / size)[group]
-        sd = np.sqrt(np.bincount(group, weight * centred**2) / size)[group]
-        return np.divide(centred, sd, out=np.zeros(len(votes)), where=sd > 1e-9 * np.abs(votes.value))
+        return z_scores.standardised(self.votes)
 
     def _means(self, votes: Votes, *, standardised: bool = False) -> Iterator[Family]:
         """Yield each system's mean and sample SD over outputs, after averaging the ratings of each output."""

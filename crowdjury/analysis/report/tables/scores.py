@@ -184,9 +184,14 @@ def _score_columns(results: Results, rows: pd.DataFrame) -> dict[str, Column]:
         headline.heading: number(headline.column, places),
         "95% CI": interval(f"{headline.prefix}low", f"{headline.prefix}high", places),
     }
-    if len(rows) > 1 and rows["rank_low"].notna().any():
+    tested, ranked = results.scorer.tested_figure(rows), len(rows) > 1 and rows["rank_low"].notna().any()
+    if ranked and tested == headline:
         columns["Rank"] = rank_range
     columns |= _beside(results, headline.prefix, places)
+    if tested != headline:
+        columns[tested.heading] = number(tested.column, places)
+        if ranked:
+            columns[f"{tested.heading} rank"] = rank_range
     for heading, key in results.inference.columns.items():
         if key in rows and rows[key].notna().any():
             whole = (rows[key].dropna() % 1 == 0).all() and key != "human_score"
