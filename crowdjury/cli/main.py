@@ -16,7 +16,7 @@ from crowdjury.cli.study import backup, catalogue, dashboard, judge, lab, report
 from crowdjury.cli.study import preparing as study
 from crowdjury.errors import CrowdjuryError
 
-_OBJECTS_BETWEEN_COLLECTIONS = 5_000
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 app = typer.Typer(
     cls=MainCommands,

@@ -1,8 +1,8 @@
 """A run's stages: their votes as the policies take them, and how one stage leads to the next."""
 
 import json
-import sys
 from dataclasses import replace
+from functools import cache
 
 import pandas as pd
 import sqlalchemy as sa
@@ -31,17 +31,23 @@ def votes_by_place(counted: Tally) -> pd.DataFrame:
 
 def credits_of(store: Store, counted: Tally) -> pd.DataFrame:
     """Say which systems each unit speaks for, as the policies take it."""
-    rows: list[tuple[int, str | None, str | None, str | None, str | None]] = []
-    query = sa.select(col(StoredUnit.id), col(StoredUnit.credits)).where(col(StoredUnit.run_id) == store.run.id)
-    for unit, sides in store.select(query.where(col(StoredUnit.stage) == counted.stage.name, ~col(StoredUnit.erased))):
-        if len(sides) == 1:
-            rows += ((unit, sys.intern(system), None, None, None) for system, _ in sides[0])
-        elif len(sides) == 2:
-            rows.append((unit, None, sys.intern(sides[0][0][0]), sys.intern(sides[1][0][0]), None))
-        elif sides:
-            rows.append((unit, None, None, None, json.dumps([side[0][0] for side in sides])))
+    query = sa.select(col(StoredUnit.id), sa.cast(StoredUnit.credits, sa.Text)).where(
+        col(StoredUnit.run_id) == store.run.id, col(StoredUnit.stage) == counted.stage.name, ~col(StoredUnit.erased)
+    )
+    credited = cache(_credited_systems)  # many units have the same credits
+    rows = [(unit, *systems) for unit, stored in store.select(query) for systems in credited(stored)]
     credits = pd.DataFrame(rows, columns=["unit", "system", "system_a", "system_b", "systems"])
     return credits.assign(unit=counted.units.index.get_indexer(credits["unit"]))
+
+
+def _credited_systems(stored: str) -> list[tuple[str | None, ...]]:
+    """Turn a unit's stored credits into its rows of `credits_of`, without the unit."""
+    sides = json.loads(stored)
+    if len(sides) == 1:
+        return [(system, None, None, None) for system, _ in sides[0]]
+    if len(sides) == 2:
+        return [(None, sides[0][0][0], sides[1][0][0], None)]
+    return [(None, None, None, json.dumps([side[0][0] for side in sides]))] if sides else []
 
 
 def written(store: Store, stage: Stage) -> dict[int, list[tuple[int, str]]]:

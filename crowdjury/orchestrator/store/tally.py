@@ -4,6 +4,7 @@ import json
 from array import array
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -105,9 +106,9 @@ def tally(store: Store, stage: Stage) -> Tally:
 def _units(store: Store, stage: Stage) -> pd.DataFrame:
     query = sa.select(
         col(StoredUnit.id),
-        col(StoredUnit.item),
-        col(StoredUnit.first_page),
-        col(StoredUnit.about),
+        sa.func.coalesce(StoredUnit.item, 0),
+        sa.func.coalesce(StoredUnit.first_page, 0),
+        sa.case({subject: code for code, subject in enumerate(SUBJECTS)}, value=col(StoredUnit.about)),
         col(StoredUnit.addition),
     ).where(
         col(StoredUnit.run_id) == store.run.id,
@@ -115,11 +116,9 @@ def _units(store: Store, stage: Stage) -> pd.DataFrame:
         col(StoredUnit.role) == "real",
         ~col(StoredUnit.erased),
     )
-    numbers = array("i")
-    for unit, item, first_page, about, addition in store.select(query.order_by(col(StoredUnit.id))):
-        numbers.extend((unit, item or 0, first_page or 0, SUBJECTS.index(about), addition))
-    units = pd.DataFrame(np.array(numbers).reshape(-1, 5), columns=["unit", "item", "first_page", "about", "addition"])
-    return units.assign(about=pd.Categorical.from_codes(units["about"], pd.Index(SUBJECTS))).set_index("unit")
+    numbers = np.fromiter(chain.from_iterable(store.select(query)), np.intc).reshape(-1, 5)
+    units = pd.DataFrame(numbers, columns=["unit", "item", "first_page", "about", "addition"]).set_index("unit")
+    return units.assign(about=pd.Categorical.from_codes(units["about"], pd.Index(SUBJECTS))).sort_index()
 
 
 def _work(store: Store, stage: Stage) -> pd.DataFrame:
