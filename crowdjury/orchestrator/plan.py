@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from crowdjury.analysis.planning.size import StudySize
+from crowdjury.analysis.planning.size import StudySize, extra_readings
 from crowdjury.errors import StudyError
 from crowdjury.hits.comparisons.designs import with_comparisons
 from crowdjury.hits.comparisons.pairs import MANY_SYSTEMS
@@ -15,7 +15,7 @@ from crowdjury.hits.content import PlainText
 from crowdjury.hits.design import Design, Stage
 from crowdjury.hits.items import Output
 from crowdjury.hits.pages.layout import Layout
-from crowdjury.hits.pages.pay import minutes_allowed, page_reward, page_seconds
+from crowdjury.hits.pages.pay import minutes_allowed, page_reward, page_seconds, rereading_seconds
 from crowdjury.hits.pages.practice import count_practice_pages, practice_seconds
 from crowdjury.hits.settings import Workers
 from crowdjury.hits.study import Study
@@ -59,6 +59,7 @@ class Round:
     longest_seconds: float
     votes_per_pass: int  # when one person does every page
     rewards_per_pass: int
+    input_rewards_per_pass: int  # for reading each page's input again, where pages pay for their time
     capped_people: int = 0  # the fewest who can do it under `workers.max_share`, if that is set
 
 
@@ -92,8 +93,8 @@ class Plan:
         lines = [self._summary()]
         if self.may_spend_less:
             lines.append(
-                "That is if every vote is bought, on full pages. The study buys only those that it needs, some of them "
-                "on smaller pages."
+                "That is if every vote is bought. The study buys only those that it needs, and they may come on more "
+                "and smaller HITs."
             )
         if len(self.rounds) > 1:
             lines.append("The judging is reckoned for written texts of a few words. Longer ones take more time.")
@@ -193,7 +194,7 @@ def _refuse_if_large(name: str, document: str, features: Features) -> None:
 def plan_of(study: Study, target: str, rounds: list[Round], fees: int) -> Plan:
     """Price the `rounds` of a study, with these cents of fees on top of the rewards."""
     settings, stages = study.settings, study.design.stages
-    rewards = sum(round_.rewards for round_ in rounds)
+    rewards = sum(round_.rewards for round_ in rounds) + _adaptive_rereading(stages[-1], rounds[-1])
     cap = to_cents(settings.pay.cap) if settings.pay.cap is not None else round((rewards + fees) * CAP_MARGIN)
 
     def money(cents: int) -> Money:
@@ -237,6 +238,8 @@ def size_of(study: Study, plan: Plan) -> StudySize | None:
         units={str(subject): count for subject, count in judging.units.items()},
         votes_per_round=judging.votes_per_pass,
         cents_per_round=markup * judging.rewards_per_pass,
+        input_cents_per_round=markup * judging.input_rewards_per_pass,
+        units_per_page=judging.entries / judging.hits,
         writing_cents=markup * sum(round_.rewards for round_ in earlier),
         currency=plan.currency,
     )
@@ -254,10 +257,12 @@ def round_of(
     rewards: Counter[int] = Counter()
     times = []
     votes = 0
+    rereading = 0.0
     scored = Counter(each.about for each in measures_of(design, stage) if each.required and each.scale != "text")
     for number, page in enumerate(pages, first_hit):
         units.update(unit.subject for unit in page)
         votes += scored["page"] + sum(scored[unit.subject] * _times_counted(unit) for unit in page)
+        rereading += rereading_seconds(page[0].item)
         times.append(page_seconds(stage, layout.with_checks(page, number) if stage.checks else page))
         rewards[page_reward(stage, times[-1], len(page) / (full_size or len(page)))] += 1
     hits = len(times)
@@ -283,8 +288,18 @@ def round_of(
         longest_seconds=max(times),
         votes_per_pass=votes,
         rewards_per_pass=sum(rewards.elements()),
+        input_rewards_per_pass=pay_for(rereading, to_cents(stage.pay.hourly_target)) if stage.pay.reward is None else 0,
         capped_people=math.ceil(assignments / most) if most else 0,
     )
+
+
+def _adaptive_rereading(stage: Stage, round_: Round) -> int:
+    """Return the cents that adaptive collection adds, since its further votes come a few to an input."""
+    collect = stage.collect
+    if collect.way != "adaptive":
+        return 0
+    readings = extra_readings(collect.budget - 1, collect.max_votes - 1, round_.entries / round_.hits)
+    return round(readings * round_.input_rewards_per_pass)
 
 
 def _times_counted(unit: Unit) -> int:

@@ -42,6 +42,16 @@ def test_pages_of_different_rewards_open_no_more_places_on_prolific_than_plan_pr
     assert done.workers == plan.people and done.spent.cents <= plan.cost.cents
 
 
+def test_further_votes_are_priced_with_a_long_input_read_again(folder):
+    frame = outputs(10, ("a", "b", "c", "d"), each=1)
+    frame["input"] = frame["item"] + " and so on" * 200
+    plan = crowdjury.plan(new_study(folder, frame, collect__way="adaptive"))
+    fixed, thrifty, adaptive = (cost.cents for cost in plan.forecast.ways["cost"][:3])
+    # Reading is nearly all the work. A third person reads it unless two agree on all four outputs.
+    assert thrifty / fixed == pytest.approx((3 - 0.75**4) / 3, abs=0.02)
+    assert plan.cost.cents == pytest.approx(adaptive, abs=1) and adaptive > fixed
+
+
 def test_a_plan_that_may_spend_less_says_that_it_is_the_most(folder):
     assert "if every vote is bought" in str(crowdjury.plan(new_study(folder, collect__way="thrifty")))
 

@@ -10,7 +10,7 @@ from crowdjury.analysis.inference.looks import planned_looks
 from crowdjury.analysis.planning import power
 from crowdjury.analysis.planning.outlook import DISAGREEMENT, Outlook, thrifty_votes
 from crowdjury.analysis.planning.scale import PlannedQuestion
-from crowdjury.analysis.planning.size import StudySize
+from crowdjury.analysis.planning.size import StudySize, extra_readings
 from crowdjury.money import Money
 
 SURE = 0.99  # no forecast claims a higher chance
@@ -58,9 +58,12 @@ class Planner:
         """Return the same design with thrifty votes, where those save anything."""
         if not self.thrifty_share or design.votes < 3:
             return design
-        saved = 1 - thrifty_votes(design.votes, self.outlook.disagreement or DISAGREEMENT) / design.votes
-        each = design.each * (1 - self.thrifty_share * saved)
-        return replace(design, way="thrifty", each=each, cost=self.size.cost(design.items, each, design.sample))
+        bought, majority = thrifty_votes(design.votes, self.outlook.disagreement or DISAGREEMENT), design.votes // 2 + 1
+        each = design.each * (1 - self.thrifty_share * (1 - bought / design.votes))
+        rereadings = extra_readings(bought - majority, design.votes - majority, self.size.units_per_page)
+        rereadings *= self.thrifty_share * design.each / design.votes
+        cost = self.size.cost(design.items, each, design.sample, rereadings=rereadings)
+        return replace(design, way="thrifty", each=each, cost=cost)
 
     def until_decided(self, gap: float, votes: int) -> CostedDesign:
         outlook, kept = self.outlook.with_votes(votes)

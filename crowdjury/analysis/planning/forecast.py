@@ -10,7 +10,7 @@ from crowdjury.analysis.planning import power
 from crowdjury.analysis.planning.designs import CostedDesign, Planner, cheapest
 from crowdjury.analysis.planning.outlook import CORRELATION, Outlook, assumed, measured
 from crowdjury.analysis.planning.scale import PlannedQuestion
-from crowdjury.analysis.planning.size import StudySize
+from crowdjury.analysis.planning.size import StudySize, extra_readings
 from crowdjury.analysis.record import Measure
 from crowdjury.analysis.results import Results
 from crowdjury.errors import InputError
@@ -195,8 +195,10 @@ class _Tables:
             yield row(replace(planner.thrifty(fixed), way="thrifty"), "the same verdicts", [])
         if self.savings.adaptive:
             budget = self.collect.budget
-            adaptive = replace(fixed, way="adaptive", each=budget, cost=size.cost(size.items, budget))
-            yield row(adaptive, "at most; the worker model's verdicts", [])
+            rereadings = extra_readings(budget - 1, self.collect.max_votes - 1, size.units_per_page)
+            cost = size.cost(size.items, budget, rereadings=rereadings)
+            adaptive = replace(fixed, way="adaptive", each=budget, cost=cost)
+            yield row(adaptive, "at its budget; the worker model's verdicts", [])
         if planner.pairs and "decided" in self._until:
             design = planner.thrifty(planner.until_decided(gap, votes))
             note = f"for a gap of {gap * self.gap_span:.3g}, found {design.chance:.0%} of the time"

@@ -40,6 +40,11 @@ def context_seconds(item: Item) -> float:
     return sum(content.seconds for content in _context(item))
 
 
+def rereading_seconds(item: Item) -> float:
+    """Return the time that a follow-up page needs for an item's input, beyond what one answer's time allows for."""
+    return max(context_seconds(item) - _READING_IN_AN_ANSWER, 0)
+
+
 def _context(item: Item) -> list[Content]:
     return [item.input, item.reference] if item.reference else [item.input]
 
