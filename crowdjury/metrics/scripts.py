@@ -14,6 +14,11 @@ def spaced(text: str) -> str:
     return text if text.isascii() else _UNSPACED.sub(r" \1 ", unicodedata.normalize("NFC", text))
 
 
+def is_unspaced(character: str) -> bool:
+    """Whether a character belongs to a script that puts no spaces between words."""
+    return _UNSPACED.match(character) is not None
+
+
 def words(text: str) -> list[str]:
     """Return the runs of letters and digits, in any script."""
     return _WORD.findall(spaced(text))

@@ -70,6 +70,12 @@ def test_words_keep_their_marks_and_lose_case_and_punctuation():
     assert words("“Don’t”—İs हिन्दी, ﬁne\0x\ud800y") == ["don", "t", "i̇s", "हिन्दी", "fine", "x", "y"]
 
 
+def test_a_phrase_is_found_inside_text_that_has_no_spaces(tmp_path):
+    (tmp_path / "corpus.txt").write_text("我喜欢橄榄油和GPT橄榄油。\n橄榄树", encoding="utf-8")
+    found = count_phrases(["橄榄油", "和gpt橄"], [tmp_path / "corpus.txt"])
+    assert found.occurrences == {"橄榄油": 2, "和gpt橄": 1}
+
+
 @pytest.mark.parametrize("packing", PACKERS)
 @pytest.mark.parametrize("form", [".txt", ".jsonl"])
 def test_every_form_of_a_corpus_gives_the_same_documents_and_counts(tmp_path, monkeypatch, form, packing):

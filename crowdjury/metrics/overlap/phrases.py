@@ -1,6 +1,7 @@
 """Count many phrases at once in a stream of text.
 
 A word is a run of letters, digits and combining marks, case-folded. Everything else parts two words.
+In a script without spaces, such as Chinese, each character is a word.
 """
 
 import unicodedata
@@ -12,6 +13,7 @@ from itertools import pairwise
 import numpy as np
 
 from crowdjury.metrics.overlap.corpus import BLOCK_BYTES
+from crowdjury.metrics.scripts import is_unspaced
 
 _SPACE, _NEWLINE = 32, 10
 _SEPARATORS = bytes(byte for byte in range(128) if byte != _NEWLINE and not chr(byte).isalnum())
@@ -133,7 +135,13 @@ class _Folds(dict[int, str]):
     """A table for `str.translate` that learns characters as it meets them."""
 
     def __missing__(self, code: int) -> str:
-        self[code] = chr(code).casefold() if unicodedata.category(chr(code))[0] in "LMN" else " "
+        character = chr(code)
+        if unicodedata.category(character)[0] not in "LMN":
+            self[code] = " "
+        elif is_unspaced(character):
+            self[code] = f" {character} "
+        else:
+            self[code] = character.casefold()
         return self[code]
 
 
