@@ -41,6 +41,10 @@ class Catalogue:
         """Return the form of a message that suits `count`, which is its placeholder `num`."""
         return as_format(self.translations.ngettext(singular, plural, count)) % {"num": count, **values}
 
+    def quoted(self, text: str) -> str:
+        """Return a text between the language's quotation marks."""
+        return self.gettext("“%(text)s”", text=text)
+
     def wording(self, text: str) -> str:
         """Translate a setting that still has a preset's text. What the user wrote comes back as it is."""
         return self.translations.pgettext(WORDING, text)

@@ -7,6 +7,7 @@ from babel.messages.pofile import read_po
 
 import crowdjury
 from crowdjury.errors import InputError
+from crowdjury.hits.form import question_of
 from crowdjury.language import formats
 from crowdjury.language.catalogue import catalogue_of, untranslated
 from crowdjury.market.site.rendering import html
@@ -120,3 +121,10 @@ def test_the_guides_french_entries_work():
     french = catalogue_of("fr", guide.partition("```po")[2].partition("```")[0])
     tries = [french.ngettext("You have %(num)s try left.", "You have %(num)s tries left.", n) for n in (0, 2)]
     assert tries == ["Il vous reste 0 essai.", "Il vous reste 2 essais."]
+
+
+@pytest.mark.parametrize(("language", "quoted"), [("en", "“50%”"), ("de", "„50%“"), ("es", "«50%»")])
+def test_marked_words_are_quoted_as_the_language_does(language, quoted):
+    question = question_of({"kind": "spans", "about": "output"})
+    span = {"start": 0, "end": 3, "text": "50%", "severity": "major"}
+    assert question.expected_answer([[span]], catalogue_of(language)).startswith(quoted)

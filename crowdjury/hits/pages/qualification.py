@@ -85,7 +85,7 @@ def _as_offered(form: Form, gold: GoldAnswer) -> GoldAnswer:
 
 def _plain_question(xml: ElementMaker, stage: Stage, gold: GoldAnswer, field: str) -> etree._Element:
     question, catalogue = stage.form.questions[gold.question], stage.brief.catalogue
-    texts = [f"“{output.text}”" for output in gold.unit.outputs]
+    texts = [catalogue.quoted(output.text) for output in gold.unit.outputs]
     if question.about == "pair":
         texts = [
             catalogue.gettext("The first: %(text)s", text=texts[0]),

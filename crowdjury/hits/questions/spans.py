@@ -160,7 +160,7 @@ class Spans(Question):
     def describe(self, value: Value, catalogue: Catalogue = ENGLISH) -> str:
         described = []
         for span in read_spans(value):
-            place = "[…]" if span.missing else f"“{span.text}”"
+            place = "[…]" if span.missing else catalogue.quoted(span.text)
             category = "/".join(map(catalogue.wording, span.category.split("/")))
             kind = ", ".join(filter(None, [catalogue.wording(span.severity), category]))
             described.append(f"{place} ({kind})" if kind else place)
