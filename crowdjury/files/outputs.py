@@ -14,6 +14,7 @@ from crowdjury.errors import InputError
 from crowdjury.files.formats.line_files import (
     DOCUMENTS_SUFFIX,
     aligned_files,
+    check_line_for_each,
     document_columns,
     is_aligned_folder,
     numbered,
@@ -46,12 +47,14 @@ def read_outputs(
     others: bool = False,
     columns: Columns = None,
     encoding: str | None = None,
+    items: Sequence[str] = (),
 ) -> pd.DataFrame:
     """Return `item`, `system` and `output` (the text), with `input` and the `optional` columns where there are any.
 
     `system` lists the columns that together name a system. A file without such a column is one system, named after
     the file or by its key in `sources`. In a text file without a header, line N is the output for item "N", whose
     input is line N of `inputs` or of source.txt, and whose `domain` and `document` are on line N of a .docs file.
+    Where the outputs are for known `items`, a text file that comes without inputs needs a line for each of them.
     A folder stands for its .txt and .docs files. Repeated and empty outputs are kept.
     With a column for each system, choose them all in `columns`, as in {"output": "t5,gpt"}.
     `others` adds the remaining columns under their own headers.
@@ -67,7 +70,8 @@ def read_outputs(
     system = split_headers(system)
     sought = (*(system or ["system", "shots"]), *optional)
     tables = [_table(source, "output", sought, columns, encoding, system, others=others) for source in files.outputs]
-    lines = files.lines([source for source, table in zip(files.outputs, tables, strict=True) if not table], encoding)
+    headerless = [source for source, table in zip(files.outputs, tables, strict=True) if not table]
+    lines = files.lines(headerless, encoding, items)
 
     frames = []
     for source, table, key, stem in zip(files.outputs, tables, files.keys, source_names(files.outputs), strict=True):
@@ -116,15 +120,19 @@ class _OutputFiles:
             raise InputError("None of the files holds outputs. Add a file for each system.")
         return cls([file for _, file in named], [key for key, _ in named], inputs, next(map(str, documents), None))
 
-    def lines(self, headerless: Sequence[Source], encoding: str | None) -> dict[str, list[str]]:
+    def lines(self, headerless: Sequence[Source], encoding: str | None, items: Sequence[str]) -> dict[str, list[str]]:
         """Return the lines of the outputs that have no header, and of the inputs and documents that go with them."""
         if not headerless:
             if self.documents:
                 raise InputError(f"{self.documents} goes with text files. In a table, add a column document instead.")
             return {}
         paths = [str(source) for source in (*headerless, self.inputs, self.documents) if source is not None]
-        lines = read_aligned(paths, encoding)
-        return without_canary(lines, self.documents) if self.documents else lines
+        lines = read_aligned(paths, encoding, expected=len(items))
+        if self.documents:
+            lines = without_canary(lines, self.documents)
+        if items and self.inputs is None:
+            check_line_for_each(items, paths[0], len(lines[paths[0]]))
+        return lines
 
 
 def _files_in(source: Source) -> Sequence[Source]:

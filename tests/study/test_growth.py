@@ -224,3 +224,19 @@ def test_a_form_grows_twice_and_is_reported_by_domain_and_without_a_worker(folde
 
     crowdjury.review(folder, exclude=[report.workers["worker"].iloc[0]])
     assert set(crowdjury.report(folder).exclusions["system"]) == {*SYSTEMS, "delta", "all"}
+
+
+def test_an_added_text_file_needs_a_line_for_each_item(folder, tmp_path):
+    def lines(name, text):
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        return tmp_path / name
+
+    crowdjury.init(folder, lines("old.txt", "a\nb\nc\n"), inputs=lines("source.txt", "x\ny\nz\n"), per_system="all")
+    with pytest.raises(CrowdjuryError, match=r"short.txt has 2 lines, but the study has 3 items. Keep a line"):
+        crowdjury.add(folder, lines("short.txt", "d\nf\n"))
+    with pytest.raises(CrowdjuryError, match=r"long.txt has 4 lines, but the study has 3 items.*canary"):
+        crowdjury.add(folder, lines("long.txt", "canary\nd\ne\nf\n"))
+    assert crowdjury.add(folder, lines("ends_empty.txt", "d\ne\n\n")).systems == ["ends_empty"]
+    assert [len(item.outputs) for item in load_study(folder).items] == [2, 2, 2]
+    with pytest.raises(CrowdjuryError, match=r"has no header.*items such as 'item 0'"):
+        crowdjury.add(new_study(tmp_path / "named", outputs(3, each=1)), tmp_path / "ends_empty.txt")

@@ -9,6 +9,7 @@ import pandas as pd
 from crowdjury.errors import InputError
 from crowdjury.files.remarks import remark
 from crowdjury.files.text import read_lines
+from crowdjury.wording import counted
 
 DOCUMENTS_SUFFIX = ".docs"
 
@@ -24,8 +25,11 @@ def aligned_files(folder: str | PathLike[str]) -> list[Path]:
     return sorted(path for path in files if path.suffix in (".txt", DOCUMENTS_SUFFIX))
 
 
-def read_aligned(paths: Iterable[str], encoding: str | None) -> dict[str, list[str]]:
-    """Return each file's lines, up to the last line that is filled in any of them. Their numbers must agree."""
+def read_aligned(paths: Iterable[str], encoding: str | None, *, expected: int = 0) -> dict[str, list[str]]:
+    """Return each file's lines, up to the last line that is filled in any of them. Their numbers must agree.
+
+    Empty lines at the end are kept where they make up the `expected` number.
+    """
     files = {path: read_lines(path, encoding, strip=False) for path in paths}
     lengths = {name: max((n for n, line in enumerate(lines, 1) if line), default=0) for name, lines in files.items()}
     if empty := [name for name, length in lengths.items() if not length]:
@@ -34,7 +38,26 @@ def read_aligned(paths: Iterable[str], encoding: str | None) -> dict[str, list[s
     if any(len(lines) < longest for lines in files.values()):
         sizes = ", ".join(f"{name} has {len(lines):,}" for name, lines in files.items())
         raise InputError(f"Aligned files need the same number of lines, but {sizes}. Keep a line for every item.")
-    return {name: lines[:longest] for name, lines in files.items()}
+    kept = max(longest, min([expected, *map(len, files.values())]))
+    return {name: lines[:kept] for name, lines in files.items()}
+
+
+def check_line_for_each(items: Sequence[str], name: str, lines: int) -> None:
+    """Refuse a file of so many lines unless it has one for each of these items, which its line numbers must name."""
+    numbers = {str(n) for n in range(1, len(items) + 1)}
+    if unnumbered := [item for item in items if item not in numbers]:
+        raise InputError(
+            f"{name} has no header, so its lines are taken for the items 1, 2 and so on, but the study has items such "
+            f"as {unnumbered[0][:60]!r}. Give a table with the columns item and output."
+        )
+    if lines == len(items):
+        return
+    remedy = "Keep a line for every item, even where the output is empty."
+    if lines > len(items):
+        remedy = "Keep each output on one line. To add items, name the inputs of all the lines with --inputs FILE."
+    if lines == len(items) + 1:
+        remedy += " If the first line is WMT's canary, name the .docs file too."
+    raise InputError(f"{name} has {counted(lines, 'line')}, but the study has {counted(len(items), 'item')}. {remedy}")
 
 
 def without_canary(files: dict[str, list[str]], documents: str) -> dict[str, list[str]]:

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -27,6 +28,7 @@ def read_addition(folder: Path, sources: Sequence[Source], options: ReadOptions)
     settings, where = read_settings(folder), describe_sources(sources)
     parts, media = read_parts(folder, settings), MediaFolder(folder, settings)
     before = study_of(folder, settings, parts)
+    options = replace(options, items=sorted(item.name for item in (*before.items, *before.unseen)))
     with media.all_or_nothing():
         given, _ = read_sources(sources, options, settings, media, unheard)
         if not (new := _new_rows(given, parts, where)):

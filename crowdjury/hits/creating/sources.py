@@ -36,6 +36,7 @@ class ReadOptions:
     columns: Mapping[str, str] | None = None
     encoding: str | None = None
     reasoning: bool = False
+    items: Sequence[str] = ()
 
 
 def describe_sources(sources: Sequence[Source]) -> str:
@@ -133,6 +134,7 @@ def _read_tables(sources: Sequence[Source], options: ReadOptions, draft: Setting
             others=True,
             columns=columns,
             encoding=encoding,
+            items=options.items,
         )
     if lists:
         tables["items"] = pd.concat(lists).drop_duplicates("item").fillna("")
