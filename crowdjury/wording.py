@@ -1,6 +1,7 @@
 """Counts and lists in English sentences."""
 
-from collections.abc import Sequence
+import difflib
+from collections.abc import Iterable, Sequence
 
 
 def counted(count: float, noun: str, plural: str = "") -> str:
@@ -18,3 +19,9 @@ def listed(names: Sequence[object], most: int = 8) -> str:
     if len(words) < 2:
         return "".join(words)
     return f"{', '.join(words[:-1])} and {words[-1]}"
+
+
+def did_you_mean(given: object, names: Iterable[str]) -> str:
+    """Return " Did you mean NAME?" for the name that is most like the one given, or "" if none is close."""
+    close = difflib.get_close_matches(str(given).lower(), list(names), n=1)
+    return f" Did you mean {close[0]}?" if close else ""

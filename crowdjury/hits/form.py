@@ -6,6 +6,7 @@ from functools import cached_property
 
 from crowdjury.hits.questions import KINDS, AnswerError, Question, Value
 from crowdjury.hits.units import Subject
+from crowdjury.wording import did_you_mean
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ def question_of(table: object) -> Question:
         return table
     kind = str(table.get("kind")) if isinstance(table, Mapping) else None
     if kind not in KINDS:
-        raise ValueError(f"kind must be one of {', '.join(KINDS)}.")
+        raise ValueError(f"kind must be one of {', '.join(KINDS)}.{did_you_mean(kind, KINDS)}")
     return KINDS[kind].model_validate(table)
 
 

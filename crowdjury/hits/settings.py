@@ -19,6 +19,7 @@ from crowdjury.hits.wording import Example, Holds
 from crowdjury.language import default_wording
 from crowdjury.language.catalogue import language_tag
 from crowdjury.money import from_cents, to_cents
+from crowdjury.wording import did_you_mean
 
 
 def _amount(value: str | int) -> str:
@@ -338,7 +339,7 @@ class Settings(Table):
     def _fill_from_preset(cls, given: dict[str, Any]) -> dict[str, Any]:
         task = given.get("task", "accept")
         if not isinstance(task, str) or task not in PRESETS:
-            raise ValueError(f"task must be one of {', '.join(PRESETS)}, not {task!r}.")
+            raise ValueError(f"task must be one of {', '.join(PRESETS)}, not {task!r}.{did_you_mean(task, PRESETS)}")
         filled, defaults = dict(given), PRESETS[task].defaults
         is_lab = isinstance(live := given.get("live"), dict) and live.get("recruiter") == "lab"
         lab = LAB if is_lab else {}

@@ -1,6 +1,5 @@
 """Reading and writing `study.toml`."""
 
-import difflib
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -16,6 +15,7 @@ from crowdjury.hits.presets.tasks import PRESETS
 from crowdjury.hits.questions import KINDS
 from crowdjury.hits.settings import Settings
 from crowdjury.hits.wording import Example
+from crowdjury.wording import did_you_mean
 
 NAME = "study.toml"
 _OWN_FORM = f"""# To ask your own questions in place of the preset's, list them. The kinds are {", ".join(KINDS)}.
@@ -152,6 +152,6 @@ def _explain(fault: ErrorDetails) -> str:
         if kinds := [name for name, kind in KINDS.items() if last in kind.model_fields]:
             return f"{key}: only a question of kind {' or '.join(kinds)} has this key."
         known += [f"{within}.{name}" for kind in KINDS.values() for name in kind.model_fields]
-    misplaced = [name for name in known if name.rpartition(".")[2] == last]
-    close = misplaced or difflib.get_close_matches(key, known, n=1)
-    return f"there is no key {key}." + (f" Did you mean {' or '.join(close)}?" if close else "")
+    if misplaced := [name for name in known if name.rpartition(".")[2] == last]:
+        return f"there is no key {key}. Did you mean {' or '.join(misplaced)}?"
+    return f"there is no key {key}.{did_you_mean(key, known)}"

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from crowdjury.errors import InputError
 from crowdjury.files.names import plain
+from crowdjury.wording import did_you_mean
 
 METRICS = ("meteor", "rouge-l", "bertscore", "semeval")
 LEXICAL = ("meteor", "rouge-l")
@@ -25,5 +26,7 @@ def metric_names(names: Iterable[str]) -> tuple[str, ...]:
     names = [names] if isinstance(names, str) else list(names)
     for name in names:
         if plain(name) not in spellings:
-            raise InputError(f"There is no metric {name!r}. Choose from: {', '.join(METRICS)}.")
+            raise InputError(
+                f"There is no metric {name!r}.{did_you_mean(name, METRICS)} Choose from: {', '.join(METRICS)}."
+            )
     return tuple(dict.fromkeys(spellings[plain(name)] for name in names))

@@ -165,3 +165,16 @@ def test_a_check_that_would_stand_out_for_lacking_a_reference_is_refused(tmp_pat
         new_study(tmp_path / "a", frame, page__show_reference=True, quality__checks=check)
     study = new_study(tmp_path / "b", frame, page__show_reference=True, quality__checks=check.assign(reference="y"))
     assert load_study(study).design.checks[0].unit.item.reference.text == "y"
+
+
+@pytest.mark.parametrize(
+    ("given", "meant"),
+    [
+        ({"task": "best_worst"}, "best-worst"),
+        ({"task": "MQM"}, "mqm"),
+        ({"settings": {"questions": [{"kind": "yes-no"}]}}, "yes_no"),
+    ],
+)
+def test_a_name_that_is_nearly_right_gets_a_suggestion(folder, given, meant):
+    with pytest.raises(crowdjury.CrowdjuryError, match=f"Did you mean {meant}"):
+        crowdjury.init(folder, outputs(), **given)
