@@ -1,13 +1,15 @@
 import random
 from collections import Counter
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from typer.testing import CliRunner
 
 import crowdjury
 from crowdjury import CrowdjuryError
+from crowdjury.cli.main import app
 from crowdjury.hits.study import load_study
 from crowdjury.orchestrator.mturk.collecting import stalled
 from crowdjury.orchestrator.orders.packing import Need, pack
@@ -185,3 +187,14 @@ def test_a_guesser_at_a_normal_pace_is_paid_and_replaced_unless_the_rule_is_off(
     assert (status.excluded, record.accounts.rejected, votes_per_output(folder)) == (on, 0, {3})
     assert len(crowdjury.report(folder).exclusions) == 6 * on
     assert any("guessing" in rule for rule in record.protocol.exclusion_rules) == on
+
+
+def test_a_rehearsals_review_fits_a_terminal_and_its_overrule_has_todays_date(folder):
+    frame = outputs(1, each=1)
+    frame["output"] += " and so on" * 100
+    crowdjury.run(new_study(folder, frame, simulate__workers=3), simulate=True)
+    worker = crowdjury.review(folder).workers["worker"][0]
+    before = datetime.now(UTC)
+    shown = CliRunner().invoke(app, ["review", str(folder), "--worker", worker, "--keep", worker]).stdout
+    assert max(map(len, shown.splitlines())) <= 100 and shown.count("answer: ") == shown.count("[...]") == 2
+    assert crowdjury.record(folder).amendments[0][:10] in (f"{before:%Y-%m-%d}", f"{datetime.now(UTC):%Y-%m-%d}")

@@ -12,10 +12,14 @@ from crowdjury.money import from_cents, hourly_wage
 from crowdjury.wording import counted, listed
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from crowdjury.api.study.workers import Review
 
 app = typer.Typer()
 _RAW_SHOWN = 400
+_TEXT_SHOWN = 180  # characters of an input or an output; --json has them whole
+_WIDTH = 100
 
 
 @app.command()
@@ -55,8 +59,30 @@ def review(
         _show_workers(found)
         _show_remarks(found)
     else:
-        pages = found.pages.loc[:, (found.pages != "").any()]
-        console.say_table(list(pages.columns), pages.to_numpy(), left=len(pages.columns))
+        _show_answers(found.pages)
+
+
+def _show_answers(answers: "pd.DataFrame") -> None:
+    """Print one worker's answers by page, each under the start of its input and its output."""
+    for (page, seconds), on_page in answers.groupby(["page", "seconds"]):
+        console.say(f"\nPage {page}, {seconds:.0f} s")
+        for item, on_item in on_page.groupby("item", sort=False):
+            _say_wrapped(_start_of(str(item)), "  ")
+            for text, on_text in on_item.groupby("text", sort=False):
+                _say_wrapped(_start_of(str(text)), "    ")
+                for row in on_text.itertuples():
+                    expected = f" (a check, which expects {row.check})" if row.check else ""
+                    _say_wrapped(f"{row.criterion or 'answer'}: {row.answer}{expected}", "      ")
+
+
+def _start_of(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= _TEXT_SHOWN else f"{line[:_TEXT_SHOWN]} [...]"
+
+
+def _say_wrapped(text: str, indent: str) -> None:
+    for line in text.splitlines():
+        console.say(textwrap.fill(line, _WIDTH, initial_indent=indent, subsequent_indent=indent))
 
 
 def _show_workers(found: "Review") -> None:
@@ -85,9 +111,10 @@ def _show_remarks(found: "Review") -> None:
     """Show a lab's comments and flags, and the answers that could not be read."""
     if found.notes is not None:
         for note in found.notes.itertuples():
-            console.say(f"\n{note.name} {'flagged' if note.flagged else 'commented on'} the page about {note.item!r}.")
-            if note.comment:
-                console.say(textwrap.indent(note.comment, "  | ", lambda line: True))
+            console.say(
+                f"\n{note.name} {'flagged' if note.flagged else 'commented on'} the page about {note.item[:60]!r}."
+            )
+            _say_wrapped(note.comment, "  | ")
     for answer in found.unreadable.itertuples():
         console.say(f"\nUnreadable answer {answer.assignment} by {answer.worker}: {answer.problem}")
         console.say(f"  {answer.raw[-_RAW_SHOWN:]}")

@@ -147,7 +147,8 @@ class Store:
         stored = sa.select(sa.func.max(col(Assignment.id))).where(col(Assignment.run_id) == self.run.id)
         ((last,),) = self.select(stored)
         before = {"last_assignment": last or 0, "last_hit": last_hit}
-        self.save([Amendment(run_id=self.run.id, at=self.clock.now(), text=text, **before)])
+        # The researcher made it in real time, whatever a rehearsal's clock says.
+        self.save([Amendment(run_id=self.run.id, at=Clock().now(), text=text, **before)])
 
     def delete(self) -> None:
         """Remove the run and all its rows."""
