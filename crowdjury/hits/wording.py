@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from crowdjury.hits.keys import Table
+from crowdjury.hits.keys import TomlTable
 from crowdjury.language.catalogue import ENGLISH, Catalogue
 
 Holds = Literal["outputs", "item", "document"]  # what is on one page
 
 
-class Example(Table):
+class Example(TomlTable):
     item: str
     output: str
     answer: str

@@ -1,7 +1,6 @@
 """The wording and pay for judging and writing paraphrases of noun compounds."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from crowdjury.language import default_wording
 
@@ -11,7 +10,7 @@ def _example(item: str, output: str, answer: str, why: str) -> dict[str, str]:
 
 
 # The wording and pay of Coil and Shwartz (2023), which `init` chooses for short paraphrases of noun compounds.
-NOUN_COMPOUNDS: Mapping[str, Mapping[str, Any]] = {
+NOUN_COMPOUNDS: Mapping[str, Mapping[str, object]] = {
     "pay": {"reward": "0.10"},
     "page": {
         "title": default_wording("Judge paraphrases of noun compounds"),

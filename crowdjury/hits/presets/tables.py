@@ -1,10 +1,10 @@
 """The tables of `study.toml` that describe a preset's questions."""
 
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from pydantic import model_validator
 
-from crowdjury.hits.keys import Table, key
+from crowdjury.hits.keys import TomlTable, key
 from crowdjury.hits.questions.category import CategoryTable
 from crowdjury.hits.questions.rank import TIES_HELP
 from crowdjury.hits.questions.set_question import LARGEST_SET, SETS_HELP, SIZE_HELP
@@ -12,7 +12,7 @@ from crowdjury.hits.units import SMALLEST_SET
 from crowdjury.language import default_wording
 
 
-class Likert(Table):
+class Likert(TomlTable):
     """The rating scale. One of more than 11 points is shown as a slider."""
 
     low: int = key(1, "The lowest rating.", ge=-1000)
@@ -31,13 +31,13 @@ class Likert(Table):
             raise ValueError("low must be below high.")
         return self
 
-    def questions(self) -> list[dict[str, Any]]:
+    def questions(self) -> list[dict[str, object]]:
         ends = {self.low: self.low_label, self.high: self.high_label}
         scale = {"kind": "rating", "low": self.low, "high": self.high, "points": ends}
         return [{**scale, "name": name, "prompt": prompt} for name, prompt in self.criteria.items()]
 
 
-class Pairwise(Table):
+class Pairwise(TomlTable):
     """Choices between two outputs, and which systems meet on each item."""
 
     ties: bool = key(True, "Whether a worker may call two outputs equally good.")
@@ -60,11 +60,11 @@ class Pairwise(Table):
                 raise ValueError(f'{name} has no effect unless design = "{design}". Set that, or remove it.')
         return self
 
-    def questions(self) -> list[dict[str, Any]]:
+    def questions(self) -> list[dict[str, object]]:
         return [{"kind": "choice", "ties": self.ties}]
 
 
-class CategoryTask(Table):
+class CategoryTask(TomlTable):
     """The categories, of which a worker chooses one for each output."""
 
     categories: CategoryTable = key(
@@ -76,26 +76,26 @@ class CategoryTask(Table):
         "A list of names, or a table of names and what they mean.",
     )
 
-    def questions(self) -> list[dict[str, Any]]:
+    def questions(self) -> list[dict[str, object]]:
         return [{"kind": "category", "categories": self.categories}]
 
 
-class RankTask(Table):
+class RankTask(TomlTable):
     """Rankings of three or more outputs."""
 
     ties: bool = key(True, TIES_HELP)
     size: int = key(5, SIZE_HELP, ge=SMALLEST_SET, le=LARGEST_SET)
     sets: float | None = key(None, SETS_HELP, 2, ge=1, le=1000)
 
-    def questions(self) -> list[dict[str, Any]]:
+    def questions(self) -> list[dict[str, object]]:
         return [{"kind": "rank", **self.model_dump()}]
 
 
-class BestWorstTask(Table):
+class BestWorstTask(TomlTable):
     """The best and the worst of three or more outputs."""
 
     size: int = key(4, SIZE_HELP, ge=SMALLEST_SET, le=LARGEST_SET)
     sets: float | None = key(None, SETS_HELP, 2, ge=1, le=1000)
 
-    def questions(self) -> list[dict[str, Any]]:
+    def questions(self) -> list[dict[str, object]]:
         return [{"kind": "best_worst", **self.model_dump()}]

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from crowdjury.hits.presets.translation import ESA_DEFAULTS, MQM_DEFAULTS
 from crowdjury.language import default_wording
@@ -16,8 +15,8 @@ class Preset:
     each item, and those texts are then judged as one more system.
     """
 
-    defaults: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    questions: tuple[Mapping[str, Any], ...] = ()
+    defaults: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
+    questions: tuple[Mapping[str, object], ...] = ()
     table: str | None = None
     writing: bool = False
 
@@ -165,7 +164,7 @@ OWN_FORM_PAGE = {
 }
 
 # A lab study has no pay, filters, test or automatic exclusion. Its writers cannot judge the items that they wrote for.
-LAB: Mapping[str, Mapping[str, Any]] = {
+LAB: Mapping[str, Mapping[str, object]] = {
     "pay": {"reward": "0.00", "hourly_target": "0.00"},
     "workers": {"countries": [], "min_approval": 0, "test": False},
     "quality": {"min_seconds_per_answer": 0, "exclude_guessers": False},

@@ -1,9 +1,7 @@
 """The forms and wording of the presets `esa` (Kocmi et al. 2024) and `mqm` (Freitag et al. 2021)."""
 
-from typing import Any
-
 from crowdjury.hits.error_spans import MQM_WEIGHTS
-from crowdjury.hits.keys import Table, key
+from crowdjury.hits.keys import TomlTable, key
 from crowdjury.hits.questions.spans import KEY_HELP, SEVERITIES, MissingText, Names, Weights
 from crowdjury.language import default_wording
 
@@ -40,13 +38,13 @@ _ESA_SCORE = {
 }
 
 
-class EsaTask(Table):
+class EsaTask(TomlTable):
     """Error span annotation: errors are marked, and then each segment gets a score from 0 to 100."""
 
     severities: Names = key(SEVERITIES, KEY_HELP["severities"])
     weights: Weights = key({}, "To rank the systems by their spans too, give penalties, as { minor = 1, major = 5 }.")
 
-    def questions(self) -> list[dict[str, Any]]:
+    def questions(self) -> list[dict[str, object]]:
         errors = {"kind": "spans", "name": "errors", "prompt": _PROMPT, "decides": False, **self.model_dump()}
         return [errors, _ESA_SCORE]
 
@@ -102,7 +100,7 @@ MQM_DEFAULTS = _DESIGN | {
 }
 
 
-class MqmTask(Table):
+class MqmTask(TomlTable):
     """Multidimensional quality metrics: each error gets a category and a severity, which give its penalty."""
 
     severities: Names = key(SEVERITIES, KEY_HELP["severities"])
@@ -119,5 +117,5 @@ class MqmTask(Table):
     input_categories: list[str] = key(["Accuracy/Omission", "Source error"], KEY_HELP["input_categories"])
     max_spans: int = key(5, KEY_HELP["max_spans"])
 
-    def questions(self) -> list[dict[str, Any]]:
+    def questions(self) -> list[dict[str, object]]:
         return [{"kind": "spans", "prompt": _PROMPT, **self.model_dump()}]

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self
 
 from pydantic import JsonValue, model_validator
 
-from crowdjury.hits.keys import Table, key
+from crowdjury.hits.keys import TomlTable, key
 from crowdjury.hits.units import Subject, Unit
 from crowdjury.language.catalogue import Catalogue
 
@@ -34,7 +34,7 @@ class Option:
     key: str = ""  # its keyboard shortcut
 
 
-class Question(Table):
+class Question(TomlTable):
     """One thing asked. A kind of question is a subclass, whose fields are its keys in `[[questions]]`.
 
     The template `<kind>.html` shows it, with `<kind>.js` and `<kind>.css` where they exist, and the scorer that
