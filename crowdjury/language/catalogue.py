@@ -100,7 +100,7 @@ def shipped_language(language: str) -> str | None:
 
 
 def _direction(translations: Iterable[str]) -> Literal["ltr", "rtl"]:
-    """Go by the letters, since a study may use a language or a script that no list of locales has."""
+    """Return the direction of most of the letters. A study may use a script that no list of locales has."""
     words = PLACEHOLDER.sub("", TAG.sub("", " ".join(translations)))
     classes = [unicodedata.bidirectional(letter) for letter in words]
     return "rtl" if classes.count("R") + classes.count("AL") > classes.count("L") else "ltr"

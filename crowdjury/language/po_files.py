@@ -116,7 +116,7 @@ def _parse(text: str, language: str, name: str) -> Catalog:
 
 
 def _in_use(file: Catalog) -> Catalog:
-    """Babel would compile an empty entry to its English text, which would hide the next file's translation."""
+    """Return the translated entries. Babel would compile an empty one to English, and hide the next file's text."""
     kept = Catalog(charset="utf-8")
     kept.mime_headers = [("Language", "en"), ("Plural-Forms", file.plural_forms)]
     for message in translated(file):

@@ -127,7 +127,7 @@ class Plan:
 
 
 def first_pages(study: Study, stage: Stage) -> Iterator[Sequence[Unit]]:
-    """Return a stage's full pages, without checks. Texts that people have yet to write are stood in for."""
+    """Return a stage's full pages, without checks, and with placeholders for texts that people have yet to write."""
     layout = Layout(study.design, stage)
     writing = study.design.stages[0]
     writers = range(1, writing.collect.votes + 1) if writing.system else ()

@@ -1,4 +1,4 @@
-"""Saying why open work goes untaken. A requester cannot see the pool, only those who have come."""
+"""Explaining a stall: why open HITs go untaken. Only the workers who have already taken part are known."""
 
 from collections.abc import Iterator
 

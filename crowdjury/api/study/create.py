@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 from crowdjury.api.study.judges import check_judge_file
 from crowdjury.files.tables import Source
@@ -23,7 +22,7 @@ def init(
     language: str | None = None,
     per_system: int | str | None = None,
     test_set: str | None = None,
-    settings: Mapping[str, Any] | None = None,
+    settings: Mapping[str, object] | None = None,
     system: Sequence[str] = (),
     inputs: Source | None = None,
     columns: Mapping[str, str] | None = None,
@@ -39,7 +38,7 @@ def init(
     reasoning. Without sources, only an empty table is laid out for the user to fill, and None is returned. With `lab`
     the study is for unpaid colleagues.
     """
-    chosen: dict[str, Any] = {"task": task}
+    chosen: dict[str, object] = {"task": task}
     if lab:
         chosen["live.recruiter"] = "lab"
     if language:

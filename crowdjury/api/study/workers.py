@@ -226,7 +226,7 @@ def _erase(store: Store, connection: Connection, worker: Worker, confirm: Confir
 
 
 def _erase_from_study(store: Store, worker: Worker) -> None:
-    """Judges' replies go first, while the run still says which texts were the worker's."""
+    """Erase a worker from a run. Judges' replies go first, while the run still says which texts were theirs."""
     from crowdjury.judging.store import forget_outputs  # it imports the analysis, which is slow
 
     forget_outputs(store.database.study_folder, erasure.texts_written_by(store, worker))

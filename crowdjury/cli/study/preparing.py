@@ -2,7 +2,7 @@
 
 import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -194,7 +194,7 @@ def _show_first(item: "Item") -> None:
             console.say(textwrap.indent(start, "  | ", lambda line: True))
 
 
-def _setting(text: str) -> tuple[str, Any]:
+def _setting(text: str) -> tuple[str, object]:
     """Read KEY=VALUE, where a value that is not TOML is plain text."""
     import tomllib
 

@@ -1,4 +1,4 @@
-"""One entry to the cleaners of audio, images and video."""
+"""Checking an audio, image or video file and removing its tags, by its kind."""
 
 from pathlib import Path
 

@@ -122,7 +122,7 @@ def _samples(data: bytearray, table: _Box) -> Iterator[tuple[int, int]]:
 
 
 def _check_h264(data: bytearray, samples: list[tuple[int, int]], length_bytes: int) -> None:
-    """Each frame is a run of units that start with their lengths, which damage is unlikely to leave adding up."""
+    """Refuse a damaged track: in a sound one, the lengths of each frame's units add up to the frame's size."""
     for position, end in samples:
         while position < end and (length := int.from_bytes(data[position : position + length_bytes])):
             position += length_bytes + length

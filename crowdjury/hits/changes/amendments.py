@@ -148,7 +148,7 @@ def _file_edits(frozen: Design, design: Design) -> Iterator[Edit]:
 
 
 def _catalogue_edits(frozen: Design, design: Design) -> Iterator[Edit]:
-    """A catalogue may change, but its translations of the questions are held to the same rule as the questions."""
+    """Yield the edit to the catalogue, if any. It is refused if a question's translation changed beyond spelling."""
     if frozen.own_catalogue == design.own_catalogue:
         return
     settings = frozen.settings
@@ -196,6 +196,6 @@ def _changed_words(old: list[str], new: list[str]) -> Iterator[str]:
             yield f"“{before}” was removed"
 
 
-def _in_force(then: Settings, now: Settings) -> dict[str, Any]:
+def _in_force(then: Settings, now: Settings) -> dict[str, object]:
     old, new = (dotted(settings.model_dump(mode="json")) for settings in (then, now))
     return new | {key: old[key] for key in _KEPT if not new[key]}

@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 from crowdjury.errors import InputError
 from crowdjury.files.chats.plain_tables import looks_like_ids, looks_like_markdown
@@ -37,7 +36,7 @@ def create_study(
     folder: Path,
     sources: Sequence[Source],
     options: ReadOptions,
-    chosen: Mapping[str, Any],
+    chosen: Mapping[str, object],
     check: Callable[[Study], object],
     tell: Tell,
 ) -> Study | None:
@@ -48,8 +47,9 @@ def create_study(
     media, study = MediaFolder(folder, draft), None
     with _nothing_left_on_failure(folder), media.all_or_nothing(), tempfile.TemporaryDirectory() as temporary:
         # Until they are copied in, the tables are checked where they lie.
-        scratch, named = Path(temporary), [key for key in FILE_KEYS if isinstance(chosen.get(key), str | PathLike)]
-        originals = {key: _locate(folder, chosen[key]) for key in named}
+        scratch = Path(temporary)
+        named = {key: path for key in FILE_KEYS if isinstance(path := chosen.get(key), str | PathLike)}
+        originals = {key: _locate(folder, path) for key, path in named.items()}
         files = {key: _as_utf8(path, options.encoding, scratch / key) for key, path in originals.items()}
         for key in (key for key in named if key in _GOLD_KEYS):
             import_gold(files[key], originals[key], media)
@@ -74,8 +74,8 @@ def create_study(
 
 
 def _keys_to_write(
-    folder: Path, draft: Settings, suited: Mapping[str, Any], chosen: Mapping[str, Any]
-) -> dict[str, Any]:
+    folder: Path, draft: Settings, suited: Mapping[str, object], chosen: Mapping[str, object]
+) -> dict[str, object]:
     """Return the user's keys over those that suit the files, without any that this kind of study does not take."""
     given = {"test_set": folder.resolve().name, "storage.id": secrets.token_hex(8), **suited}
     if "pair" in draft.form.subjects:
@@ -86,13 +86,13 @@ def _keys_to_write(
     return {key: value for key, value in given.items() if draft.preset.writing or not key.startswith("write.")}
 
 
-def _validated(given: Mapping[str, Any]) -> Settings:
+def _validated(given: Mapping[str, object]) -> Settings:
     return study_file.validate(study_file.nested(given), where="the settings")
 
 
 @contextmanager
 def _nothing_left_on_failure(folder: Path) -> Iterator[None]:
-    """Media files are checked inside the folder, so a failure removes the folders that were made for them."""
+    """On a failure, remove the folders that were made meanwhile to check media files in."""
     new = [path for path in (folder, folder / STATE_FOLDER) if not path.exists()]
     try:
         yield
@@ -118,7 +118,7 @@ def _check_what_workers_see(study: Study, format_chosen: bool, tell: Tell) -> No
 
 
 def _refuse_paths_as_text(study: Study) -> None:
-    """Outputs that are addresses, or files of a kind that we do not know, would show workers the system's name."""
+    """Refuse outputs that are mostly paths or addresses with their system's name, which workers would read."""
     outputs = [output for item in study.items[:_ITEMS_TO_JUDGE_BY] for output in item.outputs]
     paths = [output.content.source for output in outputs if _is_path_naming_system(output)]
     if 2 * len(paths) > len(outputs):
@@ -152,7 +152,7 @@ def _locate(folder: Path, name: str | PathLike[str]) -> Path:
 
 
 def _as_utf8(path: Path, encoding: str | None, scratch: Path) -> Path:
-    """Later commands are not told the encoding, so a file that needs one is copied in as UTF-8."""
+    """Return a UTF-8 copy of a file whose encoding the user named, since later commands are not told it."""
     if not encoding or path.suffix.lower() == ".xlsx":
         return path
     return write_text(scratch / path.name, read_text(path, encoding))

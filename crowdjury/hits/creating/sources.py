@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -45,7 +44,7 @@ def describe_sources(sources: Sequence[Source]) -> str:
 
 def read_sources(
     sources: Sequence[Source], options: ReadOptions, draft: Settings, media: MediaFolder, tell: Tell
-) -> tuple[dict[str, pd.DataFrame], dict[str, Any]]:
+) -> tuple[dict[str, pd.DataFrame], dict[str, object]]:
     """Return the tables `outputs` and `items`, where there are any, and the settings that suit them.
 
     The audio, images and video that they name are copied into `media`.
@@ -153,7 +152,7 @@ def _kept_columns(table: pd.DataFrame) -> pd.DataFrame:
     return table.filter(dict.fromkeys(["item", "system", "output", "input", *OUTPUT_COLUMNS, *item_columns(table)]))
 
 
-def _suited_to_texts(tables: Mapping[str, pd.DataFrame], draft: Settings) -> dict[str, Any]:
+def _suited_to_texts(tables: Mapping[str, pd.DataFrame], draft: Settings) -> dict[str, object]:
     suited = _per_system(tables.get("outputs"), draft)
     if draft.task in ("accept", "write") and not draft.questions and _are_compounds(tables):
         suited |= study_file.dotted(NOUN_COMPOUNDS)
@@ -164,12 +163,12 @@ def _suited_to_texts(tables: Mapping[str, pd.DataFrame], draft: Settings) -> dic
 
 def _suited_to_media(
     outputs: pd.DataFrame, draft: Settings, media: MediaFolder, where: str, *, named_by_files: bool
-) -> dict[str, Any]:
-    """Files need no input beside them, and one that would only be an id or a file's name is not shown."""
+) -> dict[str, object]:
+    """Return the settings for outputs that are files. An input that is only an id or a file's name is not shown."""
     columns = media_cells(outputs, media.holds, where)
     if "output" not in columns:
         return {}
-    suited: dict[str, Any] = {}
+    suited: dict[str, object] = {}
     names = outputs["item"].unique().tolist()
     if "input" not in outputs and (named_by_files or looks_like_ids(names) or all(map(format_of, names))):
         suited["page.show_input"] = False
@@ -191,8 +190,8 @@ def _are_compounds(tables: Mapping[str, pd.DataFrame]) -> bool:
     return using * 2 >= len(outputs) and outputs["output"].str.len().median() <= _LONGEST_PARAPHRASE
 
 
-def _per_system(outputs: pd.DataFrame | None, draft: Settings) -> dict[str, Any]:
-    """Where every system gave every item the same few outputs, that number is the design and not a shortfall."""
+def _per_system(outputs: pd.DataFrame | None, draft: Settings) -> dict[str, object]:
+    """Return a lower `inputs.per_system` where every system gave every item the same, smaller number of outputs."""
     counts = set() if outputs is None else set(outputs.groupby(["item", "system"]).size())
     if len(counts) != 1 or draft.inputs.per_system == "all":
         return {}

@@ -1,4 +1,4 @@
-"""How many votes to buy next. No database, no network, no memory: the same votes give the same decision."""
+"""Deciding how many votes to buy next. The decision depends only on its arguments, so a crash cannot change it."""
 
 from collections.abc import Mapping
 

@@ -129,7 +129,11 @@ def _unconditional_votes(policy: Policy) -> int | None:
     A later vote exists because of what these said, so it may be compared with them, but not they with it. An adaptive
     second vote depends on the first alone, which leaves their odds ratio as it is.
     """
-    return {"fixed": None, "thrifty": max(policy.collect.votes // 2 + 1, 2), "adaptive": 2}[policy.collect.way]
+    if policy.collect.way == "fixed":
+        return None
+    if policy.collect.way == "thrifty":
+        return max(policy.collect.votes // 2 + 1, 2)
+    return 2
 
 
 def _system_codes(credits: pd.DataFrame, units: int) -> np.ndarray:
