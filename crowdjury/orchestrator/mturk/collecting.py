@@ -12,7 +12,7 @@ from crowdjury.orchestrator.mturk.client import Requester
 from crowdjury.orchestrator.mturk.pairing import market_is_older, study_is_older
 from crowdjury.orchestrator.mturk.publishing import listed_hits
 from crowdjury.orchestrator.store.run import Store
-from crowdjury.orchestrator.store.tables import PUBLISHED, UNFILLED, Assignment, Hit, Worker
+from crowdjury.orchestrator.store.tables import ERASED_WORK, PUBLISHED, UNFILLED, Assignment, Hit, Worker
 from crowdjury.protocol import Json
 
 WATCHED = (PUBLISHED, *UNFILLED)  # the HITs on which work may still arrive
@@ -111,25 +111,27 @@ def store_raw(store: Store, fetched: Sequence[tuple[Hit, list[Json]]]) -> None:
     if not new:
         return
     with store.transaction():
-        workers, rows = workers_of(store, [sent["WorkerId"] for _, sent in new.values()]), []
+        workers = workers_of(store, [sent["WorkerId"] for _, sent in new.values()])
+        rows = []
         for assignment_id, (hit, sent) in new.items():
-            worker = workers[sent["WorkerId"]]
             hit.taken += 1
-            row = Assignment(
-                run_id=store.run.id,
-                assignment_id=assignment_id,
-                hit=hit.id,
-                worker=worker.id,
-                accepted_at=sent["AcceptTime"],
-                submitted_at=sent["SubmitTime"],
-                raw=sent.get("Answer", ""),
-                status=sent["AssignmentStatus"],
+            rows.append(
+                {
+                    "assignment_id": assignment_id,
+                    "hit": hit.id,
+                    "worker": workers[sent["WorkerId"]].id,
+                    "accepted_at": sent["AcceptTime"],
+                    "submitted_at": sent["SubmitTime"],
+                    "raw": sent.get("Answer", ""),
+                    "status": sent["AssignmentStatus"],
+                }
             )
-            if worker.worker_id is None:  # they withdrew while this page was on its way
-                row.erase()
-            rows.append(row)
+        # Someone may have withdrawn while their page was on its way.
+        withdrawn = {worker.id for worker in workers.values() if worker.worker_id is None}
+        store.insert_many(Assignment, [row for row in rows if row["worker"] not in withdrawn])
+        store.insert_many(Assignment, [row | ERASED_WORK for row in rows if row["worker"] in withdrawn])
         store.run.active_at = store.clock.now()
-        store.save([*rows, *(hit for hit, _ in fetched), store.run])
+        store.save([*(hit for hit, _ in fetched), store.run])
 
 
 def workers_of(store: Store, worker_ids: Sequence[str]) -> dict[str, Worker]:

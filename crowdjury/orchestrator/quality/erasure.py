@@ -13,6 +13,7 @@ from crowdjury.orchestrator.orders.ordering import withdraw_hits
 from crowdjury.orchestrator.quality.people import reopen
 from crowdjury.orchestrator.store.run import Store
 from crowdjury.orchestrator.store.tables import (
+    ERASED_WORK,
     Assignment,
     Hit,
     Note,
@@ -53,7 +54,7 @@ def erase(store: Store, worker: Worker) -> None:
     with store.transaction() as connection:
         done = store.rows(Assignment, Assignment.worker == worker.id)
         for work in done:
-            work.erase()
+            work.sqlmodel_update(ERASED_WORK)
         theirs = sa.select(col(Assignment.id)).where(col(Assignment.worker) == worker.id)
         connection.execute(sa.delete(Response).where(col(Response.assignment).in_(theirs)))
         # These rows stay, empty, since the checkpoint counts them.

@@ -84,7 +84,7 @@ def rules(store: Store) -> tuple[str, ...]:
 
 def apply_rules(store: Store) -> None:
     """Exclude those who break a rule, if there are answers that the rules have not seen. That is never taken back."""
-    unweighed = (col(Assignment.run_id) == store.run.id, col(Assignment.parsed), ~col(Assignment.weighed))
+    unweighed = (col(Assignment.parsed), ~col(Assignment.weighed))
     if not store.count(Assignment, *unweighed):
         return
     tallies = tallies_so_far(store)
@@ -102,9 +102,9 @@ def apply_rules(store: Store) -> None:
         if not worker.rule:
             worker.rule, worker.failed = failure
             worker.excluded = worker.overrule != "keep"
-    with store.transaction() as connection:
+    with store.transaction():
         store.save(workers.values())
-        connection.execute(sa.update(Assignment).where(*unweighed).values(weighed=True))
+        store.update(Assignment, *unweighed, weighed=True)
 
 
 def pages_done(store: Store, tallies: Sequence[Tally]) -> dict[int, list[PageDone]]:

@@ -199,12 +199,6 @@ class Assignment(OfRun, table=True):
     pasted: bool = False
     extra: dict[str, list[str]] | None = _json()  # posted fields that answer no question
 
-    def erase(self) -> None:
-        self.raw = ""
-        self.parsed = True
-        self.problem = ERASED
-        self.extra = None
-
 
 class Revision(OfRun, table=True):
     """A further raw answer to an assignment. The responses are those of the latest that can be read."""
@@ -268,6 +262,7 @@ class Amendment(OfRun, table=True):
 
 SCHEMA = Schema("study", Path(__file__).parent / "migrations", Row.metadata)
 ERASED = "erased"
+ERASED_WORK = {"raw": "", "parsed": True, "problem": ERASED, "extra": None}  # what is left of such an assignment
 
 # Conditions that several queries share.
 UNFILLED = (col(Hit.state) != "closed", col(Hit.taken) < Hit.ordered)
