@@ -53,9 +53,9 @@ def paper(timer):
     command("init", f"init study {inputs.paper(timer.times)} {_OPEN_TO_ALL}", needed=True)
     command("preview", "preview study")
     command("plan", "plan study")
-    command("run --simulate", "run study --simulate", largest=10)
+    command("run --simulate", "run study --simulate", largest=100 if timer.through == "command" else 10)
     with stand_in_model() as url:
-        command("judge", f"judge study --model m --base-url {url} --yes", largest=1)
+        command("judge", f"judge study --model m --base-url {url} --yes", largest=10)
     with served(Path("market").absolute(), 1000 * timer.times) as (market, url):
         command("publish", f"publish study --endpoint {url} --yes", needed=True)
         command("poll, nothing new", "poll study")
@@ -73,9 +73,8 @@ def paper(timer):
         command("erase", f"erase study {pd.read_csv('study/export/votes.csv', nrows=1)['worker'][0]} --yes")
         inputs.paraphrases(timer.times, 5, "gamma").to_csv("gamma.csv", index=False)
         command("add", "add study gamma.csv --yes")
-        if timer.times <= 10:
-            command("publish, after add", f"publish study --endpoint {url} --yes", needed=timer.wants("stop"))
-            command("stop", "stop study")
+        command("publish, after add", f"publish study --endpoint {url} --yes", needed=timer.wants("stop"))
+        command("stop", "stop study")
 
 
 def preset(task, write_inputs, timer, settings=""):
@@ -87,7 +86,7 @@ def preset(task, write_inputs, timer, settings=""):
     command("plan", "plan study")
     command("run --simulate", "run study --simulate", largest=10)
     pages = timer.through == "command" and timer.wants("page")
-    if timer.times <= 10 and (pages or timer.wants("publish")):
+    if pages or timer.wants("publish"):
         with served(Path("market").absolute(), 10_000 * timer.times) as (market, url):
             command("publish", f"publish study --endpoint {url} --yes", needed=True)
             if pages:
@@ -136,12 +135,12 @@ def lab(timer):
     command("init --lab", f"init study {inputs.paper(timer.times)} --lab", needed=True)
     try:
         command("lab", "lab study ann bob cat", needed=True)
-        command("lab, one more joins", "lab study dan", largest=10)
+        command("lab, one more joins", "lab study dan")
         command("status", "status study")
     finally:
         command("market stop", "market stop study --live", needed=True)
     command("market start", "market start study --live", largest=1)
-    command("stop", "stop study", largest=10)
+    command("stop", "stop study")
 
 
 def files(timer):
@@ -288,7 +287,7 @@ def main():
     parser.add_argument("--through", nargs="+", choices=["command", "library"], default=["command", "library"])
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
     parser.add_argument("--only", nargs="+", default=[], help='names of commands, and "page" for the pages')
-    parser.add_argument("--limit", type=float, default=120, help="seconds after which a command is stopped")
+    parser.add_argument("--limit", type=float, default=300, help="seconds after which a command is stopped")
     parser.add_argument("--start-up", action="store_true")
     options = parser.parse_args()
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
