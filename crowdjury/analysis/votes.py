@@ -111,8 +111,13 @@ class Votes:
 
     @cached_property
     def cells(self) -> "Cells":
-        of_vote, firsts = number_codes([self.item, self.worker])
-        return Cells(narrow(of_vote), self.item[firsts], self.document[firsts], self.worker[firsts])
+        # A worker's votes on an item mostly stand together, so numbering the runs of them takes far less memory.
+        changed = np.ones(len(self), bool)
+        changed[1:] = (self.item[1:] != self.item[:-1]) | (self.worker[1:] != self.worker[:-1])
+        starts = np.flatnonzero(changed)
+        of_run, first_runs = number_codes([self.item[starts], self.worker[starts]])
+        of_vote, firsts = np.repeat(of_run, np.diff(starts, append=len(self))), starts[first_runs]
+        return Cells(of_vote, self.item[firsts], self.document[firsts], self.worker[firsts])
 
     def with_values(self, values: np.ndarray) -> "Votes":
         """Return the same votes with these numbers for labels."""
@@ -131,7 +136,7 @@ class Cells:
 
     def total(self, values: np.ndarray | None = None) -> np.ndarray:
         """Return each cell's sum of `values`, or its number of votes."""
-        return np.bincount(self.of_vote, values, len(self.item)).astype(float)
+        return np.bincount(self.of_vote, values, len(self.item)).astype(float, copy=False)
 
 
 def narrow(codes: np.ndarray) -> np.ndarray:

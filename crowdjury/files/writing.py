@@ -4,6 +4,7 @@ import io
 import json
 import math
 import re
+import tempfile
 import uuid
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -21,7 +22,7 @@ from crowdjury.files.values import each_distinct, to_text
 _FORMULA = re.compile(r"'*(?![+-][0-9]*[.,]?[0-9]+([eE][+-]?[0-9]+)?\Z)(\s*[=+\-@]|[\t\r])")
 # What XML cannot hold, and text that already looks like xlsx's escape for it.
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|_(?=x[0-9A-F]{4})")
-_ROWS_AT_ONCE = 50_000
+_ROWS_AT_ONCE, _BYTES_AT_ONCE = 50_000, 2**20
 
 
 def guard(cell: str) -> str:
@@ -50,17 +51,20 @@ def csv_bytes(frame: pd.DataFrame, separator: str = ",") -> bytes:
 
 
 def csv_parts(frame: pd.DataFrame, separator: str = ",") -> Iterator[bytes]:
-    """Yield `csv_bytes` in parts, so that a large table is never held as text and as bytes at once."""
-    parts, marked = [], False
-    for start in range(0, max(len(frame), 1), _ROWS_AT_ONCE):
-        text = csv_text(frame.iloc[start : start + _ROWS_AT_ONCE], separator, header=start == 0)
-        # Excel reads UTF-8 only after a byte-order mark. Our reader also takes the mark as the sign to undo `guard`.
-        if not text.isascii() or ("'" in text and re.search(r"""(^|[,\t\n])"?'+(\s*[=+\-@]|[\t\r])""", text)):
-            marked = True
-        parts.append(text.encode(errors="replace"))
-    if marked:
-        yield "\ufeff".encode()
-    yield from parts
+    """Yield `csv_bytes` in parts, so that a large table's text is never all in memory."""
+    marked = False
+    with tempfile.SpooledTemporaryFile(_BYTES_AT_ONCE) as parts:
+        for start in range(0, max(len(frame), 1), _ROWS_AT_ONCE):
+            text = csv_text(frame.iloc[start : start + _ROWS_AT_ONCE], separator, header=start == 0)
+            # Excel reads UTF-8 only after a byte-order mark. Our reader also takes it as the sign to undo `guard`.
+            if not text.isascii() or ("'" in text and re.search(r"""(^|[,\t\n])"?'+(\s*[=+\-@]|[\t\r])""", text)):
+                marked = True
+            parts.write(text.encode(errors="replace"))
+        if marked:
+            yield "\ufeff".encode()
+        parts.seek(0)
+        while part := parts.read(_BYTES_AT_ONCE):
+            yield part
 
 
 def write_table(path: str | PathLike[str], frame: pd.DataFrame) -> Path:

@@ -68,13 +68,19 @@ class Frames:
         folder = self._store.database.study_folder
         return {content.cell: served_path(folder, content.file) for content in contents if content.file}
 
-    def votes(self) -> pd.DataFrame:
+    def votes(self, *, compact: bool = False) -> pd.DataFrame:
+        """Return `Record.votes`. With `compact`, the columns that have few values take a byte or two a row."""
         form = self._judged.stage.form
         votes = self._votes()
+        if compact:
+            votes = votes.astype({"worker": "category", "position": "int16", "page_size": "int16"})
         if len(self._added):
             votes = votes[~votes["row"].isin(self._added["repeats"].dropna().index)]
         if "output" in form.subjects:
-            votes = votes.merge(self._credits_of("output").drop(columns="side"), on="row", how="left")
+            credits = self._credits_of("output").drop(columns="side")
+            if compact:
+                credits = credits.astype({"system": "category", "output": "category"})
+            votes = votes.merge(credits, on="row", how="left")
         if "pair" in form.subjects:
             credits = self._credits_of("pair")
             first, second = (credits[credits["side"] == side].drop(columns="side") for side in (0, 1))

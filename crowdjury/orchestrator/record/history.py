@@ -28,7 +28,8 @@ def record_of(
 ) -> Record:
     """Return what happened in the run. All of it is read at one moment, even while the run goes on.
 
-    `responses` adds every answer as it was entered, which no table needs and which doubles the record's size.
+    `responses` adds every answer as it was entered, which no table needs and which doubles the record's size. Without
+    it the record is only for making tables, so the votes' most repetitive columns are categorical.
     """
     with store.snapshot():
         run = store.run
@@ -51,7 +52,7 @@ def record_of(
             votes_per_output=settings.collect.votes,
             items=frames.items,
             outputs=frames.outputs(),
-            votes=frames.votes(),
+            votes=frames.votes(compact=not responses),
             rejudged=frames.rejudged(),
             responses=frames.responses() if responses else None,
             media=frames.media(),
