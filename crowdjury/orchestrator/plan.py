@@ -97,7 +97,7 @@ class Plan:
                 "and smaller HITs."
             )
         if len(self.rounds) > 1:
-            lines.append("The judging is reckoned for written texts of a few words. Longer ones take more time.")
+            lines.append("The judging is priced for written texts of a few words. Longer ones take more time.")
         if self.practice_pages:
             practice = f"{counted(self.practice_pages, 'page')}, about {_duration(self.practice_seconds)}"
             lines.append(f"Practice comes first: {practice}{'' if self.lab else ', with no reward'}.")
