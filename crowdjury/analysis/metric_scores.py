@@ -31,8 +31,8 @@ Entry = TypeVar("Entry")
 class Scores:
     """Systems' automatic scores, from 0 to 100.
 
-    `systems` is ranked by the first of `columns`. It has `system`, the `items` and `outputs` scored, and each column
-    with the ends of its 95% interval over items, as in `meteor`, `meteor_low` and `meteor_high`.
+    `systems` is ranked by the first of `columns`, on the items that all systems share. It has `system`, the `items` and
+    `outputs` scored, and each column with the ends of its 95% interval, as in `meteor`, `meteor_low` and `meteor_high`.
     `outputs` has `item`, `system`, `text` and each metric, for every output whose item has references.
     `missing` has `system`, `item` and `lacks` ("references" or "outputs"); `notes` sums it up for people.
     """
@@ -97,7 +97,12 @@ def score_systems(
         notes += metric.notes()
 
     signatures = {name: _signature(name, own) for name, own in settings.items()}
-    return Scores(_systems(outputs["system"].unique(), scored, by_item), scored, missing, signatures, tuple(notes))
+    systems = _systems(outputs["system"].unique(), scored, by_item)
+    if by_item:
+        column = next(iter(by_item))
+        systems, basis = _ranked(systems, column, by_item[column])
+        notes += basis
+    return Scores(systems, scored, missing, signatures, tuple(notes))
 
 
 def _check_texts(outputs: pd.DataFrame, scored: pd.DataFrame, references: pd.DataFrame) -> None:
@@ -155,7 +160,25 @@ def _systems(names: Iterable[str], scored: pd.DataFrame, by_item: dict[str, pd.S
             for system, own in values.groupby(level="system")
         }
         table = table.join(pd.DataFrame(rows, index=[column, f"{column}_low", f"{column}_high"]).T)
-    return table.sort_values(list(by_item)[:1], ascending=False, kind="stable").reset_index()
+    return table.reset_index()
+
+
+def _ranked(systems: pd.DataFrame, column: str, by_item: pd.Series) -> tuple[pd.DataFrame, list[str]]:
+    """Order the systems on the items that they share, so that none gains by leaving hard items out.
+
+    Also return a note, if those are not all the items.
+    """
+    systems = systems.sort_values(column, ascending=False, kind="stable", ignore_index=True)
+    grid = by_item.unstack("system")
+    shared = grid.dropna()
+    if len(shared) == len(grid):
+        return systems, []
+    if shared.empty:
+        return systems, ["No item has outputs from every system, so the order of the systems is no ranking."]
+    means = shared.mean()
+    systems = systems.sort_values("system", key=lambda names: -names.map(means), kind="stable", ignore_index=True)
+    figures = ", ".join(f"{name} {means[name]:.2f}" for name in systems["system"] if name in means)
+    return systems, [f"Ranked by {TITLES[column]} on the {counted(len(shared), 'item')} that all share: {figures}."]
 
 
 def _missing(outputs: pd.DataFrame, referenced: list[str]) -> pd.DataFrame:

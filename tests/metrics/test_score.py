@@ -30,6 +30,15 @@ def test_items_weigh_the_same_however_many_outputs_they_have():
     assert scores.notes == ()
 
 
+def test_a_system_gains_no_place_by_leaving_out_a_hard_item():
+    references = pd.DataFrame({"item": ["easy", "hard"], "reference": ["one two three four", "five six"]})
+    rows = [("easy", "full", "one two three four"), ("hard", "full", "seven"), ("easy", "partial", "one two three")]
+    scores = crowdjury.score(pd.DataFrame(rows, columns=["item", "system", "output"]), references, ["rouge-l"])
+    assert scores.systems["system"].tolist() == ["full", "partial"]
+    assert scores.systems["rouge-l"].round(2).tolist() == [50, 85.71]
+    assert scores.notes[-1] == "Ranked by ROUGE-L on the 1 item that all share: full 100.00, partial 85.71."
+
+
 def test_systems_are_ranked_and_what_is_missing_is_reported():
     scores = rouge_l(("a", "weak", ""), ("b", "weak", "w"), ("z", "lost", "w"), *[(i, "good", "w x y") for i in "abc"])
     assert scores.systems[["system", "items"]].to_numpy().tolist() == [["good", 3], ["weak", 2], ["lost", 0]]
@@ -42,7 +51,7 @@ def test_systems_are_ranked_and_what_is_missing_is_reported():
         "Left out for lack of references: 1 item ('z').",
         "Left out for lack of outputs from 'weak': 1 item ('c').",
     )
-    assert scores.notes[-1] == "Scored 0 for being empty: 1 output."
+    assert scores.notes[-2] == "Scored 0 for being empty: 1 output."
 
 
 def test_bad_requests_say_what_to_change():
