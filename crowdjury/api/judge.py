@@ -8,7 +8,7 @@ from crowdjury.confirmation import Confirm
 from crowdjury.errors import InputError, StudyError
 from crowdjury.files.writing import spare_inputs, write_table
 from crowdjury.hits.study import Study, load_study
-from crowdjury.judging.asking import Asking, Judged, judge_study
+from crowdjury.judging.asking import Judged, RequestSettings, judge_study
 from crowdjury.judging.gathering import written_texts
 from crowdjury.judging.requests import RunContents
 from crowdjury.models.endpoint import Endpoint
@@ -57,7 +57,7 @@ def judge(
     client: ChatModel = LocalModel(model, device)
     if base_url is not None:
         client = Endpoint(base_url, model, if_refused=_IF_REFUSED)
-    asking = Asking(name, client, decoding, seed, schema, 1 if base_url is None else jobs)
+    asking = RequestSettings(name, client, decoding, seed, schema, 1 if base_url is None else jobs)
     judged = judge_study(study, asking, run=_run_contents(study), limit=limit, confirm=confirm, progress=progress)
     if out:
         write_table(out, judged.answers)

@@ -12,11 +12,11 @@ from crowdjury.hits.questions import Question, Value
 from crowdjury.hits.units import Unit
 from crowdjury.judging.replies import read_reply
 from crowdjury.judging.requests import Request
-from crowdjury.judging.store import Replies, Setup
+from crowdjury.judging.store import JudgeSetup, Replies
 
 
 @dataclass(frozen=True, eq=False)
-class Answered:
+class StoredAnswers:
     """One judge's answers, read from its stored replies.
 
     `answers` has the columns of `Record.votes`, with `judge` in place of `worker`. `unreadable` has a row for each
@@ -28,7 +28,7 @@ class Answered:
     unreadable: pd.DataFrame
 
 
-def answers_of(setup: Setup, replies: Replies, requests: Sequence[Request], form: Form) -> Answered:
+def answers_of(setup: JudgeSetup, replies: Replies, requests: Sequence[Request], form: Form) -> StoredAnswers:
     """Read the stored reply to each request."""
     rows: list[dict[str, object]] = []
     faults, read, unanswered = [], 0, 0
@@ -47,7 +47,7 @@ def answers_of(setup: Setup, replies: Replies, requests: Sequence[Request], form
     answers.insert(0, "judge", setup.name)
     prompts = tuple(setup.prompts.values())
     judge = Judge(setup.name, read, len(faults), unanswered, settings=_settings(setup), prompts=prompts)
-    return Answered(judge, answers, pd.DataFrame(faults, columns=["item", "criterion", "reason", "reply"]))
+    return StoredAnswers(judge, answers, pd.DataFrame(faults, columns=["item", "criterion", "reason", "reply"]))
 
 
 def _rows(request: Request, question: Question, value: Value) -> Iterator[dict[str, object]]:
@@ -74,7 +74,7 @@ def _credits(unit: Unit, *, swapped: bool) -> list[dict[str, str]]:
     return [{}]
 
 
-def _settings(setup: Setup) -> dict[str, str]:
+def _settings(setup: JudgeSetup) -> dict[str, str]:
     """Return the settings that a report shows. The server's address could name the researcher, and is left out."""
     model = {key: value for key, value in setup.identity.items() if key != "base_url"}
     return model | {

@@ -16,7 +16,7 @@ from crowdjury.judging.answers import answers_of
 from crowdjury.judging.prompts import Prompt, material, prompts_of
 from crowdjury.judging.replies import read_reply
 from crowdjury.judging.requests import Request, RunContents, requests_of
-from crowdjury.judging.store import Replies, Setup
+from crowdjury.judging.store import JudgeSetup, Replies
 from crowdjury.models.cache import digest
 from crowdjury.models.requests import (
     ChatModel,
@@ -54,7 +54,7 @@ class Judged:
 
 
 @dataclass(frozen=True)
-class Asking:
+class RequestSettings:
     """The model that judges, and the settings of the requests to it."""
 
     name: str
@@ -67,7 +67,7 @@ class Asking:
 
 def judge_study(
     study: Study,
-    asking: Asking,
+    asking: RequestSettings,
     *,
     run: RunContents,
     limit: int | None,
@@ -81,7 +81,7 @@ def judge_study(
     if not (requests := requests_of(study, run, limit)):
         raise StudyError(f"{study.folder} has nothing to judge yet. Collect the written texts first.")
     prompts = prompts_of(stage)
-    setup = Setup(
+    setup = JudgeSetup(
         asking.name,
         asking.model.identity(),
         decoding.temperature,
@@ -123,8 +123,8 @@ class _Session:
     def __init__(
         self,
         study: Study,
-        asking: Asking,
-        setup: Setup,
+        asking: RequestSettings,
+        setup: JudgeSetup,
         prompts: Mapping[Subject, Prompt],
         replies: Replies,
         *,
@@ -197,7 +197,7 @@ def _without_max_length(schema: Schema) -> Schema:
 
 
 def _quote(
-    study: Study, setup: Setup, prompts: Mapping[Subject, Prompt], waiting: Sequence[Request], cached: int
+    study: Study, setup: JudgeSetup, prompts: Mapping[Subject, Prompt], waiting: Sequence[Request], cached: int
 ) -> str:
     tokens = 0.0
     for request in waiting:

@@ -24,7 +24,7 @@ _IF_DAMAGED = "Restore it from a backup, or move it away"
 
 
 @dataclass(frozen=True)
-class Setup:
+class JudgeSetup:
     """How a judge was run. A reply is filed under all of it but `name` and `max_tokens`."""
 
     name: str
@@ -59,7 +59,7 @@ def wording_of(stage: Stage) -> str:
 class Replies:
     """One judge's raw replies. Each is committed before it is read, and changed only to erase a writer."""
 
-    def __init__(self, cache: Cache, setup: Setup) -> None:
+    def __init__(self, cache: Cache, setup: JudgeSetup) -> None:
         self._cache, self._setup = cache, setup
 
     def find(self, request: Request) -> Reply | None:
@@ -92,13 +92,13 @@ class Replies:
 
 
 @contextmanager
-def open_replies(study_folder: Path, setup: Setup) -> Iterator[Replies]:
+def open_replies(study_folder: Path, setup: JudgeSetup) -> Iterator[Replies]:
     with open_cache(study_folder / FOLDER / _REPLIES, remedy=_IF_DAMAGED) as cache:
         yield Replies(cache, setup)
 
 
 @contextmanager
-def sole_use(study_folder: Path, setup: Setup) -> Iterator[None]:
+def sole_use(study_folder: Path, setup: JudgeSetup) -> Iterator[None]:
     """Refuse a second command that would buy the same replies at the same time."""
     (study_folder / FOLDER).mkdir(exist_ok=True)
     try:
@@ -109,19 +109,19 @@ def sole_use(study_folder: Path, setup: Setup) -> Iterator[None]:
         yield
 
 
-def save_setup(study_folder: Path, setup: Setup) -> None:
+def save_setup(study_folder: Path, setup: JudgeSetup) -> None:
     """Write a judge's description, in place of any of the same name."""
     stem = "".join(sign if sign.isascii() and sign.isalnum() else "-" for sign in setup.name[:40])
     path = study_folder / FOLDER / f"{stem}-{digest(setup.name)[:6]}.json"
     write_text(path, json.dumps(asdict(setup), indent=2, ensure_ascii=False) + "\n")
 
 
-def setups(study_folder: Path) -> list[Setup]:
+def setups(study_folder: Path) -> list[JudgeSetup]:
     """Return the study's judges, by name."""
     found = []
     for path in (study_folder / FOLDER).glob("*-??????.json"):
         try:
-            found.append(Setup(**json.loads(read_text(path))))
+            found.append(JudgeSetup(**json.loads(read_text(path))))
         except (ValueError, TypeError) as error:
             raise InputError(
                 f"{path} is damaged ({error}). Delete it and run `crowdjury judge` again; the replies are kept."

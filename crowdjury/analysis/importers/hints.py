@@ -41,7 +41,7 @@ def on_scale(question: QuestionVotes, results: Results, table: AnswerTable, opti
         line = f"{whose} are ratings from {found.min() + 0:g} to {found.max() + 0:g}, and {direction} is better."
         if not measure.lower_is_better and options.lower_is_better is None and not table.imported.scale:
             line += " If lower is, pass --lower-is-better."
-        if guessed and len(found) <= labels.MOST_POINTS:
+        if guessed and len(found) <= labels.MOST_POINTS and found.max() - found.min() < labels.MOST_POINTS:
             line += " To take a majority, pass --scale categorical."
         return line + _on_hidden_reference(results)
     if measure.scale == "categorical":

@@ -37,13 +37,13 @@ class Predictor(Protocol):
     """An automatic judge."""
 
     def predictions(self, family: Family, quantity: Quantity) -> Sequence[Prediction | None]:
-        """Return a prediction of each of the quantity's terms, or None where it has nothing to say."""
+        """Return a prediction of each of the quantity's terms, or None for one that this judge did not score."""
         ...
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class PredictionPowered(Fixed):
-    """Each score comes with `human_score`, from the votes alone, and `saving`.
+    """Prediction-powered inference. Each score comes with `human_score`, from the votes alone, and `saving`.
 
     That is the percent by which the judges cut the square of the interval's width, which is about the share of votes
     saved. In a small sample it can be below 0.
@@ -139,7 +139,7 @@ class PredictionPowered(Fixed):
 
 @dataclass(frozen=True, eq=False)
 class _Fit:
-    """One score as the judges correct it."""
+    """One score's prediction-powered correction."""
 
     mean: float
     influence: np.ndarray  # of each vote, less what the judge predicted
@@ -196,7 +196,7 @@ class _Weights(NamedTuple):
         return self.changes[place] * (self.items[place] == items)[:, None]
 
     def predicted(self, term: _Term) -> np.ndarray:
-        """Return what the judges say of each item, with weights that were fitted to the other items."""
+        """Return the leave-one-out prediction of each item: with weights that were fitted to the others."""
         return np.sum(term.judges * (self.slopes + self.changes_without(term.items)), axis=1)
 
     def error(self, terms: Sequence[_Term]) -> float:
@@ -204,7 +204,7 @@ class _Weights(NamedTuple):
 
 
 def _term(sample: Sample, predictions: Sequence[Prediction | None], all_items: int) -> _Term | None:
-    """Return None where the sample is too small, or no judge varies in it."""
+    """Pair people's scores with the judges' by item. Return None if the sample is too small or no judge varies."""
     if len(sample.items) < FEWEST_ITEMS or not sample.variance.item > 1e-18:
         return None
     # An item whose outputs are all undecided was drawn too. Leaving it out would bias the judges' mean in the sample.
@@ -258,7 +258,7 @@ def _fit_weights(terms: Sequence[_Term]) -> _Weights:
 
 
 def _fit(sample: Sample, term: _Term, weights: _Weights) -> _Fit:
-    """Correct people's mean for the sample's luck. Its variance is the jackknife's, which counts the fitting too."""
+    """Return the regression estimate of the mean over all items, with a jackknife variance that covers the fit."""
     item = term.items.searchsorted(sample.item)
     size = np.bincount(item, sample.weight)[item]
     within = np.divide(sample.weight, size, out=1 / np.bincount(item)[item], where=size > 0)

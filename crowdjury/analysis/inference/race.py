@@ -121,7 +121,7 @@ def contest_of(family: Family, places: np.ndarray, systems: pd.Index) -> Contest
 def after_look(
     contests: Sequence[Contest], left: np.ndarray, items: int, of: int, *, top: int = 1, margin: float = 0.0
 ) -> np.ndarray:
-    """Return `left` with those who leave after `items` of the study's `of` items marked by that number.
+    """Return `left`, with `items` entered for each system that leaves at this look. `of` is the study's size.
 
     A system stays while it may take a top place on any question. The nearest rival always stays, so that the study
     ends only on a difference that the report can show.

@@ -64,7 +64,7 @@ def assisted(
     outputs: pd.DataFrame | None = None,
     items: pd.DataFrame | None = None,
 ) -> Results:
-    """Return `results` with prediction-powered intervals, or unchanged if no judge has a say on this question.
+    """Return `results` with prediction-powered intervals, or unchanged if no judge answered this question.
 
     People's items must be a random sample of the judges'. `answers` are as `match` takes them, and `outputs` may have
     a `judge_score` for each output. `items` names each item's `document`.
@@ -126,9 +126,9 @@ def _needs_model(family: Family) -> bool:
 
 
 def explained_share(results: Results, answers: pd.DataFrame | None, outputs: pd.DataFrame | None) -> float | None:
-    """Return the share of the variance between items that a pilot's judges foresee on items left out of the fit.
+    """Return the share of the variance between items that a pilot's judges predict on items left out of the fit.
 
-    It is the mean over the systems, from 0 to 1, or None where no judge has a say.
+    It is the mean over the systems, from 0 to 1, or None where no judge answered the question.
     """
     inference = assisted(results, answers, outputs).inference
     if not isinstance(inference, PredictionPowered):

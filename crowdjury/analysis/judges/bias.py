@@ -45,7 +45,7 @@ def inconsistent(judge: Votes, scorer: Scorer) -> tuple[int, int]:
 
 
 def _position(people: Votes, judge: Votes, for_a: np.ndarray, claim: Claim) -> Iterator[Name]:
-    """Measure the lean toward the first output, less what people's votes say that the first ones deserved."""
+    """Measure how much more often the judge prefers the output shown first than people prefer that output."""
     a_first = 1 - 2 * judge.place
     for_first = _unit_means(judge, a_first * for_a[judge.label])[people.unit]
     deserved = _unit_means(judge, a_first)[people.unit] * for_a[people.label]

@@ -10,7 +10,7 @@ EPSILON = 0.1  # what Calderon, Reichart and Dror (2025) allow against a crowd: 
 
 @dataclass(frozen=True)
 class Judge:
-    """A judge that `crowdjury judge` ran has `settings` and `prompts`. One from a file has only its `source`."""
+    """An automatic judge. One that `crowdjury judge` ran has `settings` and `prompts`; one from a file, a `source`."""
 
     name: str
     answers: int = 0  # that could be read

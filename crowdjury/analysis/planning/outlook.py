@@ -38,7 +38,7 @@ class Noise:
         return Variance(self.item / items, self.worker / workers, items, workers)
 
     def divided_by(self, factor: float) -> "Noise":
-        """Return the noise where each item says `factor` times as much."""
+        """Return the noise where each item holds `factor` times the information."""
         return Noise(self.item / factor, self.worker, self.votes / factor)
 
     def with_votes(self, ratio: float) -> "Noise":
@@ -111,7 +111,7 @@ def _output_noise(question: PlannedQuestion, score: float, votes: int) -> Noise:
 
 
 def measured(pilot: Results, question: PlannedQuestion, votes: int) -> Outlook:
-    """Expect what a pilot showed: its noisiest system, its closest gap, and the noise of its noisiest neighbours.
+    """Return the outlook from a pilot: its smallest gap, and its largest variances of a score and of a gap.
 
     `votes` is the study's number on each unit, which may differ from the pilot's.
     """
@@ -176,7 +176,7 @@ def thrifty_votes(quorum: int, disagreement: float) -> float:
 
 
 def _slip(disagreement: float) -> float:
-    """Return the chance that one vote is wrong. Two workers differ when just one of them slips."""
+    """Return the chance that one vote is wrong, from the chance that two workers disagree."""
     return (1 - sqrt(max(1 - 2 * disagreement, 0))) / 2
 
 

@@ -43,7 +43,7 @@ class PlannedQuestion:
 
     @property
     def gap_span(self) -> float:
-        """What a difference of 1 between two scores from 0 to 1 is reported as."""
+        """The factor from a difference on the scale of 0 to 1 to one in the score's own units."""
         return self.span / 2 if self.scorer.pairwise else self.span
 
     @property
@@ -53,7 +53,7 @@ class PlannedQuestion:
 
     @property
     def indirect(self) -> float:
-        """How many times as much is known of a pair of systems as their own choices say.
+        """The information on a pair from all the choices, as a multiple of that in their direct comparisons.
 
         Systems that meet seldom are compared through Bradley-Terry, to which each other rival adds half a pair.
         """

@@ -52,7 +52,7 @@ class ChoiceFamily(Family):
         return Quantity(self.names(a, b), (sample,), NET_PERCENT, facts=facts)
 
     def best_contrast(self, a: int, b: int) -> Quantity | None:
-        """Go through Bradley-Terry where nearly all that is known about the pair comes from their other rivals."""
+        """Use the Bradley-Terry difference where most information on the pair comes from their other rivals."""
         if self.regression is None or self._direct_share[a][b] >= _LEAST_DIRECT:
             return self.contrast(a, b)
         facts = {"items": self._tallies[a][b][3], "basis": "Bradley-Terry", **self.record(a, b)}
