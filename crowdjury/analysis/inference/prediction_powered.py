@@ -19,8 +19,8 @@ import numpy as np
 from crowdjury.analysis.inference.claims import Claim, Sizes
 from crowdjury.analysis.inference.fixed import Fixed
 from crowdjury.analysis.inference.interface import Estimate
-from crowdjury.analysis.inference.quantities import Family, Quantity, Sample
-from crowdjury.analysis.intervals import Variance
+from crowdjury.analysis.inference.quantities import Bounds, Family, Quantity, Sample
+from crowdjury.analysis.intervals import LEVEL, Variance
 
 FEWEST_ITEMS = 10  # with fewer, the judge's weight is mostly noise, and people's score stands alone
 _PENALTIES = (1e9, 100, 30, 10, 3)  # on the judges' differences, each worth about so many items
@@ -133,8 +133,16 @@ class PredictionPowered(Fixed):
         if not any(fit.predicted.any() for fit in fits):
             return quantity
         # Near an end of the scale a small sample is skewed, which Wilson's interval allows for and Student's does not.
-        share = quantity.share or (len(quantity.systems) == 1 and bool(np.isfinite(quantity.bounds).all()))
-        return _Assisted(quantity.systems, quantity.terms, quantity.bounds, share, fits=fits, documents=self.documents)
+        bounded_mean = not quantity.share and len(quantity.systems) == 1 and bool(np.isfinite(quantity.bounds).all())
+        return _Assisted(
+            quantity.systems,
+            quantity.terms,
+            quantity.bounds,
+            share=quantity.share or bounded_mean,
+            fits=fits,
+            documents=self.documents,
+            bounded_mean=bounded_mean,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,6 +162,13 @@ class _Assisted(Quantity):
 
     fits: tuple[_Fit, ...]
     documents: np.ndarray
+    bounded_mean: bool  # a mean of ratings on a scale whose ends are known
+
+    def interval(self, claim: Claim, level: float = LEVEL) -> Bounds:
+        low, high = super().interval(claim, level)
+        if self.bounded_mean and self._near_an_end:
+            low, high = self._with_unseen_items(low, high, self.variance(claim))
+        return self.reported(low), self.reported(high)
 
     @property
     def statistic(self) -> float:

@@ -158,19 +158,13 @@ class Quantity:
         Near an end of its scale a mean's votes are skewed, and Student's interval is too short on the inner side. There
         it is lengthened to hold Wilson's, and to allow for rare outlying items that the sample may have missed.
         """
-        spread, (bottom, top) = self.variance(claim), self.bounds
+        spread = self.variance(claim)
         if self.share:
             return self.limits(*self._wilson(spread, level))
         low, high = mean_interval(self.statistic, spread, level)
-        near_an_end = min(self.value - bottom, top - self.value) < _NEAR_AN_END * (top - bottom) < inf
-        if near_an_end and len(self.systems) == 1:
+        if self._near_an_end:
             wilson = self._wilson(spread, level)
-            low, high = min(low, wilson[0]), max(high, wilson[1])
-            unseen = (top - bottom) * min(_UNSEEN / max(spread.items, 1), _MOST_UNSEEN)
-            if top - self.value < self.value - bottom:
-                low = min(low, self.value - unseen)
-            else:
-                high = max(high, self.value + unseen)
+            low, high = self._with_unseen_items(min(low, wilson[0]), max(high, wilson[1]), spread)
         return self.limits(low, high)
 
     def limits(self, low: float, high: float) -> Bounds:
@@ -179,6 +173,20 @@ class Quantity:
         if len(self.systems) > 1 and error * self.statistic < 0:  # wrong verdicts hide differences, and make none
             error = 0.0
         return self.reported(low + min(error, 0)), self.reported(high + max(error, 0))
+
+    @property
+    def _near_an_end(self) -> bool:
+        bottom, top = self.bounds
+        distance = min(self.value - bottom, top - self.value)
+        return len(self.systems) == 1 and distance < _NEAR_AN_END * (top - bottom) < inf
+
+    def _with_unseen_items(self, low: float, high: float, spread: Variance) -> Bounds:
+        """Lengthen an interval toward the middle of the scale, as far as rare outlying items could move the mean."""
+        bottom, top = self.bounds
+        reach = (top - bottom) * min(_UNSEEN / max(spread.items, 1), _MOST_UNSEEN)
+        if top - self.value < self.value - bottom:
+            return min(low, self.value - reach), high
+        return low, max(high, self.value + reach)
 
     def _wilson(self, spread: Variance, level: float) -> Bounds:
         bottom, span = self.bounds[0], self.bounds[1] - self.bounds[0]

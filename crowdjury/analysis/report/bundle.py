@@ -178,7 +178,7 @@ def _earlier(folder: Path) -> list[str]:
     return [MANIFEST, "verdicts.csv", "README.md", *tables, *computed]
 
 
-def _fact_types() -> dict[str, "TypeAdapter[object]"]:
+def _fact_types() -> dict[str, "TypeAdapter[Any]"]:
     from pydantic import TypeAdapter  # slow to import, and most analyses read no bundle
 
     return {name: TypeAdapter(kind) for name, kind in get_type_hints(Record).items() if name not in (*_TABLES, "media")}
