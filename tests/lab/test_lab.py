@@ -186,3 +186,14 @@ def test_what_makes_no_sense_is_refused_before_anything_starts(folder, tmp_path)
     edit(tmp_path / "paid", "[pay]", "[lab]\nshared = 0.5\n[pay]")
     with pytest.raises(CrowdjuryError, match="no effect unless"):
         crowdjury.plan(tmp_path / "paid")
+
+
+def test_a_text_that_two_systems_share_counts_as_a_vote_for_each(tmp_path, database):
+    rows = [(f"item {n}", system, "same" if n < 2 else f"text {n}{system}") for n in range(4) for system in "ab"]
+    settings = {"storage.database": database} if "://" in database else {}
+    crowdjury.init(
+        tmp_path / "study", pd.DataFrame(rows, columns=["item", "system", "output"]), lab=True, settings=settings
+    )
+    assert (
+        crowdjury.run(tmp_path / "study", simulate=True).votes == len(crowdjury.record(tmp_path / "study").votes) == 24
+    )

@@ -18,7 +18,7 @@ def count_votes(store: Store, *where: Condition) -> int:
     scored = [number for number, question in enumerate(store.design.judging.form.questions) if question.scale != "text"]
     if _every_answer_counts(store, scored):  # then the answers, of which there may be millions, need not be read
         return len(scored) * store.total(Assignment, Hit.credits, *VALID_WORK, *where)
-    return _count_answers(store, scored, where)
+    return _count_answers(store, scored, where) if store.count(Assignment) else 0
 
 
 def _every_answer_counts(store: Store, scored: list[int]) -> bool:
@@ -43,8 +43,8 @@ def _count_answers(store: Store, scored: list[int], where: tuple[Condition, ...]
     if where:
         chosen = select(Assignment.id).where(Assignment.hit == Hit.id, Hit.run_id == store.run.id, *where)
         votes = votes[votes["assignment"].isin([work for (work,) in store.select(chosen)])]
-    units = sa.select(col(StoredUnit.id), col(StoredUnit.credits)).where(
+    units = sa.select(col(StoredUnit.id), sa.func.json_array_length(col(StoredUnit.credits)[0])).where(
         col(StoredUnit.run_id) == store.run.id, col(StoredUnit.stage) == stage.name, col(StoredUnit.about) == "output"
     )
-    outputs = {unit: len(credits[0]) for unit, credits in store.select(units) if credits}
+    outputs = dict(store.select(units.where(sa.func.json_array_length(StoredUnit.credits) > 0)))
     return int(votes["unit"].map(outputs).fillna(1).sum())
