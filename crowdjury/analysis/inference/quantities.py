@@ -15,9 +15,8 @@ from crowdjury.analysis.votes import Name, Votes
 Bounds = tuple[float, float]
 UNBOUNDED = (-inf, inf)
 _NEAR_AN_END = 0.25  # of the scale
-_UNSEEN = (
-    3 * 0.5
-)  # items' worth of the scale: three exceptions can go unseen (the rule of three), each of half the scale
+# By the rule of three, a sample can miss three items' worth of exceptions. Each is taken to lie half the scale away.
+_UNSEEN = 3 * 0.5
 _MOST_UNSEEN = 0.06  # of the scale, which is that allowance at 25 items
 _LEAST_SHARED = 0.25  # of the items of the system that has fewer, for a comparison on shared items
 _SAME_RATERS = 0.05  # the largest share of a system's votes that may come from other raters than its rival's
