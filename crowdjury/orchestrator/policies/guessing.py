@@ -156,7 +156,8 @@ def _coded(question: Measure, votes: pd.DataFrame, system: np.ndarray, workers: 
     else:
         high = _in_upper_half(label, unit)
     late = np.zeros(len(unit), bool) if first is None else votes.groupby("unit").cumcount().to_numpy() >= first
-    return _Answers(unit, worker, label, high.astype(int), system[unit], late, workers, question.scale in _ORDERED)
+    unit, worker, label, high, system = (part.astype(np.int32) for part in (unit, worker, label, high, system[unit]))
+    return _Answers(unit, worker, label, high, system, late, workers, question.scale in _ORDERED)
 
 
 def _as_numbers(question: Measure, labels: Iterable[str]) -> np.ndarray:
@@ -262,7 +263,7 @@ def _usual_dependence(answers: _Answers, consensus: np.ndarray, witnesses: np.nd
     compared = consensus != 0
     worker = answers.worker[compared]
     high = answers.high[compared]
-    side = (consensus[compared] > 0).astype(int)
+    side = (consensus[compared] > 0).astype(np.int32)
     group = 2 * answers.system[compared] + answers.late[compared]
     witnessed = witnesses[worker]
     cell = 2 * group + side

@@ -36,7 +36,7 @@ from crowdjury.progress import Progress
 
 @dataclass(frozen=True)
 class Launch:
-    """A run that is under way. `study` has its items without their outputs, which the database holds."""
+    """A run that is under way. The database holds its items, so `study` has only a rehearsal's, without outputs."""
 
     study: Study
     plan: Plan
@@ -92,7 +92,8 @@ def launch(
             )
             if change:
                 change.apply(store, connection)
-            study = replace(study, items=tuple(replace(item, outputs=()) for item in study.items))
+            kept = study.items if target.origin == "simulated" else ()
+            study = replace(study, items=tuple(replace(item, outputs=()) for item in kept))
             yield Launch(study, plan, store, connection)
 
 
