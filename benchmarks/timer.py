@@ -81,6 +81,8 @@ def _library_call(arguments, limit):
         with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
             app(arguments, standalone_mode=False)
         seconds.value = time.perf_counter() - start
+        for idle in multiprocessing.active_children():  # this process would wait five minutes for joblib's workers
+            idle.terminate()
 
     child = processes.Process(target=call)
     child.start()
