@@ -43,6 +43,11 @@ class Unit:
         return SUBJECTS[min(len(self.outputs), SMALLEST_SET)]
 
     @property
+    def times_counted(self) -> int:
+        """How many votes one answer on it is: one for each output that shares its text."""
+        return len(self.credits[0]) if self.credits else 1
+
+    @property
     def id(self) -> str:
         """A name that depends only on what the unit holds, so that adding or removing others never changes it."""
         # Two units may hold the same texts, from different systems or at different times, and each is judged.

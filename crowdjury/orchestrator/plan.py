@@ -261,7 +261,7 @@ def round_of(
     scored = Counter(each.about for each in measures_of(design, stage) if each.required and each.scale != "text")
     for number, page in enumerate(pages, first_hit):
         units.update(unit.subject for unit in page)
-        votes += scored["page"] + sum(scored[unit.subject] * _times_counted(unit) for unit in page)
+        votes += scored["page"] + sum(scored[unit.subject] * unit.times_counted for unit in page)
         rereading += rereading_seconds(page[0].item)
         times.append(page_seconds(stage, layout.with_checks(page, number) if stage.checks else page))
         rewards[page_reward(stage, times[-1], len(page) / (full_size or len(page)))] += 1
@@ -300,11 +300,6 @@ def _adaptive_rereading(stage: Stage, round_: Round) -> int:
         return 0
     readings = extra_readings(collect.budget - 1, collect.max_votes - 1, round_.entries / round_.hits)
     return round(readings * round_.input_rewards_per_pass)
-
-
-def _times_counted(unit: Unit) -> int:
-    """Return how many votes one answer on a unit is: one for each output that shares its text."""
-    return len(unit.credits[0]) if unit.subject == "output" and unit.credits else 1
 
 
 def _wage(round_: Round) -> int:

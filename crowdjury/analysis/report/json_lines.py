@@ -3,12 +3,13 @@
 import json
 from collections.abc import Iterator, Mapping
 from datetime import datetime
-from itertools import islice
 from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+
+from crowdjury.batches import batched
 
 _ROWS_AT_ONCE = 20_000
 
@@ -27,7 +28,7 @@ def read_json_lines(path: Path, kinds: Mapping[str, str]) -> pd.DataFrame:
     """Return the columns that `kinds` names, each with the NumPy kind that it had when it was written."""
     columns: dict[str, list[object]] = {name: [] for name in kinds}
     with path.open("rb") as lines:
-        while part := list(islice(lines, _ROWS_AT_ONCE)):
+        for part in batched(lines, _ROWS_AT_ONCE):
             rows = json.loads(b"[" + b",".join(part) + b"]")
             for name, values in columns.items():
                 values += _shared_texts(list(map(itemgetter(name), rows)))

@@ -69,16 +69,19 @@ def assess(store: Store) -> Demand:
     workers = store.rows(Worker)
     barred = frozenset(worker.id for worker in workers if worker.excluded or worker.benched)
     state = units[["item", "about"]].assign(held=held, ordered=held + outstanding, full=full).reset_index(drop=True)
-    decision = _decision(store, counted, state, barred)
+    authors = _authors(store)
+    decision = _decision(store, counted, state, barred, authors)
     missing = np.zeros(len(units), dtype=int) if decision.stopped else np.maximum(decision.wanted - held, 0)
     if stage.holds != "outputs":  # a page is bought whole, for as long as any of its units needs a vote
         missing = pd.Series(missing).groupby(units["first_page"].to_numpy()).transform("max").to_numpy()
     bench = frozenset(map(int, decision.bar))
     active = frozenset(worker.id for worker in workers) - barred - bench
-    return Demand(counted, hits, places, _authors(store), missing, outstanding, latest, active, bench, decision.stopped)
+    return Demand(counted, hits, places, authors, missing, outstanding, latest, active, bench, decision.stopped)
 
 
-def _decision(store: Store, counted: Tally, state: pd.DataFrame, barred: frozenset[int]) -> Decision:
+def _decision(
+    store: Store, counted: Tally, state: pd.DataFrame, barred: frozenset[int], authors: dict[int, frozenset[int]]
+) -> Decision:
     """Ask the policy, reading for it only what it looks at."""
     collect = counted.stage.collect
     credits, votes = pd.DataFrame(), pd.DataFrame()
@@ -89,7 +92,7 @@ def _decision(store: Store, counted: Tally, state: pd.DataFrame, barred: frozens
         if documents := _documents(store):
             state = state.assign(document=state["item"].map(documents))
     policy = policy_of(store.design, counted.stage, store.run.stopping_rule)
-    return decide(policy, state, credits, votes, barred, _authors(store) if collect.way == "adaptive" else None)
+    return decide(policy, state, credits, votes, barred, authors)
 
 
 def _untaken(store: Store, hits: Sequence[Hit]) -> list[int]:

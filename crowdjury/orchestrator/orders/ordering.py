@@ -224,7 +224,7 @@ class _HitMaker:
             key=f"{run.uid}:hit:{self._number}:{hashlib.sha256(repr(ids).encode()).hexdigest()[:12]}",
             stage=self._stage.name,
             units=[row_ids[unit] for unit in ids],
-            credits=sum(map(self._votes_on, real)),
+            credits=0 if self._stage.system else sum(row.times_counted for row in real),
             reward=reward,
             fee=amazon_fee(reward, page.votes) if run.amazon else 0,
             minutes=minutes_allowed(self._stage, seconds),
@@ -244,12 +244,6 @@ class _HitMaker:
         else:
             for half in split_evenly(units, 2):
                 yield from self._fitted(half)
-
-    def _votes_on(self, unit: Unit) -> int:
-        """Count a unit once for each output that shares its text."""
-        if self._stage.system:
-            return 0
-        return len(unit.credits[0]) if unit.credits else 1
 
     def _keep_off(self, people: frozenset[int]) -> str | None:
         """Return the key of the qualification that marks exactly `people`, recording it if it is new."""

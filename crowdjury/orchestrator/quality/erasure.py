@@ -58,8 +58,8 @@ def erase(store: Store, worker: Worker) -> None:
         theirs = sa.select(col(Assignment.id)).where(col(Assignment.worker) == worker.id)
         connection.execute(sa.delete(Response).where(col(Response.assignment).in_(theirs)))
         # These rows stay, empty, since the checkpoint counts them.
-        connection.execute(sa.update(Revision).where(col(Revision.assignment).in_(theirs)).values(raw="", parsed=True))
-        connection.execute(sa.update(Note).where(col(Note.worker) == worker.id).values(comment="", flagged=False))
+        store.update(Revision, col(Revision.assignment).in_(theirs), raw="", parsed=True)
+        store.update(Note, col(Note.worker) == worker.id, comment="", flagged=False)
         worker.worker_id, worker.name, worker.excluded = None, "", True
         store.save([worker, *done, *_units_without(store, worker)])
         reopen(store, f"{worker.pseudonym} withdrew, and their {len(done):,} pages were erased.")

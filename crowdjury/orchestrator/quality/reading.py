@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 import sqlalchemy as sa
 from sqlmodel import col
 
+from crowdjury.batches import batched
 from crowdjury.hits.pages.answers import Submission, UnreadableError, parse_submission
 from crowdjury.hits.units import Subject, Unit
 from crowdjury.orchestrator.store.run import Store
@@ -71,8 +72,8 @@ def _units_on(store: Store, hits: Iterable[Hit]) -> Mapping[int, Unit | Subject]
         return load_units(store, ids)
     query = sa.select(col(StoredUnit.id), col(StoredUnit.about))
     subjects: dict[int, Subject] = {}
-    for start in range(0, len(ids), _MOST_PARAMETERS):
-        subjects.update(store.select(query.where(col(StoredUnit.id).in_(ids[start : start + _MOST_PARAMETERS]))))
+    for some in batched(ids, _MOST_PARAMETERS):
+        subjects.update(store.select(query.where(col(StoredUnit.id).in_(some))))
     return subjects
 
 

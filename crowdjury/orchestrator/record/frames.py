@@ -5,7 +5,6 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +12,7 @@ import pandas as pd
 import sqlalchemy as sa
 from sqlmodel import col
 
+from crowdjury.batches import batched
 from crowdjury.hits.content import MEDIA_FORMATS, Content, content_of
 from crowdjury.hits.media.served import served_path
 from crowdjury.hits.units import Subject
@@ -255,6 +255,6 @@ class Frames:
 def _frame(rows: Iterator[tuple[object, ...]], types: Mapping[str, str]) -> pd.DataFrame:
     """Build a table in parts, since a million rows as tuples take memory that Python never gives back."""
     parts = [pd.DataFrame(columns=list(types)).astype(types)]
-    while part := list(islice(rows, _ROWS_AT_ONCE)):
+    for part in batched(rows, _ROWS_AT_ONCE):
         parts.append(pd.DataFrame(part, columns=list(types)).astype(types))
     return pd.concat(parts, ignore_index=True)
